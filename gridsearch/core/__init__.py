@@ -1,0 +1,1 @@
+"""What every layer uses: errors, content keys, compiled kernels and the base of all methods."""

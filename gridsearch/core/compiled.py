@@ -1,0 +1,26 @@
+"""The decorator for compiled kernels."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use and release the GIL. Division by zero gives inf or NaN, as in NumPy."""
+    return _compile(function, fastmath=False)
+
+
+def summing_kernel(function: Function) -> Function:
+    """A kernel whose sums may be reordered into SIMD lanes, so its last bits can differ between processors."""
+    return _compile(function, fastmath={"reassoc", "contract", "nsz"})
+
+
+def _compile(function: Function, fastmath: bool | set[str]) -> Function:
+    compiled = numba.njit(nogil=True, error_model="numpy", fastmath=fastmath)(function)
+    with suppress(RuntimeError):  # no writable cache folder, as in a read-only container: compile at each start
+        compiled.enable_caching()
+    return cast(Function, compiled)

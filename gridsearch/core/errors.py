@@ -1,0 +1,37 @@
+"""The one error that means "the input is wrong", and helpers for wording it."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from difflib import get_close_matches
+from typing import Any
+
+
+class InputError(ValueError):
+    """Bad input. The message names the cause and the remedy; the command line prints it and exits with 2."""
+
+
+def listing(names: Iterable[object], most: int = 12) -> str:
+    """Names for a message, cut short where there are many."""
+    texts = [str(name) for name in names]
+    shown = ", ".join(texts[:most])
+    return shown if len(texts) <= most else f"{shown} and {len(texts) - most:,} more"
+
+
+def unknown(kind: str, name: object, known: Iterable[object]) -> InputError:
+    """The error for a name that does not exist, with the nearest one and the choices."""
+    choices = {str(choice).lower(): str(choice) for choice in known}
+    nearest = get_close_matches(str(name).lower(), choices, n=1)
+    hint = f" Did you mean '{choices[nearest[0]]}'?" if nearest else ""
+    remedy = f"Choose from: {listing(choices.values(), most=30)}." if choices else "There are none here: remove it."
+    return InputError(f"Unknown {kind} '{name}'.{hint} {remedy}")
+
+
+def invalid(key: str, value: object, problems: Sequence[Mapping[str, Any]]) -> InputError:
+    """The error for a value of the wrong type or range, from pydantic's list of problems."""
+    if problems[0]["type"] == "missing":
+        return InputError(f"'{key}' is missing: add it.")
+    wanted = dict.fromkeys(
+        problem["msg"].removeprefix("Input ").removeprefix("Value error, ").removeprefix("should be ")
+        for problem in problems
+    )
+    should = "it should be " if "should be" in problems[0]["msg"] else ""
+    return InputError(f"{key} = {value!r:.80} is not valid: {should}{', or '.join(wanted)}.")

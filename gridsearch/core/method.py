@@ -1,0 +1,92 @@
+"""The base of selectors and classifiers: typed parameters, an identity for content keys, and seeding."""
+
+import copy
+import dataclasses
+import inspect
+from functools import cache
+from typing import Annotated, Any, ClassVar, Self, dataclass_transform, get_type_hints
+
+import numpy as np
+from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
+from sklearn.base import BaseEstimator
+
+from gridsearch.core.errors import invalid
+from gridsearch.core.fingerprint import describe, origin
+
+Count = Annotated[int, Field(ge=1)]
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+NonNegative = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Seed = Annotated[int, Field(ge=0, lt=2**32)] | None
+
+
+@dataclass_transform(eq_default=False)
+class Method(BaseEstimator):
+    """A scikit-learn estimator whose parameters are annotated class attributes, as in a dataclass.
+
+    The annotations are checked once, for experiment files and for ``fit`` alike. A method that draws random numbers
+    has the parameter ``random_state: Seed = None``, which a sweep fills for each fold.
+    """
+
+    role: ClassVar[str]  # "selector" or "classifier"
+    package: ClassVar[str]  # holds the built-ins of this role, one public module each
+    version: ClassVar[int] = 1  # raise it when results change, so that stored ones are not served
+    cost: ClassVar[float] = 1.0  # rough milliseconds per call on 70 samples: sizes the first tasks
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if "__init__" not in vars(cls) and inspect.get_annotations(cls):
+            dataclasses.dataclass(cls, eq=False, repr=False)
+
+    @classmethod
+    def adapt(cls, outside: Any) -> Self:
+        """Wrap an outside estimator or function as a method of this role, or raise ``InputError``."""
+        raise NotImplementedError
+
+    @classmethod
+    def build(cls, given: Any) -> Self:
+        """A checked method from a name, a table with ``use`` and parameters, a class, a function or an estimator."""
+        from gridsearch.core.lookup import build
+
+        return build(cls, given)
+
+    def checked(self) -> Self:
+        """A copy whose parameters have their declared types. Raises ``InputError`` where one cannot."""
+        twin = copy.copy(self)
+        for name, checker in _checkers(type(self)).items():
+            value = getattr(self, name)
+            try:
+                setattr(twin, name, checker.validate_python(value.item() if isinstance(value, np.generic) else value))
+            except ValidationError as error:
+                raise invalid(name, value, error.errors()) from None
+        return twin
+
+    def parameters(self) -> dict[str, Any]:
+        """Everything that shapes a result, bar a selector's count. Methods made of others return those built."""
+        return {name: value for name, value in self.get_params(deep=False).items() if name != "n_genes"}
+
+    def identity(self) -> Any:
+        """JSON that changes whenever the results could."""
+        return [origin(type(self)), self.version, describe(self.parameters())]
+
+    @property
+    def needs_seed(self) -> bool:
+        return getattr(self, "random_state", 0) is None
+
+    def seeded(self, seed: int) -> Self:
+        """This method with its randomness fixed, unless the user has fixed it."""
+        if not self.needs_seed:
+            return self
+        twin = copy.copy(self)
+        twin.random_state = seed
+        return twin
+
+
+@cache
+def _checkers(method: type) -> dict[str, TypeAdapter]:
+    if not dataclasses.is_dataclass(method):
+        return {}
+    hints = get_type_hints(method, include_extras=True)
+    config = ConfigDict(arbitrary_types_allowed=True)
+    accepted = inspect.signature(method).parameters
+    return {name: TypeAdapter(hints[name], config=config) for name in accepted if name in hints}

@@ -1,0 +1,1 @@
+"""Datasets: reading, auditing, preprocessing and splitting them."""

@@ -1,0 +1,109 @@
+"""What every selector shares: the call that a sweep makes, and the scikit-learn face."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils import Tags
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from gridsearch.core.compiled import kernel
+from gridsearch.core.errors import InputError
+from gridsearch.core.method import Count, Method
+
+GeneCount = Count | Literal["auto"]
+
+
+class Selector(SelectorMixin, Method):
+    """Chooses genes. A subclass writes ``rank``, or ``select`` where a short list is not the start of a longer one.
+
+    Both get ``X`` (samples × genes: float64, finite, no constant gene, not to be changed) and ``y`` (class codes
+    from 0, all present). One instance serves many threads, so neither may set attributes.
+    """
+
+    role: ClassVar[str] = "selector"
+    package: ClassVar[str] = "gridsearch.selection"
+
+    n_genes: GeneCount = 10
+
+    @property
+    def has_own_count(self) -> bool:
+        """Whether ``select`` understands the count ``"auto"``."""
+        return False
+
+    @property
+    def takes_count(self) -> bool:
+        """Whether ``select`` understands numbers; otherwise the selector runs under ``"auto"`` alone."""
+        return True
+
+    def rank(self, X: np.ndarray, y: np.ndarray, count: int) -> np.ndarray:
+        """Column numbers of at least the ``count`` best genes, best first."""
+        raise NotImplementedError
+
+    def select(self, X: np.ndarray, y: np.ndarray, counts: Sequence[Any]) -> list[np.ndarray]:
+        """One list of column numbers for each count."""
+        ranking = self.rank(X, y, max(counts))
+        return [ranking[:count] for count in counts]
+
+    def choose(self, X: np.ndarray, y: np.ndarray, counts: Sequence[GeneCount]) -> list[np.ndarray]:
+        """``select`` under the rules that hold for all: constant genes come last, and no more than exist."""
+        varies = _varies(X)
+        varying, constant = np.flatnonzero(varies), np.flatnonzero(~varies)
+        if len(varying) == 0:
+            return [constant[: 1 if count == "auto" else count] for count in counts]
+        capped = [count if count == "auto" else min(count, len(varying)) for count in counts]
+        lists = self.select(X.take(varying, axis=1) if len(constant) else X, y, capped)
+        return [
+            varying[genes] if count == most else np.concatenate([varying[genes], constant])[:count]
+            for genes, count, most in zip(lists, counts, capped, strict=True)
+        ]
+
+    @classmethod
+    def adapt(cls, outside: Any) -> Any:
+        from gridsearch.selection._outside import adapt
+
+        return adapt(outside)
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Choose ``n_genes`` genes; ``genes_`` then holds their column numbers, best first."""
+        X, y = validate_data(self, X, y, dtype=np.float64, order="C", ensure_min_samples=2)
+        check_classification_targets(y)
+        classes, codes = np.unique(y, return_inverse=True)
+        if len(classes) < 2:
+            raise InputError("Choosing genes takes two classes or more, and y holds one class.")
+        checked = self.checked()
+        if checked.n_genes == "auto" and not checked.has_own_count:
+            raise InputError(f"{type(self).__name__} has no count of its own: give n_genes a number.")
+        self.genes_ = checked.choose(X, codes, [checked.n_genes])[0]
+        return self
+
+    def _get_support_mask(self) -> np.ndarray:
+        check_is_fitted(self)
+        return np.isin(np.arange(self.n_features_in_), self.genes_)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags
+
+
+def best_first(scores: np.ndarray, count: int) -> np.ndarray:
+    """The columns of the ``count`` highest scores. Ties go to the earlier column, and NaN comes last."""
+    losses = np.where(np.isnan(scores), np.inf, -scores)
+    if count >= len(losses):
+        return np.argsort(losses, kind="stable")
+    contenders = np.flatnonzero(losses <= np.partition(losses, count - 1)[count - 1])
+    return contenders[np.argsort(losses[contenders], kind="stable")[:count]]
+
+
+@kernel
+def _varies(X: np.ndarray) -> np.ndarray:
+    varies = np.zeros(X.shape[1], np.bool_)
+    for gene in range(X.shape[1]):
+        for row in range(1, X.shape[0]):
+            if X[row, gene] != X[0, gene]:
+                varies[gene] = True
+                break
+    return varies
