@@ -1,5 +1,6 @@
 """Per-class means and spreads of every gene, which most filters and several classifiers start from."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -24,10 +25,56 @@ class Moments(NamedTuple):
         """Within classes, with n − K."""
         return self.squares.sum(axis=0) / max(self.sizes.sum() - len(self.sizes), 1)
 
+    def merged(self, codes: Sequence[int]) -> "Moments":
+        """These classes as one. Merged one by one, so that a gene constant across them keeps a spread of zero."""
+        size, mean, square = self.sizes[codes[0]], self.means[codes[0]], self.squares[codes[0]]
+        for code in codes[1:]:
+            step, share = self.means[code] - mean, self.sizes[code] / (size + self.sizes[code])
+            mean, square = mean + step * share, square + self.squares[code] + step**2 * (size * share)
+            size = size + self.sizes[code]
+        return Moments(np.array([size]), mean[None], square[None])
+
+    def against_rest(self, code: int) -> "Moments":
+        """Two classes: all the others as class 0, and class ``code`` as class 1."""
+        rest = self.merged([other for other in range(len(self.sizes)) if other != code])
+        return Moments(*(np.concatenate(pair) for pair in zip(rest, self.merged([code]), strict=True)))
+
 
 def class_moments(X: np.ndarray, y: np.ndarray) -> Moments:
     """Moments of ``X`` for the codes ``y``, which must hold every class from 0 up."""
     return Moments(*_accumulate(np.ascontiguousarray(X), np.ascontiguousarray(y, dtype=np.int64), int(y.max()) + 1))
+
+
+def signal_to_noise(moments: Moments) -> np.ndarray:
+    """(mean₁ − mean₀) / (sd₁ + sd₀) for two classes: ±inf where only the means differ, 0 for a constant gene."""
+    deviations = np.sqrt(moments.variances)
+    return ratio(moments.means[1] - moments.means[0], deviations[0] + deviations[1])
+
+
+def welch_t(moments: Moments) -> np.ndarray:
+    """Welch's t of class 1 against class 0."""
+    errors = moments.variances / moments.sizes[:, None]
+    return ratio(moments.means[1] - moments.means[0], np.sqrt(errors[0] + errors[1]))
+
+
+def correlation(moments: Moments) -> np.ndarray:
+    """Pearson's r with the codes of two classes."""
+    between = (moments.means[1] - moments.means[0]) * np.sqrt(moments.sizes.prod() / moments.sizes.sum())
+    return ratio(between, np.sqrt(between**2 + moments.squares.sum(axis=0)))
+
+
+def f_statistic(moments: Moments, variances: np.ndarray | None = None) -> np.ndarray:
+    """One-way ANOVA's F, over the pooled variances unless others are given."""
+    sizes = moments.sizes[:, None]
+    shifts = moments.means - moments.means[0]  # exactly zero for a constant gene
+    between = (sizes * (shifts - (sizes * shifts).sum(axis=0) / sizes.sum()) ** 2).sum(axis=0) / (len(sizes) - 1)
+    return ratio(between, moments.pooled_variances if variances is None else variances)
+
+
+def ratio(signal: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    """``signal / noise``, where no signal gives 0 and a signal without noise gives ±inf."""
+    with np.errstate(divide="ignore", over="ignore", invalid="ignore"):
+        return np.where(signal == 0, 0.0, signal / noise)
 
 
 @kernel

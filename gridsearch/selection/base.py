@@ -12,6 +12,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from gridsearch.core.compiled import kernel
 from gridsearch.core.errors import InputError
 from gridsearch.core.method import Count, Method
+from gridsearch.selection._ranking import best_first
+
+__all__ = ["GeneCount", "Selector", "best_first"]
 
 GeneCount = Count | Literal["auto"]
 
@@ -87,15 +90,6 @@ class Selector(SelectorMixin, Method):
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         return tags
-
-
-def best_first(scores: np.ndarray, count: int) -> np.ndarray:
-    """The columns of the ``count`` highest scores. Ties go to the earlier column, and NaN comes last."""
-    losses = np.where(np.isnan(scores), np.inf, -scores)
-    if count >= len(losses):
-        return np.argsort(losses, kind="stable")
-    contenders = np.flatnonzero(losses <= np.partition(losses, count - 1)[count - 1])
-    return contenders[np.argsort(losses[contenders], kind="stable")[:count]]
 
 
 @kernel

@@ -1,0 +1,62 @@
+"""From scores to rankings, with ties that do not hang on the last bits."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from gridsearch.core.moments import Moments
+
+_DROPPED_BITS = 22  # of 52, which leaves about nine digits
+
+
+def rounded(scores: np.ndarray) -> np.ndarray:
+    """Unitless scores to about nine digits (nine decimals below 1), so that equal ones tie in any unit of ``X``."""
+    bits = (np.abs(scores) + 1.0).view(np.int64)
+    bits += 1 << (_DROPPED_BITS - 1)
+    bits &= -1 << _DROPPED_BITS
+    return np.copysign(bits.view(np.float64) - 1.0, scores)
+
+
+def best_first(scores: np.ndarray, count: int, then: np.ndarray | None = None) -> np.ndarray:
+    """The columns of the ``count`` highest scores. Ties go to the higher ``then``, then to the earlier column.
+
+    NaN comes last.
+    """
+    losses = np.fmin(-np.asarray(scores, dtype=np.float64), np.inf)
+    last = min(count, len(losses)) - 1
+    contenders = np.flatnonzero(losses <= np.partition(losses, last)[last])
+    keys = [losses[contenders]] if then is None else [-then[contenders], losses[contenders]]
+    return contenders[np.lexsort(keys)[:count]]
+
+
+def in_turns(rankings: Sequence[np.ndarray], count: int) -> np.ndarray:
+    """One ranking from several, which take turns to give their best gene not yet taken."""
+    if len(rankings) == 1:
+        return rankings[0][:count]
+    taken: dict[int, None] = {}
+    queues = [iter(ranking.tolist()) for ranking in rankings]
+    while queues and len(taken) < count:
+        queue = queues.pop(0)
+        for gene in queue:
+            if gene not in taken:
+                taken[gene] = None
+                queues.append(queue)
+                break
+    return np.fromiter(taken, np.intp)
+
+
+def contrasts(statistic: Callable[[Moments], np.ndarray], moments: Moments) -> list[np.ndarray]:
+    """A signed two-class statistic: once for two classes, else for each class against the rest."""
+    if len(moments.sizes) == 2:
+        return [rounded(statistic(moments))]
+    # Pooling the rest would hide that a gene has no spread within any class.
+    perfect = np.flatnonzero(~moments.squares.any(axis=0))
+    signed = [rounded(statistic(moments.against_rest(code))) for code in range(len(moments.sizes))]
+    for scores in signed:
+        scores[perfect] = np.copysign(np.inf, scores[perfect])
+    return signed
+
+
+def by_contrast(statistic: Callable[[Moments], np.ndarray], moments: Moments, count: int) -> np.ndarray:
+    """Genes by the size of a two-class statistic; with more classes, these take turns."""
+    return in_turns([best_first(np.abs(scores), count) for scores in contrasts(statistic, moments)], count)

@@ -1,0 +1,42 @@
+"""The signal-to-noise ratio."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from gridsearch.core.moments import class_moments, signal_to_noise
+from gridsearch.selection._ranking import best_first, by_contrast, contrasts, in_turns
+from gridsearch.selection.base import Selector
+
+
+class SNR(Selector):
+    """Signal-to-noise ratio: the gap between the class means over the sum of their standard deviations.
+
+    With several classes, each is set against the rest and they take turns.
+
+    Parameters
+    ----------
+    n_genes : int, default=10
+        How many genes ``fit`` keeps.
+    balanced : bool, default=False
+        Take genes that are higher and genes that are lower in a class in turns, as long as both last.
+    """
+
+    citation: ClassVar[str] = "Golub et al. 1999, Science"
+    cost: ClassVar[float] = 0.4
+
+    balanced: bool = False
+
+    def rank(self, X: np.ndarray, y: np.ndarray, count: int) -> np.ndarray:
+        moments = class_moments(X, y)
+        if not self.balanced:
+            return by_contrast(signal_to_noise, moments, count)
+        return in_turns([_both_signs(scores, count) for scores in contrasts(signal_to_noise, moments)], count)
+
+
+def _both_signs(scores: np.ndarray, count: int) -> np.ndarray:
+    ranking = best_first(np.abs(scores), len(scores))
+    signs = np.sign(scores[ranking])
+    leading = signs[0] or 1.0
+    signed = in_turns([ranking[signs == leading], ranking[signs == -leading]], count)
+    return np.concatenate([signed, ranking[signs == 0]])[:count]
