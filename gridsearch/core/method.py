@@ -31,6 +31,7 @@ class Method(BaseEstimator):
     role: ClassVar[str]  # "selector" or "classifier"
     package: ClassVar[str]  # holds the built-ins of this role, one public module each
     version: ClassVar[int] = 1  # raise it when results change, so that stored ones are not served
+    citation: ClassVar[str] = ""  # for the report's methods paragraph
     cost: ClassVar[float] = 1.0  # rough milliseconds per call on 70 samples: sizes the first tasks
 
     def __init_subclass__(cls, **options: Any) -> None:
