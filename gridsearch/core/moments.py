@@ -45,6 +45,20 @@ def class_moments(X: np.ndarray, y: np.ndarray) -> Moments:
     return Moments(*_accumulate(np.ascontiguousarray(X), np.ascontiguousarray(y, dtype=np.int64), int(y.max()) + 1))
 
 
+def overall(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each gene's mean and standard deviation (n − 1) over all rows."""
+    moments = class_moments(X, np.zeros(len(X), np.int64))
+    return moments.means[0], np.sqrt(moments.variances[0])
+
+
+def standardised(X: np.ndarray) -> np.ndarray:
+    """Genes with mean 0 and standard deviation (n − 1) 1; a constant gene becomes 0."""
+    means, deviations = overall(X)
+    centred = X - means
+    centred /= np.where(deviations > 0, deviations, 1.0)
+    return centred
+
+
 def signal_to_noise(moments: Moments) -> np.ndarray:
     """(mean₁ − mean₀) / (sd₁ + sd₀) for two classes: ±inf where only the means differ, 0 for a constant gene."""
     deviations = np.sqrt(moments.variances)

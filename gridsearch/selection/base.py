@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from gridsearch.core.compiled import kernel
 from gridsearch.core.errors import InputError
 from gridsearch.core.method import Count, Method
+from gridsearch.selection._answers import columns, is_mask
 from gridsearch.selection._ranking import best_first
 
 __all__ = ["GeneCount", "Selector", "best_first"]
@@ -43,11 +44,14 @@ class Selector(SelectorMixin, Method):
 
     def rank(self, X: np.ndarray, y: np.ndarray, count: int) -> np.ndarray:
         """Column numbers of at least the ``count`` best genes, best first."""
-        raise NotImplementedError
+        raise InputError(f"{type(self).__name__} chooses no genes: give it a method rank(self, X, y, count).")
 
     def select(self, X: np.ndarray, y: np.ndarray, counts: Sequence[Any]) -> list[np.ndarray]:
         """One list of column numbers for each count."""
         ranking = self.rank(X, y, max(counts))
+        if is_mask(ranking):  # it has no order to cut by
+            return [ranking if count == max(counts) else self.rank(X, y, count) for count in counts]
+        ranking = columns(ranking, X.shape[1], type(self).__name__, max(counts))
         return [ranking[:count] for count in counts]
 
     def choose(self, X: np.ndarray, y: np.ndarray, counts: Sequence[GeneCount]) -> list[np.ndarray]:
@@ -57,11 +61,24 @@ class Selector(SelectorMixin, Method):
         if len(varying) == 0:
             return [constant[: 1 if count == "auto" else count] for count in counts]
         capped = [count if count == "auto" else min(count, len(varying)) for count in counts]
-        lists = self.select(X.take(varying, axis=1) if len(constant) else X, y, capped)
+        lists = self._selected(X.take(varying, axis=1) if len(constant) else X, y, capped)
         return [
-            varying[genes] if count == most else np.concatenate([varying[genes], constant])[:count]
+            np.concatenate([varying[genes], constant])[:count] if count != most == len(genes) else varying[genes]
             for genes, count, most in zip(lists, counts, capped, strict=True)
         ]
+
+    def _selected(self, X: np.ndarray, y: np.ndarray, counts: Sequence[Any]) -> list[np.ndarray]:
+        """``select``, with its answers checked: it may be a user's."""
+        name, answers = type(self).__name__, self.select(X, y, counts)
+        if not hasattr(answers, "__len__") or len(answers) != len(counts):
+            raise InputError(f"{name}.select must return one list of column numbers for each of the counts.")
+        lists = [
+            columns(answer, X.shape[1], name, None if count == "auto" else count)
+            for answer, count in zip(answers, counts, strict=True)
+        ]
+        if not all(map(len, lists)):
+            raise InputError(f"{name} chose no gene. Return at least one column number.")
+        return lists
 
     @classmethod
     def adapt(cls, outside: Any) -> Any:

@@ -1,0 +1,213 @@
+"""Scikit-learn's selectors, users' classes and scoring functions behind the calls that a sweep makes."""
+
+import copy
+import inspect
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.feature_selection import SelectFromModel, SelectKBest
+
+from gridsearch.core.errors import InputError
+from gridsearch.core.fingerprint import describe
+from gridsearch.core.moments import class_moments, f_statistic
+from gridsearch.selection._answers import columns
+from gridsearch.selection._ranking import best_first, rounded
+from gridsearch.selection.base import GeneCount, Selector
+
+_COUNT_PARAMETERS = ("n_genes", "n_features_to_select", "k", "max_features", "n_features")
+
+
+def adapt(outside: Any) -> Selector:
+    """A selector from an estimator that keeps some columns, or from a function ``f(X, y)`` that scores them."""
+    if not hasattr(outside, "get_params"):
+        try:
+            inspect.signature(outside).bind("X", "y")
+        except TypeError as error:
+            raise InputError(
+                f"A scoring function is called as f(X, y), which {_name(outside)} is not: {error}."
+            ) from None
+        return ScoringFunction(function=outside)
+    from_sklearn = type(outside).__module__.startswith("sklearn.")
+    if hasattr(outside, "fit") and (
+        hasattr(outside, "get_support") or (hasattr(outside, "transform") and not from_sklearn)
+    ):
+        return OutsideSelector(estimator=outside)
+    hint = " To rank genes by a model, use sklearn.feature_selection.SelectFromModel." * hasattr(outside, "predict")
+    raise InputError(
+        f"{_name(outside)} is not a selector, as it does not choose among the genes. Name an estimator with fit and "
+        f"get_support, such as sklearn.feature_selection.SelectKBest.{hint}"
+    )
+
+
+class ScoringFunction(Selector):
+    """Ranks genes by ``function(X, y)``, which returns scores (higher is better) or scores and p-values."""
+
+    cost: ClassVar[float] = 20.0
+
+    function: Any = None
+
+    @property
+    def needs_seed(self) -> bool:
+        return _is_unseeded(self.function)
+
+    def seeded(self, seed: int) -> Self:
+        return type(self)(self.n_genes, partial(self.function, random_state=seed)) if self.needs_seed else self
+
+    def parameters(self) -> dict[str, Any]:
+        return dict(getattr(self.function, "keywords", {}))
+
+    def identity(self) -> Any:
+        return [*super().identity(), describe(self.function)]
+
+    def rank(self, X: np.ndarray, y: np.ndarray, count: int) -> np.ndarray:
+        answer = self.function(X.copy(), y.copy())
+        scores = np.asarray(answer[0] if isinstance(answer, tuple) and answer and np.ndim(answer[0]) else answer)
+        if scores.shape != X.shape[1:] or scores.dtype.kind not in "fiub":
+            found = f"{scores.dtype} values of shape {scores.shape}" if scores.ndim else f"{answer!r:.60}"
+            raise InputError(
+                f"{_name(self.function)} returned {found}. Return one number for each of the {X.shape[1]:,} columns "
+                "of X, higher for a better gene."
+            )
+        if np.isnan(scores).all():
+            raise InputError(f"{_name(self.function)} returned NaN for every gene. Return numbers to rank them by.")
+        return best_first(scores, count)
+
+
+class OutsideSelector(Selector):
+    """Fits a copy of ``estimator`` for each gene count, which goes to the estimator's own count parameter."""
+
+    cost: ClassVar[float] = 200.0
+
+    estimator: Any = None
+
+    @property
+    def takes_count(self) -> bool:
+        return self._count_parameter is not None
+
+    @property
+    def has_own_count(self) -> bool:
+        if (name := self._count_parameter) is None or isinstance(self.estimator, SelectFromModel):
+            return True
+        declared = inspect.signature(type(self.estimator)).parameters.get(name)
+        return declared is None or getattr(self.estimator, name) != declared.default
+
+    @property
+    def needs_seed(self) -> bool:
+        return bool(self._seeds(0))
+
+    def seeded(self, seed: int) -> Self:
+        twin = copy.copy(self)
+        twin.estimator = clone(self.estimator).set_params(**self._seeds(seed))
+        return twin
+
+    def checked(self) -> Self:
+        if hasattr(self.estimator, "_parameter_constraints"):
+            try:
+                self.estimator._validate_params()
+            except ValueError as error:
+                raise InputError(str(error)) from None
+        twin = super().checked()
+        if self._ranks_once:
+            vars(twin)["cost"] = ScoringFunction.cost
+        return twin
+
+    def parameters(self) -> dict[str, Any]:
+        given = self.estimator.get_params(deep=False)
+        return {name: value for name, value in given.items() if name != self._count_parameter}
+
+    def identity(self) -> Any:
+        return [self.version, describe(self.estimator)]
+
+    def choose(self, X: np.ndarray, y: np.ndarray, counts: Sequence[GeneCount]) -> list[np.ndarray]:
+        if self._ranks_once or (varies := np.ptp(X, axis=0) > 0).all() or not varies.any():
+            return super().choose(X, y, counts)
+        # Shares, steps and random draws depend on the number of columns, so it sees all that a Pipeline would show it.
+        lists = self.select(X, y, [count if count == "auto" else min(count, X.shape[1]) for count in counts])
+        without_constant = super().choose
+        return [
+            genes if varies[genes].all() else without_constant(X, y, [count])[0]
+            for genes, count in zip(lists, counts, strict=True)
+        ]
+
+    def select(self, X: np.ndarray, y: np.ndarray, counts: Sequence[Any]) -> list[np.ndarray]:
+        if not self._ranks_once:
+            return [self._kept(X, y, count) for count in counts]
+        scores = clone(self.estimator).set_params(k="all").fit(X.copy(), y.copy()).scores_
+        ranking = np.argsort(np.fmax(scores, -np.inf), kind="stable")[::-1]  # its ties go to the later column
+        own = None if self.estimator.k == "all" else max(self.estimator.k, 1)
+        return [ranking[: own if count == "auto" else count] for count in counts]
+
+    def _kept(self, X: np.ndarray, y: np.ndarray, count: GeneCount) -> np.ndarray:
+        fitted = clone(self.estimator)
+        if count != "auto" and self._count_parameter:
+            if count == X.shape[1] and not isinstance(fitted, SelectFromModel):
+                return np.arange(count)  # forward selection refuses to keep everything
+            fitted.set_params(**{self._count_parameter: count})
+        fitted.fit(X.copy(), y.copy())
+        answer = fitted.get_support() if hasattr(fitted, "get_support") else _traced(fitted, X)
+        genes, merits = columns(answer, X.shape[1], _name(fitted)), _merits(fitted)
+        if len(genes) == 0:  # the fold still counts
+            scores = merits if len(merits) == X.shape[1] else np.zeros(X.shape[1])
+            return best_first(scores, 1, then=rounded(f_statistic(class_moments(X, y))))
+        if len(merits) == X.shape[1]:
+            merits = merits[genes]
+        return genes[best_first(merits, len(genes))] if len(merits) == len(genes) else genes
+
+    @property
+    def _ranks_once(self) -> bool:
+        return type(self.estimator) is SelectKBest
+
+    @property
+    def _count_parameter(self) -> str | None:
+        given = self.estimator.get_params(deep=False)
+        if given.get("mode") == "k_best" and "param" in given:  # GenericUnivariateSelect
+            return "param"
+        return next((name for name in _COUNT_PARAMETERS if name in given), None)
+
+    def _seeds(self, seed: int) -> dict[str, Any]:
+        """Settings that fix whatever randomness is still open, in nested parts too."""
+        seeds: dict[str, Any] = {}
+        for name, value in self.estimator.get_params().items():
+            if name.rpartition("__")[2] == "random_state" and value is None:
+                seeds[name] = seed
+            elif (inspect.isfunction(value) or isinstance(value, partial)) and _is_unseeded(value):
+                seeds[name] = partial(value, random_state=seed)
+            elif (
+                getattr(value, "shuffle", False)
+                and hasattr(value, "split")
+                and getattr(value, "random_state", 0) is None
+            ):
+                seeds[name] = copy.copy(value)
+                seeds[name].random_state = seed
+        return seeds
+
+
+def _traced(fitted: Any, X: np.ndarray) -> np.ndarray:
+    """The columns that ``transform`` keeps, found by passing it their numbers."""
+    numbers, values = np.asarray(fitted.transform(np.vstack([np.arange(X.shape[1]), X[0]])))
+    if np.isin(numbers, np.arange(X.shape[1])).all() and np.allclose(X[0, numbers.astype(np.intp)], values):
+        return numbers.astype(np.intp)
+    raise InputError(f"{_name(fitted)} is not a selector: its transform changes the values. It may only keep columns.")
+
+
+def _merits(fitted: Any) -> np.ndarray:
+    """What the estimator ranked by, for all genes or for those kept; empty where it does not say."""
+    for holder in (fitted, getattr(fitted, "estimator_", None)):
+        for name in ("scores_", "variances_", "feature_importances_"):
+            if np.ndim(scores := getattr(holder, name, None)) == 1:
+                return np.asarray(scores, dtype=np.float64)
+        if isinstance(weights := getattr(holder, "coef_", None), np.ndarray):
+            return np.abs(np.atleast_2d(weights)).sum(axis=0)
+    return np.empty(0)
+
+
+def _is_unseeded(function: Callable[..., Any]) -> bool:
+    parameter = inspect.signature(function).parameters.get("random_state")
+    return parameter is not None and parameter.default is None
+
+
+def _name(outside: Any) -> str:
+    return getattr(getattr(outside, "func", outside), "__name__", type(outside).__name__)

@@ -1,0 +1,132 @@
+"""Chi-square over bins cut by minimum description length."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+
+from gridsearch.core.compiled import kernel
+from gridsearch.core.moments import class_moments, f_statistic
+from gridsearch.selection._information import count_logs
+from gridsearch.selection._ranking import best_first, rounded
+from gridsearch.selection.base import Selector
+
+_BLOCK = 2**15  # values sorted at a time, so that they stay in the cache
+_TIE = 1e-9  # bits; equal entropies can differ in their last digits
+
+
+class Chi2(Selector):
+    """Pearson's χ² of a gene's bins against the classes, as in Weka (scikit-learn's ``chi2`` is another statistic).
+
+    Equal scores are ordered by ANOVA's F.
+
+    Parameters
+    ----------
+    n_genes : int or "auto", default=10
+        How many genes ``fit`` keeps. ``"auto"`` keeps those that score above zero, and at least one.
+    """
+
+    citation: ClassVar[str] = "Liu and Setiono 1995, ICTAI; Fayyad and Irani 1993, IJCAI"
+    cost: ClassVar[float] = 10.0
+
+    @property
+    def has_own_count(self) -> bool:
+        return True
+
+    def select(self, X: np.ndarray, y: np.ndarray, counts: Sequence[Any]) -> list[np.ndarray]:
+        scores = rounded(chi_square(X, y))
+        sizes = [max(int(np.count_nonzero(scores)), 1) if count == "auto" else count for count in counts]
+        ranking = best_first(scores, max(sizes), then=rounded(f_statistic(class_moments(X, y))))
+        return [ranking[:size] for size in sizes]
+
+
+def chi_square(X: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Each gene's score: 0 where no cut pays for itself."""
+    codes, sizes, logs = np.array(y, dtype=np.int64), np.bincount(y), count_logs(len(y))
+    present = np.arange(1, len(sizes) + 1)
+    class_bits = np.append(0.0, present * np.log2(3) + np.log2(1 - 2 * 3.0**-present))  # log₂(3ᶜ − 2)
+    scores, width = np.zeros(X.shape[1]), max(_BLOCK // len(y), 8)
+    for start in range(0, X.shape[1], width):
+        genes = np.array(X[:, start : start + width].T, dtype=np.float64, order="C")
+        _score(genes, genes.argsort(axis=1), codes, sizes, logs, class_bits, scores[start : start + width])
+    return scores
+
+
+@kernel
+def _score(
+    genes: np.ndarray,
+    orders: np.ndarray,
+    y: np.ndarray,
+    sizes: np.ndarray,
+    logs: np.ndarray,
+    class_bits: np.ndarray,
+    scores: np.ndarray,
+) -> None:
+    n, n_classes = len(y), len(sizes)
+    values, labels = np.empty(n, np.float64), np.empty(n, np.int64)
+    total, left = np.empty(n_classes, np.int64), np.empty(n_classes, np.int64)
+    ends = np.empty(n, np.int64)  # of the segments still to look at, the leftmost on top
+    for gene in range(len(genes)):
+        for place in range(n):
+            row = np.uint64(orders[gene, place])
+            values[place], labels[place] = genes[gene, row], y[row]
+        start, top, ends[0] = 0, 0, n
+        while top >= 0:
+            end = ends[top]
+            cut = _cut(values[start:end], labels[start:end], total, left, logs, class_bits)
+            if cut:
+                top += 1
+                ends[top] = start + cut
+                continue
+            for code in range(n_classes):
+                expected = (end - start) * sizes[code] / n
+                scores[gene] += (total[code] - expected) ** 2 / expected
+            start, top = end, top - 1
+
+
+@kernel
+def _cut(
+    values: np.ndarray,
+    labels: np.ndarray,
+    total: np.ndarray,
+    left: np.ndarray,
+    logs: np.ndarray,
+    class_bits: np.ndarray,
+) -> int:
+    """How many of these sorted values lie left of the cut, or 0 for no cut. Leaves their class counts in ``total``."""
+    n = len(values)
+    for code in range(len(total)):
+        total[code] = left[code] = 0
+    for place in range(n):
+        total[np.uint64(labels[place])] += 1  # unsigned indices spare numba the test for negative ones
+    cells, classes = 0.0, 0
+    for code in range(len(total)):
+        cells += logs[total[code]]
+        classes += total[code] > 0
+    whole = logs[n] - cells  # n × entropy, like the other amounts of bits here
+    least, cut, candidates = whole, 0, 0
+    for place in range(1, n):
+        label = np.uint64(labels[place - 1])
+        before, after = left[label], total[label] - left[label]
+        cells += (logs[np.uint64(before + 1)] - logs[np.uint64(before)]) + (
+            logs[np.uint64(after - 1)] - logs[np.uint64(after)]
+        )
+        left[label] += 1
+        if values[place - 1] < values[place]:
+            candidates += 1
+            bits = logs[place] + logs[np.uint64(n - place)] - cells
+            if bits < least - _TIE:
+                least, cut = bits, place
+    if cut == 0 or whole - least <= np.log2(candidates) + class_bits[classes] - classes * whole / n:
+        return 0  # the halves' entropies could only raise the price
+    for place in range(cut, n - 1):
+        left[labels[place]] -= 1
+    left_bits, right_bits, left_classes, right_classes = logs[cut], logs[n - cut], 0, 0
+    for code in range(len(total)):
+        left_bits -= logs[left[code]]
+        right_bits -= logs[total[code] - left[code]]
+        left_classes += left[code] > 0
+        right_classes += total[code] > left[code]
+    price = np.log2(candidates) + class_bits[classes] - classes * whole / n
+    price += left_classes * left_bits / cut + right_classes * right_bits / (n - cut)
+    return cut if whole - least > price else 0

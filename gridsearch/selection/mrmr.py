@@ -1,0 +1,145 @@
+"""Minimum redundancy, maximum relevance."""
+
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+from numba import types
+from numba.extending import intrinsic
+
+from gridsearch.core.compiled import kernel
+from gridsearch.core.method import NonNegative
+from gridsearch.core.moments import class_moments, f_statistic, overall, standardised
+from gridsearch.selection._information import count_logs
+from gridsearch.selection._ranking import best_first, rounded
+from gridsearch.selection.base import Selector
+
+Criterion = Literal["mid", "miq", "fcq"]
+
+_TIE = 1e-10
+_QUOTIENT_OFFSET = 0.0001
+_CORRELATION_FLOOR = 0.001
+
+
+class MRMR(Selector):
+    """Adds, one at a time, the gene that says most about the class and least about the genes already picked.
+
+    Parameters
+    ----------
+    n_genes : int, default=10
+        How many genes ``fit`` keeps.
+    criterion : {"mid", "miq", "fcq"}, default="mid"
+        Mutual information with the class minus (``mid``) or over (``miq``) that with the genes picked; or
+        ANOVA's F over the mean absolute correlation (``fcq``).
+    threshold : float, default=1.0
+        For mutual information, a value counts as high or low this many standard deviations from the gene's mean.
+    """
+
+    citation: ClassVar[str] = "Peng, Long and Ding 2005, IEEE TPAMI"
+    cost: ClassVar[float] = 4.0
+
+    criterion: Criterion = "mid"
+    threshold: NonNegative = 1.0
+
+    def rank(self, X: np.ndarray, y: np.ndarray, count: int) -> np.ndarray:
+        if self.criterion == "fcq":
+            return _by_correlation(X, y, count)
+        means, deviations = overall(X)
+        margins = (self.threshold + 1e-9) * deviations  # a value on the threshold stays inside it in any unit
+        high, low = _pack(np.ascontiguousarray(X), means + margins, means - margins)
+        logs = count_logs(len(y))
+        relevance = _relevance(high, low, y, logs)
+        order = best_first(rounded(relevance), len(relevance))
+        high, low = high.T[order].copy(), low.T[order].copy()
+        tallies = np.column_stack([np.bitwise_count(bits).sum(axis=1, dtype=np.int64) for bits in (high, low)])
+        entropies = logs[-1] - logs[tallies].sum(axis=1) - logs[len(y) - tallies.sum(axis=1)]
+        return order[_pick(high, low, tallies, entropies, relevance[order], logs, count, self.criterion == "miq")]
+
+
+def _relevance(high: np.ndarray, low: np.ndarray, y: np.ndarray, logs: np.ndarray) -> np.ndarray:
+    """Each gene's mutual information with the class, in bits."""
+    sizes = np.bincount(y)
+    members, _ = _pack(np.eye(len(sizes))[y], np.zeros(len(sizes)), np.zeros(len(sizes)))
+    states = [np.bitwise_count(bits[:, None] & members[:, :, None]).sum(axis=0, dtype=np.int64) for bits in (high, low)]
+    states.append(sizes[:, None] - states[0] - states[1])
+    bits = sum(logs[cells].sum(axis=0) - logs[cells.sum(axis=0)] for cells in states) + logs[-1] - logs[sizes].sum()
+    return np.where(bits > _TIE, bits / len(y), 0.0)
+
+
+def _by_correlation(X: np.ndarray, y: np.ndarray, count: int) -> np.ndarray:
+    relevance = f_statistic(class_moments(X, y))
+    order = best_first(rounded(relevance), len(relevance))  # so that argmax gives ties to the more relevant gene
+    genes, relevance = standardised(X).T[order], relevance[order]
+    picks, redundancy = [0], np.zeros(len(order))
+    while len(picks) < count:
+        relevance[picks[-1]] = -np.inf
+        redundancy += np.maximum(np.abs(genes @ genes[picks[-1]]) / (len(y) - 1), _CORRELATION_FLOOR)
+        picks.append(int(rounded(relevance * len(picks) / redundancy).argmax()))
+    return order[picks]
+
+
+@intrinsic
+def _popcount(typing_context: Any, word: Any) -> Any:
+    return types.int64(types.uint64), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
+
+
+@kernel
+def _pack(X: np.ndarray, upper: np.ndarray, lower: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The samples above ``upper`` and those below ``lower``, as bits in words × genes."""
+    shape = ((X.shape[0] + 63) // 64, X.shape[1])
+    high, low = np.zeros(shape, np.uint64), np.zeros(shape, np.uint64)
+    for row in range(X.shape[0]):
+        word, shift = row // 64, np.uint64(row % 64)
+        for gene in range(X.shape[1]):
+            high[word, gene] |= np.uint64(X[row, gene] > upper[gene]) << shift
+            low[word, gene] |= np.uint64(X[row, gene] < lower[gene]) << shift
+    return high, low
+
+
+@kernel
+def _pick(
+    high: np.ndarray,
+    low: np.ndarray,
+    tallies: np.ndarray,
+    entropies: np.ndarray,
+    relevance: np.ndarray,
+    logs: np.ndarray,
+    count: int,
+    quotient: bool,
+) -> np.ndarray:
+    """Greedy picks among genes sorted by relevance.
+
+    Redundancy only grows, so a sum that lags behind the picks bounds the gene's score from above, and is brought
+    up to date only while the gene could still win.
+    """
+    n = len(logs) - 1
+    picks = np.zeros(count, np.int64)
+    redundancy = np.zeros(len(relevance), np.float64)
+    summed = np.zeros(len(relevance), np.int64)  # how many picks are in the sum; -1 once the gene is picked
+    for picked in range(1, count):
+        summed[picks[picked - 1]] = -1
+        bar, share = -np.inf, 1.0 / (picked * n)
+        for gene in range(len(relevance)):
+            while summed[gene] >= 0:
+                mean = redundancy[gene] * share
+                score = relevance[gene] / (mean + _QUOTIENT_OFFSET) if quotient else relevance[gene] - mean
+                if score <= bar:
+                    break
+                if summed[gene] == picked:
+                    picks[picked], bar = gene, score + _TIE * (1 + abs(score))
+                    break
+                other = picks[summed[gene]]
+                hh = hl = lh = ll = 0  # samples by this gene's state, then the other's
+                for word in range(high.shape[1]):
+                    hh += _popcount(high[gene, word] & high[other, word])
+                    hl += _popcount(high[gene, word] & low[other, word])
+                    lh += _popcount(low[gene, word] & high[other, word])
+                    ll += _popcount(low[gene, word] & low[other, word])
+                hm, lm = tallies[gene, 0] - hh - hl, tallies[gene, 1] - lh - ll
+                mh, ml = tallies[other, 0] - hh - lh, tallies[other, 1] - hl - ll
+                mm = n - tallies[gene, 0] - tallies[gene, 1] - mh - ml
+                cells = logs[hh] + logs[hl] + logs[lh] + logs[ll] + logs[hm] + logs[lm] + logs[mh] + logs[ml] + logs[mm]
+                bits = entropies[gene] + entropies[other] + cells - logs[n]
+                if bits > _TIE:
+                    redundancy[gene] += bits
+                summed[gene] += 1
+    return picks
