@@ -1,0 +1,149 @@
+"""scikit-learn transformers as steps. scikit-learn is imported only once one is named."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from gridsearch.core.errors import InputError
+from gridsearch.core.fingerprint import describe
+from gridsearch.core.lookup import instantiate
+from gridsearch.data.preprocessing.base import Array, Map, Step, Take, run
+from gridsearch.data.preprocessing.imputation import fill_from
+
+# scikit-learn has no tag for "each column on its own": Normalizer keeps its columns too, yet looks across them.
+GENE_BY_GENE = "Binarizer MaxAbsScaler MinMaxScaler PowerTransformer QuantileTransformer RobustScaler StandardScaler"
+
+
+class Transformed(Map):
+    """A fitted transformer of ``width`` columns. Where ``only`` is set, those columns alone go in and come out."""
+
+    name = "transformed"
+    transformer: Any
+    width: int
+    origins: Array
+    only: Array | None = None
+
+    def apply(self, X: np.ndarray) -> np.ndarray:
+        if self.only is None:
+            return _transform(self.transformer, X)
+        padded = np.ones((len(X), self.width))
+        padded[:, self.only] = X
+        return _transform(self.transformer, padded).take(self.only, axis=1)
+
+    def sources(self, width: int) -> np.ndarray:
+        return self.origins if self.only is None else np.arange(width)
+
+    def narrowed(self, columns: np.ndarray) -> Map | None:
+        kind = type(self.transformer)
+        known = kind.__module__.startswith("sklearn.") and kind.__name__ in GENE_BY_GENE.split()
+        return self.model_copy(update={"only": columns}) if known else None
+
+
+class Outside(Step):
+    """Any scikit-learn transformer, fitted afresh for each fold."""
+
+    name = "outside"
+    transformer: Any
+
+    @classmethod
+    def build(cls, use: Any, parameters: Mapping[str, Any]) -> "Outside":
+        made = instantiate(use, parameters)
+        if not (hasattr(made, "fit") and hasattr(made, "transform")):
+            name = getattr(use, "__name__", type(made).__name__)
+            raise InputError(
+                f"{name} is not a transformer with fit and transform, so it cannot treat new samples. "
+                "Name one such as sklearn.decomposition.PCA; wrap a function in scikit-learn's FunctionTransformer."
+            )
+        return cls(transformer=made)
+
+    def identity(self) -> Any:
+        return [self.name, describe(self.transformer)]
+
+    def describe(self) -> str:
+        return re.sub(r"<function (\S+) at \w+>", r"\1", " ".join(repr(self.transformer).split()))
+
+    @property
+    def needs_seed(self) -> bool:
+        return bool(self._unseeded())
+
+    def fit(self, X: np.ndarray, y: np.ndarray, seed: int) -> list[Map]:
+        from sklearn.base import clone
+        from sklearn.feature_selection import SelectorMixin
+
+        transformer = clone(self.transformer).set_params(**dict.fromkeys(self._unseeded(), seed))
+        maps: list[Map] = [] if _takes_missing_values(transformer) else [fill_from(X)]
+        X = run(maps, X)
+        with _blamed_on(transformer):
+            transformer.fit(X.copy(), y)  # a copy, since some work in place
+        if isinstance(transformer, SelectorMixin):
+            origins = np.flatnonzero(transformer.get_support())
+            maps.append(Take(columns=origins))
+        else:
+            origins = _origins(transformer, X.shape[1], _output_width(transformer, X))
+            maps.append(Transformed(transformer=transformer, width=X.shape[1], origins=origins))
+        if not len(origins):
+            raise InputError(f"{self.describe()} keeps no gene: loosen its parameters, or leave it out.")
+        return maps
+
+    def _unseeded(self) -> list[str]:
+        parameters = self.transformer.get_params().items()
+        return [key for key, value in parameters if key.rpartition("__")[2] == "random_state" and value is None]
+
+
+@contextmanager
+def _blamed_on(transformer: Any) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise InputError(f"{type(transformer).__name__} failed: {str(error).rstrip('.')}. Check its step.") from error
+
+
+def _transform(transformer: Any, X: np.ndarray) -> np.ndarray:
+    with _blamed_on(transformer):
+        result = transformer.transform(X.copy())
+        result = np.ascontiguousarray(result.toarray() if hasattr(result, "toarray") else result, dtype=np.float64)
+    if result.ndim != 2 or len(result) != len(X) or np.isinf(result).any():
+        raise InputError(
+            f"{type(transformer).__name__} must give one row of finite numbers for each sample: correct it, or the "
+            "values that reach it."
+        )
+    return result
+
+
+def _output_width(transformer: Any, X: np.ndarray) -> int:
+    """Also makes sure that a row's result does not depend on its company, which would let test rows see each other."""
+    alone, together = _transform(transformer, X[:1]), _transform(transformer, X[:8])
+    slack = 1e-4 * np.abs(np.nan_to_num(together)).max(initial=0)
+    exact = not type(transformer).__module__.startswith(
+        "sklearn.decomposition"
+    )  # NMF and its like iterate to a tolerance
+    if exact and (alone.shape != together[:1].shape or not np.allclose(alone, together[:1], 0, slack, equal_nan=True)):
+        raise InputError(
+            f"{type(transformer).__name__} gives a sample other values alone than among others, so test samples would "
+            "affect each other. Let it learn in fit, and treat each row on its own in transform."
+        )
+    return alone.shape[1]
+
+
+def _takes_missing_values(transformer: Any) -> bool:
+    if hasattr(transformer, "steps"):  # a pipeline that starts with its own imputer
+        return type(transformer.steps[0][1]).__name__.endswith("Imputer")
+    return hasattr(transformer, "__sklearn_tags__") and transformer.__sklearn_tags__().input_tags.allow_nan
+
+
+def _origins(transformer: Any, width: int, output_width: int) -> np.ndarray:
+    """The input column behind each output column, or −1. Outputs that keep an input's name are that gene."""
+    from sklearn.base import OneToOneFeatureMixin
+
+    if not isinstance(transformer, OneToOneFeatureMixin):
+        try:
+            names = transformer.get_feature_names_out()
+        except AttributeError:  # it, or a part of it, does not name its outputs
+            pass
+        else:
+            columns = {f"x{column}": column for column in range(width)}
+            return np.array([columns.pop(name.rpartition("__")[2], -1) for name in names], dtype=np.intp)
+    return np.arange(width) if output_width == width else np.full(output_width, -1)
