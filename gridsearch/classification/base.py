@@ -1,7 +1,6 @@
 """What every classifier shares: the calls that a sweep makes, and the scikit-learn face."""
 
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -12,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from gridsearch.core.errors import InputError
 from gridsearch.core.method import Method
+from gridsearch.core.moments import Moments, class_moments
 
 # What was learned: arrays, numbers, text, and lists and dicts of them, so that a panel can hold it as JSON.
 # An outside estimator may stand anywhere in it, and is then saved with skops.
@@ -22,14 +22,34 @@ class GeneSet:
     """The training rows on one list of genes, with the matrices that classifiers share.
 
     ``X`` is C-ordered float64 and must not be changed; ``y`` holds int64 class codes from 0, all present.
+    ``classes`` names the codes, for class weights that are given by name.
     """
 
-    def __init__(self, X: np.ndarray, y: np.ndarray, n_classes: int) -> None:
+    def __init__(self, X: np.ndarray, y: np.ndarray, n_classes: int, classes: Sequence[Any] | None = None) -> None:
         self.X, self.y, self.n_classes = X, y, n_classes
+        self.classes = range(n_classes) if classes is None else classes
+        self._shared: dict[str, Any] = {}
 
-    @cached_property
+    def shared(self, name: str, compute: Callable[[], Any]) -> Any:
+        """What ``compute`` gives, made once for all classifiers.
+
+        Python 3.11's ``cached_property`` would hold one lock over every gene set, and so over every thread.
+        """
+        if name not in self._shared:
+            self._shared[name] = compute()
+        return self._shared[name]
+
+    @property
     def gram(self) -> np.ndarray:
-        return self.X @ self.X.T
+        return self.shared("gram", lambda: self.X @ self.X.T)
+
+    @property
+    def sizes(self) -> np.ndarray:
+        return self.shared("sizes", lambda: np.bincount(self.y, minlength=self.n_classes))
+
+    @property
+    def moments(self) -> Moments:
+        return self.shared("moments", lambda: class_moments(self.X, self.y))
 
 
 class Calls(NamedTuple):
@@ -42,6 +62,13 @@ class Calls(NamedTuple):
     labels: np.ndarray
     scores: np.ndarray
 
+    @classmethod
+    def stacked(cls, calls: Sequence["Calls"]) -> "Calls":
+        return cls(np.array([call.labels for call in calls]), np.array([call.scores for call in calls]))
+
+    def of(self, setting: int) -> "Calls":
+        return Calls(self.labels[setting], self.scores[setting])
+
 
 class Classifier(ClassifierMixin, Method):
     """A subclass writes ``learn`` and ``decide``, and ``solve_many`` where its settings can share work.
@@ -51,6 +78,7 @@ class Classifier(ClassifierMixin, Method):
 
     role: ClassVar[str] = "classifier"
     package: ClassVar[str] = "gridsearch.classification"
+    list_parameters: ClassVar[tuple[str, ...]] = ()  # those whose one value is a list, which a grid must not expand
 
     @property
     def gives_probabilities(self) -> bool:
@@ -72,8 +100,7 @@ class Classifier(ClassifierMixin, Method):
     @classmethod
     def solve_many(cls, settings: Sequence[Self], genes: GeneSet, X: np.ndarray) -> Calls:
         """Learn and decide for several settings. Each result must be, bit for bit, what that setting gives alone."""
-        calls = [setting.decide(setting.learn(genes), X) for setting in settings]
-        return Calls(np.stack([call.labels for call in calls]), np.stack([call.scores for call in calls]))
+        return Calls.stacked([setting.decide(setting.learn(genes), X) for setting in settings])
 
     @classmethod
     def adapt(cls, outside: Any) -> Any:
@@ -82,12 +109,12 @@ class Classifier(ClassifierMixin, Method):
         return adapt(outside)
 
     def fit(self, X: Any, y: Any) -> Self:
-        X, y = validate_data(self, X, y, dtype=np.float64, order="C")
+        X, y = validate_data(self, X, y, dtype=np.float64, order="C", force_writeable=True)
         check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:
             raise InputError("Training takes two classes or more, and y holds one class.")
-        self.model_ = self.checked().learn(GeneSet(X, codes, len(self.classes_)))
+        self.model_ = self.checked().learn(GeneSet(X, codes, len(self.classes_), self.classes_.tolist()))
         return self
 
     def predict(self, X: Any) -> np.ndarray:
@@ -105,4 +132,5 @@ class Classifier(ClassifierMixin, Method):
 
     def _calls(self, X: Any) -> Calls:
         check_is_fitted(self)
-        return self.checked().decide(self.model_, validate_data(self, X, dtype=np.float64, order="C", reset=False))
+        X = validate_data(self, X, dtype=np.float64, order="C", force_writeable=True, reset=False)
+        return self.checked().decide(self.model_, X)

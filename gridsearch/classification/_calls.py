@@ -1,0 +1,86 @@
+"""From margins and probabilities to calls."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from itertools import combinations
+from typing import Any, TypeVar
+
+import numpy as np
+
+from gridsearch.classification._rows import products
+from gridsearch.classification.base import Calls
+from gridsearch.core.compiled import kernel
+
+Setting = TypeVar("Setting")
+
+
+@cache
+def class_pairs(n_classes: int) -> tuple[tuple[int, int], ...]:
+    """The contests of one against one, in the order used everywhere: (0, 1), (0, 2), …, (1, 2), …"""
+    return tuple(combinations(range(n_classes), 2))
+
+
+def from_contests(margins: np.ndarray, n_classes: int, draws_to_second: bool = False) -> Calls:
+    """Calls from margins (settings × pairs of classes × samples), where above zero speaks for a pair's second class.
+
+    As in ``SVC``, the class that wins most contests is called, the first on ties. Its score is its wins plus its
+    summed margin, squeezed to within a third.
+    """
+    won = margins >= 0 if draws_to_second else margins > 0
+    if n_classes == 2:
+        return Calls(won[:, 0].astype(np.int64), margins[:, 0])
+    shape = (margins.shape[0], margins.shape[2], n_classes)
+    wins, sums = np.zeros(shape), np.zeros(shape)
+    _tally(won, margins, wins, sums)
+    return Calls(wins.argmax(axis=2), wins + sums / (3 * (np.abs(sums) + 1)))
+
+
+def linear_margins(weights: np.ndarray, intercepts: np.ndarray, X: np.ndarray) -> np.ndarray:
+    """``weights · x + intercepts`` for weights of any shape that ends in genes, with a last axis of samples."""
+    margins = products(weights.reshape(-1, X.shape[1]), X).reshape(*intercepts.shape, len(X))
+    margins += intercepts[..., None]
+    return margins
+
+
+def from_probabilities(probabilities: np.ndarray) -> Calls:
+    """The likeliest class on the last axis, the first on ties."""
+    return Calls(
+        probabilities.argmax(axis=-1), probabilities[..., 1] if probabilities.shape[-1] == 2 else probabilities
+    )
+
+
+def from_log_odds(logs: np.ndarray) -> Calls:
+    """Probabilities from their logarithms on the last axis, known up to a constant per sample."""
+    odds = np.exp(np.ascontiguousarray(logs - logs.max(axis=-1, keepdims=True)))
+    return from_probabilities(odds / odds.sum(axis=-1, keepdims=True))
+
+
+def in_groups(
+    settings: Sequence[Setting],
+    key: Callable[[Setting], Any],
+    solve: Callable[[Sequence[Setting]], Calls],
+    order: Callable[[Setting], float] = lambda setting: 0,
+) -> Calls:
+    """Solve together the settings that have equal keys, rising in ``order``, and give their calls as they were asked."""
+    keys, ranks = list(map(key, settings)), list(map(order, settings))
+    if keys.count(keys[0]) == len(keys) and ranks == sorted(ranks):
+        return solve(settings)
+    groups: dict[int, list[int]] = {}
+    for place in sorted(range(len(keys)), key=ranks.__getitem__):
+        groups.setdefault(keys.index(keys[place]), []).append(place)
+    parts = [solve([settings[place] for place in places]) for places in groups.values()]
+    back = np.argsort([place for places in groups.values() for place in places])
+    return Calls(*(np.concatenate(arrays)[back] for arrays in zip(*parts, strict=True)))
+
+
+@kernel
+def _tally(won: np.ndarray, margins: np.ndarray, wins: np.ndarray, sums: np.ndarray) -> None:
+    for setting in range(wins.shape[0]):
+        pair = 0
+        for first in range(wins.shape[2]):
+            for second in range(first + 1, wins.shape[2]):
+                for row in range(wins.shape[1]):
+                    wins[setting, row, second if won[setting, pair, row] else first] += 1
+                    sums[setting, row, first] -= margins[setting, pair, row]
+                    sums[setting, row, second] += margins[setting, pair, row]
+                pair += 1

@@ -1,0 +1,49 @@
+"""Products and distances, one row at a time.
+
+BLAS sums a row in another order depending on how many come with it. Here a sample's result never hangs on the others.
+"""
+
+import numpy as np
+
+from gridsearch.core.compiled import summing_kernel
+
+
+def products(A: np.ndarray, B: np.ndarray) -> np.ndarray:
+    """``A @ B.T``."""
+    result = np.empty((len(A), len(B)))
+    _products(np.ascontiguousarray(A), np.ascontiguousarray(B), result)
+    return result
+
+
+def squared_distances(A: np.ndarray, B: np.ndarray) -> np.ndarray:
+    """From each row of ``A`` to each of ``B``, by differences: through the Gram matrix, close rows would cancel."""
+    result = np.empty((len(A), len(B)))
+    _squared_distances(np.ascontiguousarray(A), np.ascontiguousarray(B), result)
+    return result
+
+
+def batches(X: np.ndarray, width: int) -> list[np.ndarray]:
+    """``X`` in pieces, so that ``width`` numbers for each row of a piece stay within 16 MB."""
+    step = max(2**21 // width, 1)
+    return [X[start : start + step] for start in range(0, max(len(X), 1), step)]
+
+
+@summing_kernel
+def _products(A: np.ndarray, B: np.ndarray, result: np.ndarray) -> None:
+    for i in range(A.shape[0]):
+        for j in range(B.shape[0]):
+            total = 0.0
+            for gene in range(A.shape[1]):
+                total += A[i, gene] * B[j, gene]
+            result[i, j] = total
+
+
+@summing_kernel
+def _squared_distances(A: np.ndarray, B: np.ndarray, result: np.ndarray) -> None:
+    for i in range(A.shape[0]):
+        for j in range(B.shape[0]):
+            total = 0.0
+            for gene in range(A.shape[1]):
+                step = A[i, gene] - B[j, gene]
+                total += step * step
+            result[i, j] = total

@@ -1,0 +1,121 @@
+"""The SVM solver: SMO for every cost, and an interior-point solve where that crawls. The data alone decide which."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from gridsearch.classification._calls import class_pairs
+from gridsearch.classification._interior import interior_point
+from gridsearch.classification._rows import squared_distances
+from gridsearch.classification._smo import descend
+from gridsearch.classification._weights import ClassWeight, class_weights
+from gridsearch.classification.base import GeneSet
+from gridsearch.core.compiled import kernel
+from gridsearch.core.errors import InputError
+
+_NOTHING = np.empty((0, 0))
+
+
+class Contest(NamedTuple):
+    """One pair of classes: the ``n_first`` rows of the first and then those of the second, and their two weights."""
+
+    rows: np.ndarray
+    n_first: int
+    weights: tuple[float, float]
+
+
+def solve_linear(genes: GeneSet, costs: Sequence[float], class_weight: ClassWeight) -> tuple[np.ndarray, np.ndarray]:
+    """Weights (costs × pairs of classes × genes) and intercepts (costs × pairs)."""
+    X, n_pairs = genes.X, len(class_pairs(genes.n_classes))
+    gram = genes.gram if _worth_a_matrix(X) else _NOTHING
+    weights, intercepts = np.zeros((len(costs), n_pairs, X.shape[1])), np.empty((len(costs), n_pairs))
+    for pair, contest in enumerate(_contests(genes, class_weight)):
+        in_genes = 2 * X.shape[1] < len(contest.rows)
+        coefficients, found, stalled = _descend(X, gram, 0.0, contest, costs, in_genes)
+        if stalled and in_genes:
+            own = X[contest.rows]
+            centre = own.mean(axis=0)  # large means would cancel in the Newton system
+            A = np.ones((X.shape[1] + 1, len(own)))
+            A[:-1] = (own - centre).T
+            for setting, solution, intercept in _finish(A, True, contest, costs, stalled):
+                coefficients[setting], weights[setting, pair] = 0, solution[:-1]
+                found[setting] = intercept + solution[-1] - solution[:-1] @ centre
+        elif stalled:
+            own = X[contest.rows]
+            centre = own.mean(axis=0)
+            own -= centre
+            for setting, solution, intercept in _finish(own @ own.T, False, contest, costs, stalled):
+                coefficients[setting], weights[setting, pair] = 0, solution @ own
+                found[setting] = intercept - weights[setting, pair] @ centre
+        _add_rows(X, contest.rows, coefficients, weights, pair)
+        intercepts[:, pair] = found
+    return weights, intercepts
+
+
+def solve_gaussian(
+    genes: GeneSet, gamma: float, costs: Sequence[float], class_weight: ClassWeight
+) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """For each pair of classes: its rows, coefficients (costs × rows) and intercepts."""
+    X, matrix = genes.X, _NOTHING
+    if len(X) <= 200:  # with more, most rows of the matrix tend to go unused
+        matrix = np.exp(-gamma * genes.shared("squared distances", lambda: squared_distances(X, X)))
+    for contest in _contests(genes, class_weight):
+        coefficients, intercepts, stalled = _descend(X, matrix, gamma, contest, costs, in_genes=False)
+        if stalled:
+            own = np.exp(-gamma * squared_distances(X[contest.rows], X[contest.rows]))
+            for setting, solution, intercept in _finish(own, False, contest, costs, stalled):
+                coefficients[setting], intercepts[setting] = solution, intercept
+        yield contest.rows, coefficients, intercepts
+
+
+def _worth_a_matrix(X: np.ndarray) -> bool:
+    """Whether one BLAS call for the whole Gram matrix beats computing just the rows that SMO visits."""
+    return len(X) <= 1000 or (len(X) <= 3000 and X.shape[1] >= 100)
+
+
+def _contests(genes: GeneSet, class_weight: ClassWeight) -> Iterator[Contest]:
+    members = genes.shared("members", lambda: [(genes.y == code).nonzero()[0] for code in range(genes.n_classes)])
+    weights = class_weights(class_weight, genes).tolist()
+    for first, second in class_pairs(genes.n_classes):
+        rows = np.concatenate((members[first], members[second]))
+        yield Contest(rows, len(members[first]), (weights[first], weights[second]))
+
+
+def _descend(
+    X: np.ndarray, matrix: np.ndarray, gamma: float, contest: Contest, costs: Sequence[float], in_genes: bool
+) -> tuple[np.ndarray, np.ndarray, list[int]]:
+    """SMO's coefficients and intercepts, and the settings that it gave up on."""
+    n = len(contest.rows)
+    # SMO gets about half the time that the interior-point solve would take.
+    patience = 300 + (X.shape[1] * (X.shape[1] + 20) if in_genes else n * n // 3)
+    columns = _NOTHING if len(matrix) else np.ascontiguousarray(X[contest.rows].T)
+    coefficients, intercepts = np.empty((len(costs), n)), np.empty(len(costs))
+    descend(columns, matrix, gamma, *contest, np.array(costs, dtype=np.float64), patience, coefficients, intercepts)
+    return coefficients, intercepts, np.isnan(intercepts).nonzero()[0].tolist()
+
+
+def _finish(
+    A: np.ndarray, in_genes: bool, contest: Contest, costs: Sequence[float], stalled: list[int]
+) -> Iterator[tuple[int, np.ndarray, float]]:
+    second = np.arange(len(contest.rows)) >= contest.n_first
+    signs, weights = np.where(second, 1.0, -1.0), np.where(second, contest.weights[1], contest.weights[0])
+    for setting in stalled:
+        solution = np.empty(len(A))
+        intercept = interior_point(A, in_genes, signs, costs[setting] * weights, solution)
+        if np.isnan(intercept):
+            raise InputError(
+                f"The SVM with C = {costs[setting]:g} cannot be solved to working precision on values this large. "
+                "Standardise the genes, take logarithms or lower C."
+            )
+        yield setting, solution, intercept
+
+
+@kernel
+def _add_rows(X: np.ndarray, rows: np.ndarray, coefficients: np.ndarray, weights: np.ndarray, pair: int) -> None:
+    for setting in range(len(coefficients)):
+        for t in range(len(rows)):
+            share, row = coefficients[setting, t], rows[t]
+            if share != 0:
+                for gene in range(X.shape[1]):
+                    weights[setting, pair, gene] += share * X[row, gene]
