@@ -1,87 +1,97 @@
-"""Lloyd's k-means, skipping the distances that the triangle inequality settles (Elkan 2003; Ding et al. 2015)."""
+"""Lloyd's k-means. Single-precision matrix products find the nearest centres, and close calls are redone exactly."""
 
 import numpy as np
 
-from gridsearch.core.compiled import kernel, summing_kernel
+from gridsearch.core.compiled import kernel
 
-_MOST_BOUNDS = 128  # per point; beyond that centres share bounds, so that memory does not grow with k
+_BLOCK = 256  # points per product, which then stays in the cache
 _CLOSER = 1 - 1e-11  # equal distances stay equal in any unit
 
 
-def kmeans(points: np.ndarray, starts: np.ndarray, max_iterations: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's cluster, and the centres, beginning at the rows ``starts``. An empty cluster keeps its centre."""
-    k, centres = len(starts), points[starts]
-    clusters, upper = np.zeros(len(points), np.int64), np.full(len(points), np.inf)
-    lower = np.zeros((len(points), min(k, _MOST_BOUNDS)))
-    sums, sizes = np.zeros_like(centres), np.zeros(k, np.int64)
-    sums[0], sizes[0] = points.sum(axis=0), len(points)
-    _iterate(points, centres, clusters, upper, lower, sums, sizes, max_iterations)
-    return clusters, centres
+class KMeans:
+    """The rows of ``points``, laid out once for any number of clusterings."""
 
+    def __init__(self, points: np.ndarray) -> None:
+        self.points = np.subtract(points, points.mean(axis=0), order="C")
+        self.points /= max(self.points.max(), -self.points.min()) or 1.0  # within the range of single precision
+        self._squares = np.einsum("ij,ij->i", self.points, self.points)
+        padded = np.zeros((-(-len(points) // _BLOCK) * _BLOCK, points.shape[1]), np.float32)
+        padded[: len(points)] = self.points
+        self._blocks = padded.reshape(-1, _BLOCK, points.shape[1]).transpose(0, 2, 1).copy()
 
-@summing_kernel
-def _distance(points: np.ndarray, point: int, centres: np.ndarray, centre: int) -> float:
-    total = 0.0
-    for axis in range(points.shape[1]):
-        step = points[np.uint64(point), axis] - centres[np.uint64(centre), axis]
-        total += step * step
-    return np.sqrt(total)
+    def cluster(self, starts: np.ndarray, max_iterations: int) -> tuple[np.ndarray, float]:
+        """Each row's cluster, beginning at the rows ``starts``, and the summed squared distances to the centres.
+
+        An empty cluster keeps its centre.
+        """
+        centres, clusters = self.points[starts], np.full(len(self.points), -1, np.int64)
+        sums, sizes = np.zeros_like(centres), np.zeros(len(starts), np.int64)
+        products = np.empty((len(starts), _BLOCK), np.float32)
+        for _ in range(max_iterations):
+            rough, halves = centres.astype(np.float32), (np.square(centres).sum(axis=1) / 2).astype(np.float32)
+            if not _step(
+                self.points, self._squares, self._blocks, centres, rough, halves, products, clusters, sums, sizes
+            ):
+                break
+        return clusters, float(self._squares.sum() - sizes @ np.square(centres).sum(axis=1))
 
 
 @kernel
-def _iterate(
+def _step(
     points: np.ndarray,
+    squares: np.ndarray,
+    blocks: np.ndarray,
     centres: np.ndarray,
+    rough: np.ndarray,
+    halves: np.ndarray,
+    products: np.ndarray,
     clusters: np.ndarray,
-    upper: np.ndarray,
-    lower: np.ndarray,
     sums: np.ndarray,
     sizes: np.ndarray,
-    max_iterations: int,
-) -> None:
-    """``upper`` bounds a point's distance to its own centre, and ``lower`` that to the others of each group."""
-    k, groups = len(centres), lower.shape[1]
-    moves, group_moves = np.zeros(k, np.float64), np.zeros(groups, np.float64)
-    for iteration in range(max_iterations):
-        changed = iteration == 0
-        for point in range(len(points)):
-            own = former = clusters[point]
-            reach = upper[point] + moves[own]
-            doubts = 0
-            for group in range(groups):
-                lower[point, group] -= group_moves[group]
-                doubts += lower[point, group] < reach
-            if doubts:
-                reach = _distance(points, point, centres, own)
-                for group in range(groups):
-                    if lower[point, group] >= reach:
-                        continue
-                    lower[point, group] = np.inf
-                    centre = group
-                    while centre < k:
-                        if centre != own:
-                            distance, beaten = _distance(points, point, centres, centre), group
-                            if distance < reach * _CLOSER:
-                                own, beaten, reach, distance = centre, own % groups, distance, reach
-                            if distance < lower[point, beaten]:
-                                lower[point, beaten] = distance
-                        centre += groups
-            upper[point] = reach
+) -> int:
+    """Move points to their nearest centres, then centres to their means. Returns how many points moved."""
+    moved, axes = 0, points.shape[1]
+    precision = (axes + 4) * 2.0**-24
+    # Half a squared distance, less the point's own half square: to the nearest centre and to the runner-up.
+    least, second = np.empty(_BLOCK, np.float32), np.empty(_BLOCK, np.float32)
+    nearest = np.empty(_BLOCK, np.int32)
+    for block in range(len(blocks)):
+        np.dot(rough, blocks[block], products)
+        for place in range(_BLOCK):
+            least[place], second[place], nearest[place] = np.inf, np.inf, 0
+        for centre in range(len(centres)):
+            half = halves[centre]
+            for place in range(_BLOCK):
+                value, low, runner_up = half - products[centre, place], least[place], second[place]
+                loser = low if value < low else value
+                nearest[place] += (centre - nearest[place]) * (value < low)
+                least[place] = value if value < low else low
+                second[place] = loser if loser < runner_up else runner_up
+        for place in range(min(_BLOCK, len(points) - block * _BLOCK)):
+            point, own = block * _BLOCK + place, np.int64(nearest[place])
+            # No rounding error can lift the truly nearest centre above this.
+            doubt = least[place] + precision * (10 * squares[point] + 8 * least[place]) + 1e-35
+            if second[place] <= doubt:
+                shortest = np.inf
+                for centre in range(len(centres)):
+                    if halves[centre] - products[centre, place] <= doubt:
+                        distance = 0.0
+                        for axis in range(axes):
+                            step = points[point, axis] - centres[centre, axis]
+                            distance += step * step
+                        if distance < shortest * _CLOSER:
+                            own, shortest = centre, distance
+            former = clusters[point]
             if own != former:
-                clusters[point], changed = own, True
-                sizes[former] -= 1
+                clusters[point], moved = own, moved + 1
                 sizes[own] += 1
-                for axis in range(points.shape[1]):
-                    sums[former, axis] -= points[point, axis]
+                for axis in range(axes):
                     sums[own, axis] += points[point, axis]
-        if not changed:
-            return
-        for centre in range(k):
-            squares = 0.0
-            for axis in range(points.shape[1] if sizes[centre] else 0):
-                mean = sums[centre, axis] / sizes[centre]
-                squares += (mean - centres[centre, axis]) ** 2
-                centres[centre, axis] = mean
-            moves[centre] = np.sqrt(squares)
-            if centre < groups or moves[centre] > group_moves[centre % groups]:
-                group_moves[centre % groups] = moves[centre]
+                if former >= 0:
+                    sizes[former] -= 1
+                    for axis in range(axes):
+                        sums[former, axis] -= points[point, axis]
+    for centre in range(len(centres)):
+        for axis in range(axes if sizes[centre] else 0):
+            centres[centre, axis] = sums[centre, axis] / sizes[centre]
+    return moved

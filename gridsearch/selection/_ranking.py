@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from gridsearch.core.moments import Moments
+from gridsearch.core.moments import Moments, standardised
 
 _DROPPED_BITS = 22  # of 52, which leaves about nine digits
 
@@ -15,6 +15,14 @@ def rounded(scores: np.ndarray) -> np.ndarray:
     bits += 1 << (_DROPPED_BITS - 1)
     bits &= -1 << _DROPPED_BITS
     return np.copysign(bits.view(np.float64) - 1.0, scores)
+
+
+def unitless(X: np.ndarray) -> np.ndarray:
+    """Standardised genes to eight decimals: the same bits in any unit, for searches in which a last bit can snowball."""
+    values = standardised(X)
+    values += 3.0 * 2**24  # beside this, smaller digits find no room
+    values -= 3.0 * 2**24
+    return values
 
 
 def best_first(scores: np.ndarray, count: int, then: np.ndarray | None = None) -> np.ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 
 from gridsearch.core.method import Count, Seed
 from gridsearch.core.moments import standardised
-from gridsearch.selection._kmeans import kmeans
+from gridsearch.selection._kmeans import KMeans
 from gridsearch.selection.base import Selector
 from gridsearch.selection.snr import SNR
 
@@ -32,7 +32,7 @@ class KMeansSNR(Selector):
     """
 
     citation: ClassVar[str] = "Mishra and Sahu 2011, International Journal of Scientific & Engineering Research"
-    cost: ClassVar[float] = 100.0
+    cost: ClassVar[float] = 60.0
 
     pool: Count | Literal["all"] = "all"
     restarts: Count = 1
@@ -44,21 +44,19 @@ class KMeansSNR(Selector):
         size = X.shape[1] if self.pool == "all" else min(self.pool, X.shape[1])
         ranking = SNR().rank(X, y, max(size, *counts))
         pool = X[:, ranking[:size]]
-        points = np.ascontiguousarray((standardised(pool) if self.standardise else pool).T)
+        kmeans = KMeans((standardised(pool) if self.standardise else pool).T)
         random = np.random.default_rng(self.random_state)
         shuffles = [random.permutation(size) for _ in range(self.restarts)]
         return [
-            ranking[self._leaders(points, shuffles, count)] if 1 < count < size else ranking[:count] for count in counts
+            ranking[self._leaders(kmeans, shuffles, count)] if 1 < count < size else ranking[:count] for count in counts
         ]
 
-    def _leaders(self, points: np.ndarray, shuffles: list[np.ndarray], count: int) -> np.ndarray:
+    def _leaders(self, kmeans: KMeans, shuffles: list[np.ndarray], count: int) -> np.ndarray:
         """The first row of each cluster; the best other rows stand in for empty clusters."""
-        tries = [kmeans(points, shuffle[:count], self.max_iterations) for shuffle in shuffles]
-        tightest = 0
-        if len(tries) > 1:
-            spreads = np.array([np.square(points - centres[clusters]).sum() for clusters, centres in tries])
-            tightest = int(np.argmax(spreads <= spreads.min() * (1 + 1e-9)))
-        leaders = np.full(count, len(points))
-        np.minimum.at(leaders, tries[tightest][0], np.arange(len(points)))
-        leaders = np.sort(leaders[leaders < len(points)])
+        tries = [kmeans.cluster(shuffle[:count], self.max_iterations) for shuffle in shuffles]
+        least = min(spread for _, spread in tries)
+        clusters = next(clusters for clusters, spread in tries if spread <= least + 1e-9 * abs(least))
+        leaders = np.full(count, len(clusters))
+        np.minimum.at(leaders, clusters, np.arange(len(clusters)))
+        leaders = np.sort(leaders[leaders < len(clusters)])
         return np.concatenate([leaders, np.setdiff1d(np.arange(count), leaders)])[:count]

@@ -1,0 +1,25 @@
+"""One-way analysis of variance."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from gridsearch.core.moments import class_moments, f_statistic
+from gridsearch.selection._ranking import best_first, rounded
+from gridsearch.selection.base import Selector
+
+
+class FTest(Selector):
+    """One-way ANOVA's F: the variance between the classes over that within them.
+
+    Parameters
+    ----------
+    n_genes : int, default=10
+        How many genes ``fit`` keeps.
+    """
+
+    citation: ClassVar[str] = "Dudoit, Fridlyand and Speed 2002, Journal of the American Statistical Association"
+    cost: ClassVar[float] = 0.4
+
+    def rank(self, X: np.ndarray, y: np.ndarray, count: int) -> np.ndarray:
+        return best_first(rounded(f_statistic(class_moments(X, y))), count)

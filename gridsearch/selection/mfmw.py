@@ -1,0 +1,114 @@
+"""Multiple filters, multiple wrappers."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+
+from gridsearch.classification.base import Classifier, GeneSet
+from gridsearch.classification.linear_svm import LinearSVM
+from gridsearch.classification.weighted_voting import WeightedVoting
+from gridsearch.core.method import Count, Positive
+from gridsearch.core.moments import class_moments, correlation, signal_to_noise, welch_t
+from gridsearch.selection._ranking import by_contrast, in_turns, unitless
+from gridsearch.selection.base import Selector
+
+Faults = tuple[int, int]  # samples called wrongly by all, and samples that the classifiers disagree on
+
+
+class MFMW(Selector):
+    """Pools the best genes of three filters, and adds those on which three classifiers agree best.
+
+    After Leung and Hung. The filters are SNR, Pearson's r and Welch's t; the classifiers are weighted voting, nearest
+    neighbours and a linear SVM. The best gene leaves the fewest training samples wrong by unanimous vote, and then
+    the fewest undecided.
+
+    Parameters
+    ----------
+    n_genes : int or "auto", default=10
+        How many genes ``fit`` keeps. ``"auto"`` stops where no gene improves the vote.
+    pool : int, default=50
+        How many genes each filter puts forward.
+    steps : int, default=20
+        The most genes added by vote. A longer list goes on in the filters' order.
+    k : int, default=3
+        How many neighbours vote.
+    C : float, default=1.0
+        The SVM's cost.
+    """
+
+    citation: ClassVar[str] = "after Leung and Hung 2010, IEEE/ACM TCBB"
+    cost: ClassVar[float] = 50.0
+
+    pool: Count = 50
+    steps: Count = 20
+    k: Count = 3
+    C: Positive = 1.0
+
+    @property
+    def has_own_count(self) -> bool:
+        return True
+
+    def select(self, X: np.ndarray, y: np.ndarray, counts: Sequence[Any]) -> list[np.ndarray]:
+        longest, moments = max((count for count in counts if count != "auto"), default=1), class_moments(X, y)
+        filters = [
+            by_contrast(statistic, moments, max(self.pool, longest))
+            for statistic in (signal_to_noise, correlation, welch_t)
+        ]
+        pool = in_turns([ranking[: self.pool] for ranking in filters], 3 * self.pool)
+        added: list[int] = []
+        own, fewest = 0, (len(y) + 1, 0)
+        for gene, faults in self._forward(unitless(X[:, pool]), y):
+            if own == len(added) and faults < fewest:
+                own, fewest = own + 1, faults
+            added.append(pool[gene])
+            if len(added) >= longest and (own < len(added) or "auto" not in counts):
+                break
+        reserves = in_turns(filters, longest)
+        ranking = np.concatenate([added, reserves[~np.isin(reserves, added)]])
+        return [ranking[: own if count == "auto" else count] for count in counts]
+
+    def identity(self) -> Any:
+        return [*super().identity(), LinearSVM.version, WeightedVoting.version]
+
+    def _forward(self, X: np.ndarray, y: np.ndarray) -> Iterator[tuple[int, Faults]]:
+        """The column that each step adds, the earliest of equally good ones, and the faults that then remain."""
+        n_classes, judges = int(y.max()) + 1, (WeightedVoting(), LinearSVM(C=self.C))
+        chosen: list[int] = []
+        distances = np.diag(np.full(len(y), np.inf))  # no sample is its own neighbour
+        for _ in range(min(self.steps, X.shape[1])):
+            best, fewest = -1, (len(y) + 1, 0)
+            for gene in (gene for gene in range(X.shape[1]) if gene not in chosen):
+                calls = _neighbours_calls(distances + _squared_gaps(X[:, gene]), y, n_classes, self.k)
+                faults = _faults(calls, judges, GeneSet(X.take([*chosen, gene], axis=1), y, n_classes), fewest)
+                if faults < fewest:
+                    best, fewest = gene, faults
+                if fewest == (0, 0):
+                    break
+            chosen.append(best)
+            distances += _squared_gaps(X[:, best])
+            yield best, fewest
+
+
+def _faults(calls: np.ndarray, judges: Sequence[Classifier], genes: GeneSet, to_beat: Faults) -> Faults:
+    """The faults of the unanimous vote, or ``to_beat`` as soon as they cannot be fewer."""
+    right, agreed = calls == genes.y, np.ones(len(calls), bool)
+    for judge in judges:
+        if (0, np.count_nonzero(~(agreed & right))) >= to_beat:  # at best, these all end undecided
+            return to_beat
+        agreed &= judge.decide(judge.learn(genes), genes.X).labels == calls
+    return int(np.count_nonzero(agreed & ~right)), int(np.count_nonzero(~agreed))
+
+
+def _squared_gaps(values: np.ndarray) -> np.ndarray:
+    return np.square(values[:, None] - values)
+
+
+def _neighbours_calls(distances: np.ndarray, y: np.ndarray, n_classes: int, k: int) -> np.ndarray:
+    """Each sample's class by its ``k`` nearest others. Overwrites ``distances``."""
+    rows, votes = np.arange(len(y)), np.zeros((len(y), n_classes))
+    for _ in range(min(k, len(y) - 1)):
+        nearest = distances.argmin(axis=1)
+        votes[rows, y[nearest]] += 1
+        distances[rows, nearest] = np.inf
+    return votes.argmax(axis=1)

@@ -1,0 +1,25 @@
+"""Correlation with the label."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from gridsearch.core.moments import class_moments, correlation
+from gridsearch.selection._ranking import by_contrast
+from gridsearch.selection.base import Selector
+
+
+class Pearson(Selector):
+    """The size of Pearson's r with the label. With several classes, each is set against the rest and they take turns.
+
+    Parameters
+    ----------
+    n_genes : int, default=10
+        How many genes ``fit`` keeps.
+    """
+
+    citation: ClassVar[str] = "Pearson 1895, Proceedings of the Royal Society of London"
+    cost: ClassVar[float] = 0.4
+
+    def rank(self, X: np.ndarray, y: np.ndarray, count: int) -> np.ndarray:
+        return by_contrast(correlation, class_moments(X, y), count)

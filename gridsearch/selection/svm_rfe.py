@@ -1,0 +1,54 @@
+"""Recursive feature elimination with a linear SVM."""
+
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from gridsearch.classification.base import GeneSet
+from gridsearch.classification.linear_svm import LinearSVM
+from gridsearch.core.method import Count, Positive
+from gridsearch.core.moments import ratio
+from gridsearch.selection._ranking import best_first, rounded, unitless
+from gridsearch.selection.base import Selector
+
+
+class SVMRFE(Selector):
+    """Fits a linear SVM to the standardised genes, drops those of least squared weight, and refits until one is left.
+
+    Parameters
+    ----------
+    n_genes : int, default=10
+        How many genes ``fit`` keeps. It has no bearing on the rounds.
+    C : float, default=1.0
+        The SVM's cost.
+    step : float or int, default=0.1
+        Below 1, the share of the remaining genes that a round drops (at least one); from 1, their number.
+    """
+
+    citation: ClassVar[str] = "Guyon et al. 2002, Machine Learning"
+    cost: ClassVar[float] = 25.0
+
+    C: Positive = 1.0
+    step: Count | Annotated[float, Field(gt=0, lt=1)] = 0.1
+
+    def rank(self, X: np.ndarray, y: np.ndarray, count: int) -> np.ndarray:
+        svm, n_classes = LinearSVM(C=self.C), int(y.max()) + 1
+        genes, values, eliminated = np.arange(X.shape[1]), unitless(X), []
+        gram = values @ values.T
+        while len(genes) > 1:
+            remaining = GeneSet(values, y, n_classes)
+            if len(genes) > len(y):  # else a fresh product costs little, and sheds the errors of subtracting
+                remaining.shared("gram", gram.view)
+            weights = np.linalg.norm(svm.learn(remaining)["weights"], axis=0)
+            size = int(self.step) if self.step >= 1 else max(int(self.step * len(genes)), 1)
+            # Reversed, so that of equal genes the later one goes first.
+            worst = len(genes) - 1 - best_first(-rounded(ratio(weights, weights.max()))[::-1], size)
+            eliminated.append(genes[worst])
+            dropped, kept = values.take(worst, axis=1), np.delete(np.arange(len(genes)), worst)
+            gram -= dropped @ dropped.T
+            genes, values = genes[kept], values.take(kept, axis=1, mode="clip")
+        return np.concatenate([*eliminated, genes])[::-1]
+
+    def identity(self) -> Any:
+        return [*super().identity(), LinearSVM.version]

@@ -1,0 +1,25 @@
+"""Welch's t-test."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from gridsearch.core.moments import class_moments, welch_t
+from gridsearch.selection._ranking import by_contrast
+from gridsearch.selection.base import Selector
+
+
+class TTest(Selector):
+    """The size of Welch's t. With several classes, each is set against the rest and they take turns.
+
+    Parameters
+    ----------
+    n_genes : int, default=10
+        How many genes ``fit`` keeps.
+    """
+
+    citation: ClassVar[str] = "Welch 1947, Biometrika"
+    cost: ClassVar[float] = 0.4
+
+    def rank(self, X: np.ndarray, y: np.ndarray, count: int) -> np.ndarray:
+        return by_contrast(welch_t, class_moments(X, y), count)

@@ -1,0 +1,25 @@
+"""The genes that vary most."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from gridsearch.core.moments import overall, ratio
+from gridsearch.selection._ranking import best_first, rounded
+from gridsearch.selection.base import Selector
+
+
+class Variance(Selector):
+    """The genes of highest variance: a baseline that ignores the label.
+
+    Parameters
+    ----------
+    n_genes : int, default=10
+        How many genes ``fit`` keeps.
+    """
+
+    cost: ClassVar[float] = 0.4
+
+    def rank(self, X: np.ndarray, y: np.ndarray, count: int) -> np.ndarray:
+        _, deviations = overall(X)
+        return best_first(rounded(ratio(deviations, deviations.min())), count)
