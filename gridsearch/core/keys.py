@@ -14,7 +14,20 @@ def digest(*parts: Any) -> str:
 
 def seed_from(*parts: Any) -> int:
     """A 31-bit seed for the same kinds of values."""
-    return int(digest(*parts), 16) >> 33
+    return number_from(*parts) >> 33
+
+
+def number_from(*parts: Any) -> int:
+    """The digest as a 64-bit number."""
+    return int(digest(*parts), 16)
+
+
+def combined(first: Any, second: Any) -> np.ndarray:
+    """One 64-bit key for each pair of keys, by SplitMix64's finaliser. For grids too large to digest one by one."""
+    mixed = np.atleast_1d(np.asarray(first, np.uint64)) * np.uint64(0x9E3779B97F4A7C15) + np.asarray(second, np.uint64)
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        mixed = (mixed ^ (mixed >> np.uint64(shift))) * np.uint64(factor)
+    return mixed ^ (mixed >> np.uint64(31))
 
 
 def _plain(value: Any) -> Any:

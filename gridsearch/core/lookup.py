@@ -12,6 +12,7 @@ from functools import cache, partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from gridsearch.core.errors import InputError, unknown
+from gridsearch.core.schema import as_word, respelled
 
 if TYPE_CHECKING:
     from gridsearch.core.method import Method
@@ -23,6 +24,13 @@ Role = TypeVar("Role", bound="Method")
 def built_in_names(package: str) -> tuple[str, ...]:
     modules = pkgutil.iter_modules(importlib.import_module(package).__path__)
     return tuple(module.name for module in modules if not module.name.startswith("_") and module.name != "base")
+
+
+def built_in_name(role: str, package: str, typed: str) -> str:
+    """The name of the built-in that the user means, or an error with the nearest."""
+    if as_word(typed) not in built_in_names(package):
+        raise unknown(role, typed, built_in_names(package))
+    return as_word(typed)
 
 
 def built_in(package: str, name: str) -> Any:
@@ -48,9 +56,7 @@ def build(role: type[Role], given: Any) -> Role:
         raise InputError(f'Say which {role.role} this is, as in {{ use = "{built_in_names(role.package)[0]}" }}.')
     use = parameters.pop("use")
     if isinstance(use, str) and "." not in use:
-        if use not in built_in_names(role.package):
-            raise unknown(role.role, use, built_in_names(role.package))
-        use = built_in(role.package, use)
+        use = built_in(role.package, built_in_name(role.role, role.package, use))
     made = instantiate(use, parameters)
     root = next(base for base in reversed(role.__mro__) if "package" in vars(base))
     return (made if isinstance(made, root) else role.adapt(made)).checked()  # type: ignore[attr-defined]
@@ -69,6 +75,7 @@ def instantiate(use: Any, parameters: Mapping[str, Any]) -> Any:
     is_object = hasattr(use, "get_params") and not inspect.isclass(use)
     accepted = use.get_params() if is_object else inspect.signature(use).parameters
     open_ended = not is_object and any(item.kind == item.VAR_KEYWORD for item in accepted.values())
+    parameters = respelled(parameters, accepted)
     for name in parameters:
         if name not in accepted and not open_ended:
             raise unknown("parameter", name, (key for key in accepted if key != "n_genes"))

@@ -1,12 +1,37 @@
 """Tables of settings, checked with one clear message."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 from gridsearch.core.errors import InputError, invalid, unknown
+
+
+def _not_a_switch(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("Input should be a whole number")
+    return value
+
+
+Whole = Annotated[int, BeforeValidator(_not_a_switch)]
+Word = BeforeValidator(lambda value: as_word(value) if isinstance(value, str) else value)
+
+
+def as_word(text: str) -> str:
+    """A name of ours as people type it: ``Balanced accuracy`` is ``balanced_accuracy``."""
+    return text.strip().lower().replace("-", "_").replace(" ", "_")
+
+
+def respelled(table: Mapping[str, Any], known: Iterable[str]) -> dict[str, Any]:
+    """The table with its keys spelled as in ``known``, where only their case or separators differ."""
+    names = list(known)
+    spellings = {as_word(name): name for name in names}
+    keys = [key if key in names else spellings.get(as_word(str(key)), key) for key in table]
+    if len(set(keys)) < len(keys):
+        raise InputError(f"'{max(keys, key=keys.count)}' is given twice, in different spellings: keep one.")
+    return dict(zip(keys, table.values(), strict=True))
 
 
 class Settings(BaseModel):
@@ -16,6 +41,7 @@ class Settings(BaseModel):
 
     @classmethod
     def parse(cls, table: Mapping[str, Any]) -> Self:
+        table = respelled(table, cls.model_fields)
         for key in table:
             if key not in cls.model_fields:
                 raise unknown("key", key, cls.model_fields)

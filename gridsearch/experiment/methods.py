@@ -1,0 +1,119 @@
+"""From entries to settings: built methods, each with its content key."""
+
+import inspect
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar, Generic, TypeVar
+
+import numpy as np
+
+from gridsearch.core.errors import InputError
+from gridsearch.core.fingerprint import origin
+from gridsearch.core.keys import digest, number_from
+from gridsearch.core.lookup import built_in, built_in_name
+from gridsearch.core.method import Method
+from gridsearch.core.schema import as_word, located
+from gridsearch.experiment.entries import Entry
+from gridsearch.experiment.own_code import OwnCode
+from gridsearch.selection.base import Selector
+
+Role = TypeVar("Role", bound=Method)
+
+
+@dataclass(frozen=True, eq=False)
+class Setting(Generic[Role]):
+    """One method with one value for each parameter."""
+
+    label: str
+    method: Role
+    given: dict[str, Any]  # the parameters that the user set, as numbers and text
+    key: int
+    code: str  # changes when the method's code does, whatever its parameters
+
+    @classmethod
+    def of(cls, label: str, method: Role, seed: int, given: dict[str, Any], code: str = "") -> "Setting[Role]":
+        return cls(label, method, given, number_from(method.identity(), seed if method.needs_seed else None), code)
+
+    @cached_property
+    def parameters(self) -> dict[str, Any]:
+        """The given parameters, and the defaults of a built-in method."""
+        ours = type(self.method).__module__.startswith("gridsearch.") and "._" not in type(self.method).__module__
+        defaults = self.method.get_params(deep=False) if ours else {}
+        plain = {name: value for name, value in defaults.items() if isinstance(value, int | float | str)}
+        plain.pop("n_genes", None)
+        return plain | self.given
+
+
+class AllGenes(Selector):
+    """What ``gene_counts = "all"`` runs under."""
+
+    cost: ClassVar[float] = 0.01
+
+    def choose(self, X: np.ndarray, y: np.ndarray, counts: Any) -> list[np.ndarray]:
+        return [np.arange(X.shape[1])]
+
+
+def settings_of(entry: Entry, role: type[Role], seed: int, own: OwnCode) -> list[Setting[Role]]:
+    """Every distinct setting that an entry asks for."""
+    with located(entry.where):
+        use = own.resolve(entry.use)
+        if isinstance(use, str) and "." not in use:
+            use = built_in(role.package, built_in_name(role.role, role.package, use))
+        if role is Selector and "n_genes" in entry.parameters:
+            raise InputError("The grid sets n_genes: write gene_counts = [...] instead.")
+        settings: dict[int, Setting[Role]] = {}
+        code = ""
+        for parameters in entry.settings(getattr(use, "list_parameters", ())):
+            method = role.build({**own.resolve(parameters), "use": use})
+            code = code or _code_of(use, method)
+            setting = Setting.of(entry.label, method, seed, _changed_in(use) | _shown(parameters, method), code)
+            settings.setdefault(setting.key, setting)
+        return list(settings.values())
+
+
+def _code_of(use: Any, method: Method) -> str:
+    source = use if isinstance(use, str) else origin(type(use) if _is_estimator(use) else getattr(use, "func", use))
+    return digest(source, method.version)
+
+
+def _is_estimator(use: Any) -> bool:
+    return hasattr(use, "get_params") and not isinstance(use, type)
+
+
+def _changed_in(use: Any) -> dict[str, Any]:
+    """The parameters of an estimator object that are not at their defaults."""
+    if not _is_estimator(use):
+        return {}
+    defaults = {name: item.default for name, item in inspect.signature(type(use)).parameters.items()}
+    values = {name: _plain(value) for name, value in use.get_params(deep=False).items() if name != "n_genes"}
+    return {name: value for name, value in values.items() if name in defaults and value != _plain(defaults[name])}
+
+
+def _shown(parameters: dict[str, Any], method: Method) -> dict[str, Any]:
+    """Parameters under the method's spelling, and with its types where they are numbers or words."""
+    held = method.parameters()
+    spellings = {as_word(name): name for name in held}
+    named = {name if name in held else spellings.get(as_word(name), name): value for name, value in parameters.items()}
+    return {
+        name: _plain(held[name] if isinstance(held.get(name), int | float | str) else value)
+        for name, value in named.items()
+    }
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.generic):
+        return value.item()
+    return value if isinstance(value, int | float | str) else as_text(value)
+
+
+def as_text(value: Any) -> str:
+    """A parameter's value for people to read: short, and the same in every process."""
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key}={as_text(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ", ".join(map(as_text, value)) + "]"
+    if isinstance(value, bool | np.bool_) or value is None:
+        return str(value).lower()
+    if isinstance(value, float):
+        return f"{value:.12g}"
+    return str(value) if isinstance(value, int | str | np.generic) else getattr(value, "__name__", type(value).__name__)

@@ -1,0 +1,174 @@
+"""The experiment, from a TOML file or from Python. Nothing heavy is imported, so that a mistake shows at once."""
+
+import os
+import re
+import tomllib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, get_args
+
+from pydantic import field_validator
+
+from gridsearch.core.errors import InputError, unknown
+from gridsearch.core.lookup import built_in_name
+from gridsearch.core.schema import Settings, Whole, Word, as_word, located
+from gridsearch.data.schemes import SCHEMES, CrossDataset, Scheme
+from gridsearch.data.source import Name
+from gridsearch.experiment.entries import Counts, DatasetEntry, Entry
+
+Metric = Literal["accuracy", "balanced_accuracy", "sensitivity", "specificity", "mcc", "auc", "f1"]
+METRICS: tuple[Metric, ...] = get_args(Metric)
+NO_SELECTOR = "none"
+
+_MOST_BYTES = 5_000_000
+_EXAMPLES = {"datasets": "[datasets.alon]", "selectors": "snr = {}", "classifiers": "linear_svm = { C = [0.1, 1] }"}
+_PACKAGES = {"selectors": "gridsearch.selection", "classifiers": "gridsearch.classification"}
+
+
+class _Keys(Settings):
+    name: Name = "experiment"
+    seed: Whole = 0
+    metric: Annotated[Metric, Word] = "balanced_accuracy"
+    pick: Annotated[Literal["best", "fewest_genes"], Word] = "best"
+    gene_counts: Counts = [5, 10, 20, 50]  # noqa: RUF012 (pydantic copies defaults)
+    datasets: Any = None
+    selectors: Any = None
+    classifiers: Any = None
+    validation: Any = None
+
+    @field_validator("name")
+    @classmethod
+    def _names_a_folder(cls, name: str) -> str:
+        fits = re.fullmatch(r'[^._\s][^/\\:*?"<>|\x00-\x1f]*', name) and len(name.encode()) <= 200
+        if not fits or name[-1] in ". " or name.lower().startswith(("mlflow.", "mlartifacts")):
+            raise InputError(
+                f"name = {name!r:.80} cannot name the folder of its results. "
+                "Start it with a letter or digit, and use letters, digits, spaces, - and _."
+            )
+        return name
+
+
+class Experiment:
+    """A checked experiment. The keyword arguments are the keys of the experiment file.
+
+    Where the file has a path, Python may give a DataFrame or a loaded dataset; where it has ``use``, an estimator,
+    a class or a scoring function. Paths are relative to ``folder``.
+
+    Examples
+    --------
+    >>> Experiment(name="colon", datasets=["alon"], selectors=["snr"], classifiers={"knn": {"k": [1, 3]}})
+    Experiment('colon')
+    """
+
+    def __init__(self, folder: str | os.PathLike[str] = ".", /, **keys: Any) -> None:
+        given = _Keys.parse(keys)
+        self.folder = Path(folder).absolute()
+        self.text: str | None = None  # of the file, where there is one
+        self.name, self.seed, self.metric, self.pick = given.name, given.seed, given.metric, given.pick
+        self.gene_counts = given.gene_counts
+        self.datasets: dict[str, DatasetEntry] = {}
+        for label, table in _tables("datasets", given.datasets):
+            with located(f"[datasets.{label}]"):
+                self.datasets[label] = DatasetEntry.parse(label, table)
+        only_all = self.gene_counts == ["all"] and not given.selectors
+        self.selectors = [] if only_all else _entries("selectors", given.selectors)
+        self.classifiers = _entries("classifiers", given.classifiers)
+        self.validation = _entries("validation", given.validation or ["kfold"])
+        self.schemes = {label: pair for entry in self.validation for label, pair in _schemes(entry)}
+        self._check_references()
+
+    @classmethod
+    def read(cls, path: str | os.PathLike[str]) -> "Experiment":
+        file = Path(path)
+        with located(str(file)):
+            try:
+                if file.stat().st_size > _MOST_BYTES:
+                    raise InputError("This is too large for an experiment file. For data, run: gridsearch init FILE")
+                text = file.read_text(encoding="utf-8-sig")
+                keys = tomllib.loads(text)
+            except OSError as error:
+                raise InputError(f"{error.strerror}. Name an experiment file; `gridsearch init` writes one.") from None
+            except UnicodeDecodeError:
+                raise InputError("This is not UTF-8 text. Save the experiment file as UTF-8.") from None
+            except (tomllib.TOMLDecodeError, RecursionError) as error:
+                raise InputError(
+                    f'This is not valid TOML: {error}. Correct it: text goes in "straight quotes" (a path with '
+                    "backslashes in 'single' ones), and a key appears once. For data, run: gridsearch init FILE"
+                ) from None
+            named = any(as_word(key) == "name" for key in keys)
+            experiment = cls(file.parent, **(keys if named else {"name": file.stem, **keys}))
+        experiment.text = text
+        return experiment
+
+    @classmethod
+    def of(cls, given: "Experiment | Mapping[str, Any] | str | os.PathLike[str]") -> "Experiment":
+        if isinstance(given, Experiment):
+            return given
+        return cls(**given) if isinstance(given, Mapping) else cls.read(given)
+
+    def _check_references(self) -> None:
+        labels = {
+            "datasets": list(self.datasets),
+            "selectors": [*(entry.label for entry in self.selectors), NO_SELECTOR],
+            "classifiers": [entry.label for entry in self.classifiers],
+        }
+        for entry in (*self.selectors, *self.classifiers, *self.validation):
+            for table, known in labels.items():
+                for name in getattr(entry.scope, table) or ():
+                    if name not in known:
+                        raise InputError(f"{entry.where}: {unknown(table[:-1], name, known)}")
+        for entry, scheme in self.schemes.values():
+            for name in (scheme.train, scheme.test) if isinstance(scheme, CrossDataset) else ():
+                if name not in self.datasets:
+                    raise InputError(f"{entry.where}: {unknown('dataset', name, self.datasets)}")
+
+    def __repr__(self) -> str:
+        return f"Experiment({self.name!r})"
+
+
+def _tables(table: str, given: Any) -> list[tuple[str, Any]]:
+    """The labelled entries of a table, which may also be a list of names or objects."""
+    if isinstance(given, Mapping):
+        entries = [(str(label), value) for label, value in given.items()]
+    else:
+        items = [] if given is None else given if isinstance(given, list | tuple) else [given]
+        entries = [(item, {}) if isinstance(item, str) else (_label_of(table, item), item) for item in items]
+    if not entries:
+        raise InputError(f"There are no [{table}]. Add some, as in: {_EXAMPLES[table]}")
+    labels = [label for label, _ in entries]
+    if len(set(labels)) < len(labels) or not all(label.strip() for label in labels):
+        raise InputError(f"Each of the [{table}] needs a label of its own: give them as a table, label = {{ … }}.")
+    return entries
+
+
+def _label_of(table: str, item: Any) -> str:
+    if table == "datasets":
+        return "data"
+    use = item.get("use", "") if isinstance(item, Mapping) else item
+    return use if isinstance(use, str) else getattr(use, "__name__", type(use).__name__)
+
+
+def _entries(table: str, given: Any) -> list[Entry]:
+    entries = []
+    for label, value in _tables(table, given):
+        with located(f"[{table}] {label}"):
+            entry = Entry.parse(table, label, value)
+            if table == "selectors" and label == NO_SELECTOR:
+                raise InputError('This label is kept for the runs without a selector, which gene_counts = "all" gives.')
+            if table in _PACKAGES and isinstance(entry.use, str) and "." not in entry.use:
+                built_in_name(table[:-1], _PACKAGES[table], entry.use)
+        entries.append(entry)
+    return entries
+
+
+def _schemes(entry: Entry) -> Iterator[tuple[str, tuple[Entry, Scheme]]]:
+    """An entry's schemes by label. Where it lists values to try, each label names its own."""
+    with located(entry.where):
+        name = as_word(str(entry.use)).replace("k_fold", "kfold").replace("hold_out", "holdout")
+        if name not in SCHEMES:
+            raise unknown("validation scheme", entry.use, SCHEMES)
+        settings = list(entry.settings())
+        varied = [key for key, value in settings[0].items() if any(other[key] != value for other in settings)]
+        for setting in settings:
+            suffix = ", ".join(f"{key}={setting[key]}" for key in varied)
+            yield f"{entry.label}({suffix})" if varied else entry.label, (entry, SCHEMES[name].parse(setting))
