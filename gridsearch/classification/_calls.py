@@ -42,6 +42,11 @@ def linear_margins(weights: np.ndarray, intercepts: np.ndarray, X: np.ndarray) -
     return margins
 
 
+def class_margins(weights: np.ndarray, intercepts: np.ndarray, X: np.ndarray) -> np.ndarray:
+    """``weights · x + intercepts`` for one row of weights per class, as samples × classes."""
+    return products(X, weights) + intercepts
+
+
 def from_probabilities(probabilities: np.ndarray) -> Calls:
     """The likeliest class on the last axis, the first on ties."""
     return Calls(
@@ -50,7 +55,12 @@ def from_probabilities(probabilities: np.ndarray) -> Calls:
 
 
 def from_log_odds(logs: np.ndarray) -> Calls:
-    """Probabilities from their logarithms on the last axis, known up to a constant per sample."""
+    """Probabilities from their logarithms on the last axis, known up to a constant per sample.
+
+    An axis of one holds the log odds of the second of two classes.
+    """
+    if logs.shape[-1] == 1:
+        logs = np.concatenate([np.zeros_like(logs), logs], axis=-1)
     odds = np.exp(np.ascontiguousarray(logs - logs.max(axis=-1, keepdims=True)))
     return from_probabilities(odds / odds.sum(axis=-1, keepdims=True))
 
@@ -61,7 +71,7 @@ def in_groups(
     solve: Callable[[Sequence[Setting]], Calls],
     order: Callable[[Setting], float] = lambda setting: 0,
 ) -> Calls:
-    """Solve together the settings that have equal keys, rising in ``order``, and give their calls as they were asked."""
+    """Solve together the settings that have equal keys, rising in ``order``, and give their calls as asked."""
     keys, ranks = list(map(key, settings)), list(map(order, settings))
     if keys.count(keys[0]) == len(keys) and ranks == sorted(ranks):
         return solve(settings)

@@ -1,15 +1,15 @@
 """Any scikit-learn classifier behind the calls that a sweep makes."""
 
 import copy
-import warnings
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import clone, is_classifier
-from sklearn.exceptions import ConvergenceWarning
 
 from gridsearch.classification._calls import from_contests, from_probabilities
+from gridsearch.classification._quiet import quiet_convergence
 from gridsearch.classification._weights import by_code
 from gridsearch.classification.base import Calls, Classifier, GeneSet, Model
 from gridsearch.core.errors import InputError
@@ -17,7 +17,7 @@ from gridsearch.core.fingerprint import describe
 
 
 class Outside(Classifier):
-    """A scikit-learn classifier. Labels are its ``predict``; scores its ``decision_function``, else ``predict_proba``."""
+    """An unfitted scikit-learn classifier. Its scores are its ``decision_function``, else its ``predict_proba``."""
 
     cost: ClassVar[float] = 10.0
 
@@ -29,13 +29,13 @@ class Outside(Classifier):
 
     @property
     def needs_seed(self) -> bool:
-        return bool(_unset_seeds(self.estimator))
+        return bool(self._unset_seeds)
 
     def seeded(self, seed: int) -> Self:
-        if not (names := _unset_seeds(self.estimator)):
+        if not self.needs_seed:
             return self
         twin = copy.copy(self)
-        twin.estimator = clone(self.estimator).set_params(**dict.fromkeys(names, seed))
+        twin.estimator, twin._unset_seeds = self._with(dict.fromkeys(self._unset_seeds, seed)), []
         return twin
 
     def parameters(self) -> dict[str, Any]:
@@ -45,7 +45,8 @@ class Outside(Classifier):
         return [self.version, describe(self.estimator)]
 
     def learn(self, genes: GeneSet) -> Model:
-        return fit_outside(clone(self.estimator), genes)
+        weights = {name: by_code(table, genes) for name, table in self._weight_tables.items()}
+        return fit_outside(self._with(weights), genes)
 
     def decide(self, model: Model, X: np.ndarray) -> Calls:
         estimator, n_classes = model["estimator"], model["n_classes"]
@@ -62,6 +63,23 @@ class Outside(Classifier):
             scores = from_probabilities(np.eye(n_classes)[labels]).scores
         return Calls(labels, scores)
 
+    @cached_property
+    def _unset_seeds(self) -> list[str]:
+        return [name for name, value in self._named("random_state").items() if value is None]
+
+    @cached_property
+    def _weight_tables(self) -> dict[str, Any]:
+        return {name: value for name, value in self._named("class_weight").items() if isinstance(value, Mapping)}
+
+    def _named(self, parameter: str) -> dict[str, Any]:
+        """The parameters of this name, nested ones too."""
+        nested = self.estimator.get_params(deep=True)
+        return {name: value for name, value in nested.items() if name.rpartition("__")[2] == parameter}
+
+    def _with(self, changes: dict[str, Any]) -> Any:
+        twin = copy.deepcopy(self.estimator)  # several times quicker than clone, and the same before a fit
+        return twin.set_params(**changes)
+
 
 def adapt(outside: Any) -> Outside:
     """Wrap a scikit-learn classifier, or raise ``InputError``."""
@@ -69,30 +87,19 @@ def adapt(outside: Any) -> Outside:
         name = getattr(getattr(outside, "func", outside), "__name__", type(outside).__name__)
         raise InputError(
             f"{name} is not a classifier. Name a built-in one, a scikit-learn one such as sklearn.svm.SVC, or a class "
-            "derived from gridsearch.classification.Classifier or from scikit-learn's ClassifierMixin and BaseEstimator."
+            "derived from gridsearch.classification.Classifier or from scikit-learn's ClassifierMixin and "
+            "BaseEstimator."
         )
-    try:
-        getattr(outside, "_validate_params", lambda: None)() if hasattr(outside, "_parameter_constraints") else None
-    except ValueError as error:
-        raise InputError(str(error)) from None
-    return Outside(outside)
+    if type(outside).__module__.startswith("sklearn.") and hasattr(outside, "_parameter_constraints"):
+        try:
+            outside._validate_params()  # once, ahead of the sweep, and not as a failure in every cell
+        except ValueError as error:
+            raise InputError(str(error)) from None
+    return Outside(clone(outside))
 
 
 def fit_outside(estimator: Any, genes: GeneSet) -> Model:
     """Fit an estimator that nothing else holds, on copies: some work in place, and the gene set is shared."""
-    _warn_once_of_convergence()
-    if isinstance(weights := getattr(estimator, "class_weight", None), Mapping):
-        estimator.class_weight = by_code(weights, genes)
-    estimator.fit(genes.X.copy(), genes.y.copy())
+    with quiet_convergence():
+        estimator.fit(genes.X.copy(), genes.y.copy())
     return {"estimator": estimator, "n_classes": genes.n_classes}
-
-
-def _unset_seeds(estimator: Any) -> list[str]:
-    parameters = estimator.get_params(deep=True)
-    return [name for name, value in parameters.items() if name.rpartition("__")[2] == "random_state" and value is None]
-
-
-def _warn_once_of_convergence() -> None:
-    # catch_warnings swaps the process's filters and is not safe among threads, so a filter is left in place.
-    if ("ignore", None, ConvergenceWarning, None, 0) not in warnings.filters[:1]:
-        warnings.simplefilter("ignore", ConvergenceWarning)

@@ -5,7 +5,7 @@ BLAS sums a row in another order depending on how many come with it. Here a samp
 
 import numpy as np
 
-from gridsearch.core.compiled import summing_kernel
+from gridsearch.core.compiled import kernel, summing_kernel
 
 
 def products(A: np.ndarray, B: np.ndarray) -> np.ndarray:
@@ -26,6 +26,17 @@ def batches(X: np.ndarray, width: int) -> list[np.ndarray]:
     """``X`` in pieces, so that ``width`` numbers for each row of a piece stay within 16 MB."""
     step = max(2**21 // width, 1)
     return [X[start : start + step] for start in range(0, max(len(X), 1), step)]
+
+
+@kernel
+def add_rows(X: np.ndarray, rows: np.ndarray, coefficients: np.ndarray, sums: np.ndarray, pair: int) -> None:
+    """``sums[:, pair] += coefficients @ X[rows]``, row by row, so that those with a share of zero change no bit."""
+    for setting in range(len(coefficients)):
+        for t in range(len(rows)):
+            share, row = coefficients[setting, t], rows[t]
+            if share != 0:
+                for column in range(X.shape[1]):
+                    sums[setting, pair, column] += share * X[row, column]
 
 
 @summing_kernel

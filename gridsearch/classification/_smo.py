@@ -1,7 +1,7 @@
 """Sequential minimal optimisation with second-order working-set selection (Fan, Chen and Lin 2005).
 
-The unknowns are the coefficients βᵢ = yᵢαᵢ, with y = −1 for a pair's first class and +1 for its second. ``slopes`` holds
-yᵢ − Σⱼ Kᵢⱼβⱼ, the slope of the dual objective. A step moves weight from one coefficient to another.
+The unknowns are the coefficients βᵢ = yᵢαᵢ, with y = −1 for a pair's first class and +1 for its second. ``slopes``
+holds yᵢ − Σⱼ Kᵢⱼβⱼ, the slope of the dual objective. A step moves weight from one coefficient to another.
 """
 
 import numpy as np

@@ -7,11 +7,10 @@ import numpy as np
 
 from gridsearch.classification._calls import class_pairs
 from gridsearch.classification._interior import interior_point
-from gridsearch.classification._rows import squared_distances
+from gridsearch.classification._rows import add_rows, squared_distances
 from gridsearch.classification._smo import descend
 from gridsearch.classification._weights import ClassWeight, class_weights
 from gridsearch.classification.base import GeneSet
-from gridsearch.core.compiled import kernel
 from gridsearch.core.errors import InputError
 
 _NOTHING = np.empty((0, 0))
@@ -48,7 +47,7 @@ def solve_linear(genes: GeneSet, costs: Sequence[float], class_weight: ClassWeig
             for setting, solution, intercept in _finish(own @ own.T, False, contest, costs, stalled):
                 coefficients[setting], weights[setting, pair] = 0, solution @ own
                 found[setting] = intercept - weights[setting, pair] @ centre
-        _add_rows(X, contest.rows, coefficients, weights, pair)
+        add_rows(X, contest.rows, coefficients, weights, pair)
         intercepts[:, pair] = found
     return weights, intercepts
 
@@ -109,13 +108,3 @@ def _finish(
                 "Standardise the genes, take logarithms or lower C."
             )
         yield setting, solution, intercept
-
-
-@kernel
-def _add_rows(X: np.ndarray, rows: np.ndarray, coefficients: np.ndarray, weights: np.ndarray, pair: int) -> None:
-    for setting in range(len(coefficients)):
-        for t in range(len(rows)):
-            share, row = coefficients[setting, t], rows[t]
-            if share != 0:
-                for gene in range(X.shape[1]):
-                    weights[setting, pair, gene] += share * X[row, gene]

@@ -51,6 +51,14 @@ class GeneSet:
     def moments(self) -> Moments:
         return self.shared("moments", lambda: class_moments(self.X, self.y))
 
+    def between(self, first: int, second: int) -> "GeneSet":
+        """The rows of two classes, as classes 0 and 1."""
+        if self.n_classes == 2:
+            return self
+        rows = (self.y == first) | (self.y == second)
+        names = [self.classes[first], self.classes[second]]
+        return GeneSet(self.X[rows], (self.y[rows] == second).astype(np.int64), 2, names)
+
 
 class Calls(NamedTuple):
     """Class codes and scores, one per sample.

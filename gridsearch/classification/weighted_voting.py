@@ -12,7 +12,7 @@ _LARGEST_WEIGHT = 1e6  # for a gene with no spread within the classes: it outvot
 
 
 class WeightedVoting(Classifier):
-    """Each gene votes its signed signal-to-noise ratio times the sample's distance from the midpoint of the class means.
+    """Each gene votes its signed signal-to-noise ratio times the sample's offset from the class means' midpoint.
 
     The score is the sum of the votes. Several classes go one against one.
     """

@@ -1,0 +1,62 @@
+"""Penalised logistic regression."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+
+from gridsearch.classification._calls import class_margins, from_log_odds
+from gridsearch.classification._short_name import ShortName
+from gridsearch.classification._weights import ClassWeight
+from gridsearch.classification.base import Calls, GeneSet, Model
+from gridsearch.core.method import Count, Positive, Seed, Share
+
+
+class Logistic(ShortName):
+    """scikit-learn's ``LogisticRegression``, with a ridge, lasso or elastic-net penalty.
+
+    Parameters
+    ----------
+    C : float, default=1.0
+        One over the penalty.
+    l1_ratio : float, default=0.0
+        0 is ridge, 1 is lasso, and between them lies the elastic net.
+    class_weight : "balanced", "none" or dict, optional
+        Weighs each class's samples.
+    max_iter : int, default=1000
+        The most passes of the solver: L-BFGS for ridge, otherwise SAGA.
+    random_state : int, optional
+        Seeds SAGA's order of samples.
+    """
+
+    citation: ClassVar[str] = "Pedregosa et al. 2011, Journal of Machine Learning Research"
+    cost: ClassVar[float] = 3.0
+
+    C: Positive = 1.0
+    l1_ratio: Share = 0.0
+    class_weight: ClassWeight = None
+    max_iter: Count = 1000
+    random_state: Seed = None
+
+    @property
+    def needs_seed(self) -> bool:
+        return self.l1_ratio > 0 and super().needs_seed
+
+    def unfitted(self) -> Any:
+        from sklearn.linear_model import LogisticRegression
+
+        estimator = LogisticRegression(
+            C=self.C, class_weight=self.class_weight, max_iter=self.max_iter, random_state=self.random_state
+        )
+        if self.l1_ratio > 0:
+            estimator.solver, estimator.l1_ratio = "saga", self.l1_ratio
+            if getattr(estimator, "penalty", None) == "l2":  # before scikit-learn 1.8, l1_ratio alone did not choose it
+                estimator.penalty = "elasticnet"
+        return estimator
+
+    def learn(self, genes: GeneSet) -> Model:
+        fitted = super().learn(genes)["estimator"]
+        weights = np.ascontiguousarray(fitted.coef_)
+        return {"weights": weights, "intercepts": fitted.intercept_, "n_iter": int(fitted.n_iter_.max())}
+
+    def decide(self, model: Model, X: np.ndarray) -> Calls:
+        return from_log_odds(class_margins(model["weights"], model["intercepts"], X))

@@ -1,0 +1,67 @@
+"""The feed-forward neural network."""
+
+from typing import Annotated, Any, ClassVar, Literal
+
+import numpy as np
+from pydantic import Field
+
+from gridsearch.classification._calls import class_margins, from_log_odds
+from gridsearch.classification._short_name import ShortName
+from gridsearch.classification.base import Calls, GeneSet, Model
+from gridsearch.core.method import Count, NonNegative, Positive, Seed
+
+_ACTIVATIONS = {
+    "relu": lambda values: np.maximum(values, 0),
+    "tanh": np.tanh,
+    "logistic": lambda values: (1 + np.tanh(values / 2)) / 2,
+    "identity": lambda values: values,
+}
+
+
+class MLP(ShortName):
+    """scikit-learn's ``MLPClassifier``, with its defaults.
+
+    Parameters
+    ----------
+    hidden_layer_sizes : int or list of int, default=100
+        Nodes in each hidden layer.
+    activation : {"relu", "tanh", "logistic", "identity"}, default="relu"
+        Of the hidden nodes.
+    alpha : float, default=0.0001
+        The ridge penalty.
+    solver : {"adam", "lbfgs", "sgd"}, default="adam"
+        On few samples "lbfgs" usually ends sooner.
+    learning_rate_init : float, default=0.001
+        The step of "adam" and "sgd".
+    max_iter : int, default=200
+        The most passes over the training samples.
+    random_state : int, optional
+        Seeds the first weights and the order of samples.
+    """
+
+    citation: ClassVar[str] = "Pedregosa et al. 2011, Journal of Machine Learning Research"
+    cost: ClassVar[float] = 50.0
+
+    hidden_layer_sizes: Count | Annotated[tuple[Count, ...], Field(min_length=1)] = 100
+    activation: Literal["relu", "tanh", "logistic", "identity"] = "relu"
+    alpha: NonNegative = 0.0001
+    solver: Literal["adam", "lbfgs", "sgd"] = "adam"
+    learning_rate_init: Positive = 0.001
+    max_iter: Count = 200
+    random_state: Seed = None
+
+    def unfitted(self) -> Any:
+        from sklearn.neural_network import MLPClassifier
+
+        return MLPClassifier(**self.parameters())
+
+    def learn(self, genes: GeneSet) -> Model:
+        fitted = super().learn(genes)["estimator"]
+        weights = [np.ascontiguousarray(layer.T) for layer in fitted.coefs_]
+        return {"weights": weights, "intercepts": fitted.intercepts_, "n_iter": int(fitted.n_iter_)}
+
+    def decide(self, model: Model, X: np.ndarray) -> Calls:
+        *hidden, output = zip(model["weights"], model["intercepts"], strict=True)
+        for weights, intercepts in hidden:
+            X = _ACTIVATIONS[self.activation](class_margins(weights, intercepts, X))
+        return from_log_odds(class_margins(output[0], output[1], X))

@@ -1,0 +1,33 @@
+"""Gaussian naive Bayes."""
+
+from typing import Any, ClassVar
+
+from gridsearch.classification._short_name import ShortName
+from gridsearch.classification.base import GeneSet, Model
+from gridsearch.core.method import Positive
+
+
+class NaiveBayes(ShortName):
+    """scikit-learn's ``GaussianNB``: each gene is an independent Gaussian in each class.
+
+    Parameters
+    ----------
+    var_smoothing : float, default=1e-9
+        The share of the largest gene's variance that is added to every variance.
+    """
+
+    citation: ClassVar[str] = "Pedregosa et al. 2011, Journal of Machine Learning Research"
+    cost: ClassVar[float] = 1.0
+
+    var_smoothing: Positive = 1e-9
+
+    def unfitted(self) -> Any:
+        from sklearn.naive_bayes import GaussianNB
+
+        return GaussianNB(var_smoothing=self.var_smoothing)
+
+    def learn(self, genes: GeneSet) -> Model:
+        model = super().learn(genes)
+        if (genes.X[0] == genes.X).all():  # no variance to smooth with: leave the call to the priors
+            model["estimator"].var_[:] = 1.0
+        return model
