@@ -146,6 +146,8 @@ class OutsideSelector(Selector):
             if count == X.shape[1] and not isinstance(fitted, SelectFromModel):
                 return np.arange(count)  # forward selection refuses to keep everything
             fitted.set_params(**{self._count_parameter: count})
+        if type(fitted).__module__.startswith("sklearn.") and hasattr(fitted, "score_func"):
+            fitted.score_func = partial(_score_varying, fitted.score_func)
         fitted.fit(X.copy(), y.copy())
         answer = fitted.get_support() if hasattr(fitted, "get_support") else _traced(fitted, X)
         genes, merits = columns(answer, X.shape[1], _name(fitted)), _merits(fitted)
@@ -183,6 +185,16 @@ class OutsideSelector(Selector):
                 seeds[name] = copy.copy(value)
                 seeds[name].random_state = seed
         return seeds
+
+
+def _score_varying(function: Callable[..., Any], X: np.ndarray, y: np.ndarray) -> Any:
+    """Scores, with NaN for constant genes: what ``f_classif`` gives them, but without its warning in every fold."""
+    varies = np.ptp(X, axis=0) > 0
+    answer = function(X[:, varies], y)
+    is_pair = isinstance(answer, list | tuple)
+    filled = np.full((1 + is_pair, X.shape[1]), np.nan)
+    filled[:, varies] = answer
+    return tuple(filled) if is_pair else filled[0]
 
 
 def _traced(fitted: Any, X: np.ndarray) -> np.ndarray:

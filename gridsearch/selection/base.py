@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from gridsearch.core.compiled import kernel
 from gridsearch.core.errors import InputError
 from gridsearch.core.method import Count, Method
-from gridsearch.selection._answers import columns, is_mask
+from gridsearch.selection._answers import columns, is_unordered
 from gridsearch.selection._ranking import best_first
 
 __all__ = ["GeneCount", "Selector", "best_first"]
@@ -49,7 +49,7 @@ class Selector(SelectorMixin, Method):
     def select(self, X: np.ndarray, y: np.ndarray, counts: Sequence[Any]) -> list[np.ndarray]:
         """One list of column numbers for each count."""
         ranking = self.rank(X, y, max(counts))
-        if is_mask(ranking):  # it has no order to cut by
+        if is_unordered(ranking):  # then it cannot be cut to shorter lists
             return [ranking if count == max(counts) else self.rank(X, y, count) for count in counts]
         ranking = columns(ranking, X.shape[1], type(self).__name__, max(counts))
         return [ranking[:count] for count in counts]
