@@ -39,7 +39,6 @@ def alon(plsgenomics: Path) -> Table:
         np.array([gene.strip() for gene in colon["gene.names"].tolist()], dtype=object),
         np.array(samples, dtype=object),
         pd.DataFrame({"label": labels, "patient": map(str, ALON_PATIENTS)}),
-        defaults={"label": "label", "positive": "tumour", "group": "patient"},
     )
 
 
@@ -54,7 +53,6 @@ def golub_train(nimfa: Path) -> Table:
         np.array(samples, dtype=object),
         pd.DataFrame({"label": [sample[:3] for sample in samples], "subtype": subtypes}),
         pd.DataFrame({"description": genes["Description"].str.strip()}),
-        defaults={"label": "label", "positive": "AML"},
     )
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import takewhile
 from typing import Any
 
@@ -28,6 +27,7 @@ class Fitted:
     maps: list[Map]
     kept: np.ndarray
     training: np.ndarray
+    _fill: Fill | None = None
 
     def transform(self, X: np.ndarray) -> np.ndarray:
         """Finite, C-ordered float64 from prepared rows, each treated alone. May be ``X`` itself: do not write to it."""
@@ -35,10 +35,12 @@ class Fitted:
         complete_row = not np.isnan(self.training[0]).any()  # so every gene was seen
         return X if complete_row and not np.isnan(X).any() else self.fill.apply(X)
 
-    @cached_property
+    @property
     def fill(self) -> Fill:
         """The closing imputation. Medians cost more than most steps and most data has no gaps, so they wait."""
-        return fill_from(run(self.maps, self.training))
+        if self._fill is None:  # not cached_property, whose lock in Python 3.11 makes all folds wait for each other
+            self._fill = fill_from(run(self.maps, self.training))
+        return self._fill
 
 
 class Preprocessing:

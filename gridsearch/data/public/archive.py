@@ -1,17 +1,24 @@
 """A table as one NumPy archive, which loads in milliseconds and runs no code."""
 
 import json
+import uuid
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
-from typing import IO
+from typing import Any
+from zipfile import BadZipFile
 
 import numpy as np
 import pandas as pd
 
+from gridsearch.core.keys import digest
 from gridsearch.data.dataset import Finding
+from gridsearch.data.public.download import cache_folder
 from gridsearch.data.table import Table
 
 
-def save(table: Table, file: Path | IO[bytes]) -> None:
+def save(table: Table, path: Path) -> None:
     text = {
         "genes": table.genes.tolist(),
         "samples": table.samples.tolist(),
@@ -23,7 +30,7 @@ def save(table: Table, file: Path | IO[bytes]) -> None:
     with np.errstate(over="ignore"):
         single = table.X.astype(np.float32)
     X = single if np.array_equal(single, table.X, equal_nan=True) else table.X
-    np.savez(file, X=X, text=np.frombuffer(json.dumps(text).encode(), np.uint8))
+    np.savez(path, X=X, text=np.frombuffer(json.dumps(text).encode(), np.uint8))
 
 
 def load(path: Path) -> Table:
@@ -38,3 +45,29 @@ def load(path: Path) -> Table:
         [Finding(*finding) for finding in text["findings"]],
         text["defaults"],
     )
+
+
+def remembered(name: str, content: Any, read: Callable[[], Table]) -> Table:
+    """``read()``, kept in the user's cache for as long as the files' ``content`` and the reading code stay the same."""
+    folder = cache_folder() / "parsed"
+    path = folder / f"{name}.{digest(content, _reading_code())}.npz"
+    with suppress(OSError, ValueError, KeyError, EOFError, BadZipFile):  # absent or damaged
+        return load(path)
+    table = read()
+    partial = folder / f"partial-{uuid.uuid4().hex}.npz"
+    with suppress(OSError):  # without a writable cache, each load reads the files
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            save(table, partial)
+            for outdated in folder.glob(f"{name}.*.npz"):
+                outdated.unlink(missing_ok=True)
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+    return table
+
+
+@cache
+def _reading_code() -> str:
+    data = Path(__file__).parents[1]
+    return digest([path.read_text("utf-8") for path in sorted([*data.glob("readers/*.py"), *data.glob("public/*.py")])])
