@@ -89,7 +89,9 @@ def test_each_set_is_as_listed_and_equals_an_independent_copy(entry, monkeypatch
         return
     genes, samples, labels, X = tidy(entry.name)
     if entry.name == "khan":
-        samples, labels, X = samples[:63], labels[:63], np.log(X[:63])
+        rows = np.corrcoef(table.X, np.log(X[:63]))[:63, 63:].argmax(axis=1)  # that copy has another order
+        assert len(set(rows)) == 63
+        samples, labels, X = samples[:63], [labels[row] for row in rows], np.log(X[rows])
     else:
         assert all(ours in (theirs, theirs.rpartition("_")[0]) for ours, theirs in zip(table.genes, genes, strict=True))
     assert (table.samples.tolist(), table.sheet["label"].tolist()) == (samples, labels)
@@ -99,7 +101,9 @@ def test_each_set_is_as_listed_and_equals_an_independent_copy(entry, monkeypatch
         assert table.sheet[column].tolist() == sheet[column].tolist()
     if entry.name in ("golub", "notterman", "shipp"):
         about = pd.read_csv(public_file(f"data/tidy/{entry.name}.genes.csv"), keep_default_na=False)
-        assert table.annotations["description"].tolist() == about["description"].str.strip().tolist()
+        assert (
+            table.annotations["description"].tolist() == about["description"].str.replace('"', "").str.strip().tolist()
+        )
 
 
 def test_bundled_sets_need_no_folder(tmp_path):

@@ -11,7 +11,7 @@ from gridsearch.core.errors import InputError
 from gridsearch.core.fingerprint import describe
 from gridsearch.core.lookup import instantiate
 from gridsearch.data.preprocessing.base import Array, Map, Step, Take, run
-from gridsearch.data.preprocessing.imputation import fill_from
+from gridsearch.data.preprocessing.imputation import Fill, fill_from
 
 # scikit-learn has no tag for "each column on its own": Normalizer keeps its columns too, yet looks across them.
 GENE_BY_GENE = "Binarizer MaxAbsScaler MinMaxScaler PowerTransformer QuantileTransformer RobustScaler StandardScaler"
@@ -74,7 +74,7 @@ class Outside(Step):
         from sklearn.feature_selection import SelectorMixin
 
         transformer = clone(self.transformer).set_params(**dict.fromkeys(self._unseeded(), seed))
-        maps: list[Map] = [] if _takes_missing_values(transformer) else [fill_from(X)]
+        maps = _imputation_before(transformer, X)
         X = run(maps, X)
         with _blamed_on(transformer):
             transformer.fit(X.copy(), y)  # a copy, since some work in place
@@ -82,7 +82,8 @@ class Outside(Step):
             origins = np.flatnonzero(transformer.get_support())
             maps.append(Take(columns=origins))
         else:
-            origins = _origins(transformer, X.shape[1], _output_width(transformer, X))
+            _check_rows_stay_apart(transformer, X)
+            origins = _origins(transformer, X.shape[1], _transform(transformer, X[:1]).shape[1])
             maps.append(Transformed(transformer=transformer, width=X.shape[1], origins=origins))
         if not len(origins):
             raise InputError(f"{self.describe()} keeps no gene: loosen its parameters, or leave it out.")
@@ -113,19 +114,28 @@ def _transform(transformer: Any, X: np.ndarray) -> np.ndarray:
     return result
 
 
-def _output_width(transformer: Any, X: np.ndarray) -> int:
-    """Also makes sure that a row's result does not depend on its company, which would let test rows see each other."""
-    alone, together = _transform(transformer, X[:1]), _transform(transformer, X[:8])
-    slack = 1e-4 * np.abs(np.nan_to_num(together)).max(initial=0)
-    exact = not type(transformer).__module__.startswith(
-        "sklearn.decomposition"
-    )  # NMF and its like iterate to a tolerance
-    if exact and (alone.shape != together[:1].shape or not np.allclose(alone, together[:1], 0, slack, equal_nan=True)):
+def _check_rows_stay_apart(transformer: Any, X: np.ndarray) -> None:
+    """Refuse code that gives a row other values in other company. scikit-learn tests its own classes for this."""
+    parts = [type(part) for part in (transformer, *transformer.get_params().values()) if hasattr(part, "transform")]
+    if all(kind.__module__.startswith("sklearn.") and kind.__name__ != "FunctionTransformer" for kind in parts):
+        return
+    alone, together = _transform(transformer, X[:1]), _transform(transformer, X[:8])[:1]
+    slack = 1e-3 * np.abs(np.nan_to_num(together)).max(initial=0)  # some transforms iterate to a tolerance
+    if alone.shape != together.shape or not np.allclose(alone, together, rtol=0, atol=slack, equal_nan=True):
         raise InputError(
             f"{type(transformer).__name__} gives a sample other values alone than among others, so test samples would "
             "affect each other. Let it learn in fit, and treat each row on its own in transform."
         )
-    return alone.shape[1]
+
+
+def _imputation_before(transformer: Any, X: np.ndarray) -> list[Map]:
+    """Medians for a transformer that takes no gaps. One that does gets them, bar genes that are nothing but gaps."""
+    if not _takes_missing_values(transformer):
+        return [fill_from(X)]
+    if not np.isnan(X).all(axis=0).any():
+        return []
+    fill = fill_from(X)
+    return [Fill(values=np.where(fill.unseen, fill.values, np.nan), unseen=fill.unseen)]
 
 
 def _takes_missing_values(transformer: Any) -> bool:

@@ -28,10 +28,8 @@ def fetch(name: str) -> "Table":
     from gridsearch.data.public import archive, download, studies
 
     if accession := geo.accession(name):
-        from gridsearch.data.readers import read
-
         path = geo.locate(accession)
-        return archive.remembered(accession, download.sha256(path), lambda: read(path))
+        return archive.remembered(accession, download.sha256(path), lambda: _read(path))
     if not is_public(name):
         raise InputError(
             f"{unknown('public dataset', name, SETS)} A GEO series goes by its accession, as in GSE39582. "
@@ -46,3 +44,9 @@ def fetch(name: str) -> "Table":
     suggested = {"label": "label", "positive": entry.positive, "group": entry.group}
     table.defaults = {key: value for key, value in suggested.items() if value}
     return table
+
+
+def _read(path: Path) -> "Table":
+    from gridsearch.data.readers import read  # only a first load needs the readers
+
+    return read(path)

@@ -79,4 +79,4 @@ def _texts(values: Iterable[object]) -> np.ndarray:
 
 
 def _descriptions(texts: pd.Series) -> pd.DataFrame:
-    return pd.DataFrame({"description": texts.fillna("").str.strip('" ').tolist()})
+    return pd.DataFrame({"description": texts.fillna("").str.replace('"', "").str.strip().tolist()})
