@@ -1,0 +1,80 @@
+"""One fold's data, as selectors and classifiers get it. Everything learned here is learned without its test rows."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gridsearch.classification.base import GeneSet
+from gridsearch.core.keys import seed_from
+from gridsearch.data.splits import Fold
+from gridsearch.engine.scaling import cut
+from gridsearch.experiment.methods import Role, Setting
+from gridsearch.experiment.sweep import Material
+from gridsearch.selection.base import Selector
+
+
+class Cut(NamedTuple):
+    """A fold on one gene list."""
+
+    training: GeneSet
+    test: np.ndarray
+    centres: np.ndarray
+    scales: np.ndarray
+
+
+class FoldData:
+    """Only a fold that ``sees_all`` shows its test rows to fitted preprocessing and to the selector."""
+
+    def __init__(self, material: Material, fold: Fold) -> None:
+        self._material, self._fold = material, fold
+        self._seen = np.arange(len(material.y), dtype=np.int32) if fold.sees_all else fold.train
+        self._X, self._kept = material.X, None
+        self._seen_X = material.X if fold.sees_all else None
+        self.present, self._y = _recoded(material.y[fold.train])
+        self._classes = [material.classes[code] for code in self.present]
+        if material.fits:
+            fitted = material.preprocessing.fit(self._seen_values(), material.y[self._seen], self.preprocessing_seed)
+            self._X, self._kept = fitted.transform(material.X), fitted.kept
+            self._seen_X = self._X if fold.sees_all else None
+            self._places = np.zeros(self._kept.max() + 1, np.int32)
+            self._places[self._kept] = np.arange(len(self._kept))
+
+    @property
+    def preprocessing_seed(self) -> int:
+        return self._seed("preprocessing", self._seen) if self._material.preprocessing.needs_seed else 0
+
+    def choose(self, selector: Setting[Selector], counts: Sequence[Any]) -> list[np.ndarray]:
+        """One gene list for each count, best first, as column numbers of the dataset."""
+        y = _recoded(self._material.y)[1] if self._fold.sees_all else self._y
+        lists = self.seeded(selector, self._seen).choose(self._seen_values(), y, counts)
+        if len(lists) != len(counts) or not all(len(genes) for genes in lists):
+            raise ValueError("it chose no genes.")
+        return lists if self._kept is None else [self._kept[genes] for genes in lists]
+
+    def cut(self, genes: np.ndarray, wants_scaling: bool) -> Cut:
+        """The genes in the order of their columns, as a scikit-learn pipeline passes them on."""
+        columns = np.sort(genes if self._kept is None else self._places[genes]).astype(np.int32)
+        scale = wants_scaling and self._material.scale
+        training, *rest = cut(self._X, self._fold.train, self._fold.test, columns, scale)
+        return Cut(GeneSet(training, self._y, len(self._classes), self._classes), *rest)
+
+    def seeded(self, setting: Setting[Role], rows: np.ndarray | None = None) -> Role:
+        if not setting.method.needs_seed:
+            return setting.method
+        return setting.method.seeded(self._seed(setting.key, self._fold.train if rows is None else rows))
+
+    def _seed(self, method: Any, rows: np.ndarray) -> int:
+        # From ids: never from a place in the grid, nor from values, which would let test rows reach the model.
+        return seed_from(self._material.seed, method, self._material.samples[rows])
+
+    def _seen_values(self) -> np.ndarray:
+        if self._seen_X is None:
+            self._seen_X = self._X.take(self._seen, axis=0)
+        return self._seen_X
+
+
+def _recoded(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The classes present, and codes that count only those."""
+    present = np.bincount(y) > 0
+    return np.flatnonzero(present), (np.cumsum(present) - 1)[y]

@@ -1,0 +1,93 @@
+"""A sweep: one dataset, in all its preprocessing variants, under one validation scheme."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from gridsearch.core.keys import digest, number_from
+from gridsearch.data.dataset import Dataset, Finding
+from gridsearch.data.preprocessing import Preprocessing
+from gridsearch.data.schemes import Scheme
+from gridsearch.data.splits import Fold
+from gridsearch.experiment.grid import Grid
+
+_EVALUATION_VERSION = 1  # raise it when the same fold and pipeline would give other predictions
+
+
+class Material(NamedTuple):
+    """All that a worker needs of a dataset. ``X`` has been through the steps that treat each sample alone."""
+
+    X: np.ndarray
+    y: np.ndarray
+    classes: list[str]
+    samples: np.ndarray
+    preprocessing: Preprocessing
+    fits: bool  # whether each fold has something to fit, be it only the medians that fill gaps
+    scale: bool
+    seed: int
+
+
+@dataclass(frozen=True, eq=False)
+class Variant:
+    """A dataset under one preprocessing. ``key`` covers everything in ``material`` but the seed of methods."""
+
+    name: str
+    key: str
+    material: Material
+
+    @classmethod
+    def of(cls, name: str, data: Dataset, steps: Preprocessing, X: np.ndarray, scale: bool, seed: int) -> "Variant":
+        fits = steps.learns or bool(np.isnan(X.min()))
+        key = digest(_EVALUATION_VERSION, data.key, data.y, steps.identity(), seed if steps.needs_seed else None, scale)
+        material = Material(X, data.codes, data.classes.tolist(), data.samples, steps, fits, scale, seed)
+        return cls(name or steps.describe() or "none", key, material)
+
+
+class Layout:
+    """Folds with their keys. Their test rows, end to end, are the columns of every table of calls."""
+
+    def __init__(self, folds: list[Fold]) -> None:
+        self.folds = folds
+        self.bounds = np.cumsum([0, *(len(fold.test) for fold in folds)])
+        self.rows = np.concatenate([fold.test for fold in folds])
+        trained = [number_from(fold.train) for fold in folds]
+        # A gene list depends on the rows that the selector saw, so folds that share those share it.
+        self.chosen_on = np.array([0 if f.sees_all else key for f, key in zip(folds, trained, strict=True)], np.uint64)
+        keys = [number_from(key, fold.test, fold.sees_all) for fold, key in zip(folds, trained, strict=True)]
+        self.keys = np.array(keys, np.uint64)
+
+    def having(self, role: str) -> np.ndarray:
+        return np.array([number for number, fold in enumerate(self.folds) if fold.role == role], np.intp)
+
+    def columns(self, folds: np.ndarray) -> np.ndarray:
+        return np.concatenate([np.arange(self.bounds[fold], self.bounds[fold + 1]) for fold in folds])
+
+
+@dataclass(frozen=True, eq=False)
+class Sweep:
+    """Its runs are the grid's pipelines on the first variant, then on the second, and so on."""
+
+    dataset: str
+    validation: str
+    scheme: Scheme
+    data: Dataset
+    variants: list[Variant]
+    grid: Grid
+    layout: Layout
+    findings: tuple[Finding, ...] = ()
+
+    @property
+    def n_runs(self) -> int:
+        return len(self.variants) * len(self.grid)
+
+    @property
+    def n_cells(self) -> int:
+        return self.n_runs * len(self.layout.folds)
+
+    @cached_property
+    def design_key(self) -> str:
+        """A digest of what turns the same cells into other scores."""
+        positions = [(fold.repeat, fold.number) for fold in self.layout.folds]
+        return digest(self.scheme.name, self.layout.keys.view(np.int64), positions, self.data.positive)
