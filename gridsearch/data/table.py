@@ -21,6 +21,7 @@ class Table:
     annotations : what it says about genes (``symbol``, ``description``), one row per gene in the order of ``X``.
     findings : what reading noticed and did.
     defaults : keys of a dataset entry, such as ``label``, that the format or the public set suggests.
+    has_ids : False where the file names no samples, so that ``samples`` only numbers them.
 
     The indexes of ``sheet`` and ``annotations`` are ignored, and either may be empty.
     """
@@ -32,3 +33,21 @@ class Table:
     annotations: pd.DataFrame = field(default_factory=pd.DataFrame)
     findings: list[Finding] = field(default_factory=list)
     defaults: dict[str, Any] = field(default_factory=dict)
+    has_ids: bool = True
+
+    def note(self, text: str) -> None:
+        self.findings.append(Finding("note", text))
+
+    def warn(self, text: str) -> None:
+        self.findings.append(Finding("warning", text))
+
+    def keep_samples(self, kept: np.ndarray) -> None:
+        if not kept.all():
+            self.X, self.samples = self.X[kept], self.samples[kept]
+            self.sheet = self.sheet[kept].reset_index(drop=True) if len(self.sheet) else self.sheet
+
+    def keep_genes(self, kept: np.ndarray) -> None:
+        if not kept.all():
+            self.X, self.genes = self.X.compress(kept, axis=1), self.genes[kept]
+            if len(self.annotations):
+                self.annotations = self.annotations[kept].reset_index(drop=True)

@@ -1,0 +1,52 @@
+"""How large a dataset may be."""
+
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from gridsearch.core.errors import InputError
+
+MAX_SAMPLES = 100_000
+MAX_GENES = 2_000_000
+MAX_VALUES = 1_000_000_000
+MAX_BYTES = 8 * 2**30
+BYTES_PER_VALUE = 32  # at the peak of loading: the cell's text and kind, its number, and the number's copy in X
+COPIES_OF_FILE = 4
+
+
+def free_memory() -> int:
+    free = int(psutil.virtual_memory().available)
+    with suppress(OSError, ValueError):  # a container may be allowed less than the machine has
+        free = min(free, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return free
+
+
+def check_bytes(size: int) -> None:
+    """Refuse a file whose contents are, or have reached, ``size`` bytes."""
+    if size > 2**24 and size > (most := min(MAX_BYTES, free_memory() // COPIES_OF_FILE)):
+        raise InputError(
+            f"Its contents pass the limit of {most / 2**30:.1f} GB (the lesser of {MAX_BYTES / 2**30:.0f} GB and a "
+            "quarter of the free memory). Keep fewer genes or samples, or use a machine with more memory."
+        )
+
+
+def check_values(count: int) -> None:
+    if count > MAX_VALUES:
+        raise InputError(f"{count:,} values pass the limit of {MAX_VALUES:,}. Keep fewer genes or samples.")
+    if count > 2**21 and count * BYTES_PER_VALUE > (free := free_memory()):
+        raise InputError(
+            f"{count:,} values need about {count * BYTES_PER_VALUE / 2**30:.1f} GB of memory to load, and "
+            f"{free / 2**30:.1f} GB is free. Keep fewer genes or samples, or use a machine with more memory."
+        )
+
+
+def check_axes(n_samples: int, n_genes: int) -> None:
+    for count, most, what in (n_samples, MAX_SAMPLES, "samples"), (n_genes, MAX_GENES, "genes"):
+        if count > most:
+            raise InputError(f"{count:,} {what} pass the limit of {most:,}. Keep fewer, or check `orientation`.")
+
+
+def check_shape(n_samples: int, n_genes: int) -> None:
+    check_axes(n_samples, n_genes)
+    check_values(n_samples * n_genes)

@@ -1,0 +1,149 @@
+"""A rectangle of cells, each a number or text, and the fast way to get one from delimited text."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from gridsearch.core.errors import InputError
+from gridsearch.data.limits import check_values
+from gridsearch.data.readers._numbers import EMPTY, END, END_MARK, decimal_mark, parse, translated
+
+
+@dataclass(frozen=True)
+class Cells:
+    """The contents of a table before anything is known of its layout.
+
+    Attributes
+    ----------
+    values, kinds : rows × columns; the number (else NaN) and the kind of each cell.
+    spell : the text of the cells at paired rows and columns, as written.
+    lengths : how many cells each row really has.
+    first_line : the line of the file that the first row is on.
+    """
+
+    values: np.ndarray
+    kinds: np.ndarray
+    spell: Callable[[np.ndarray, np.ndarray], np.ndarray]
+    lengths: np.ndarray
+    first_line: int = 1
+
+    def text(self, rows: Any, columns: Any) -> np.ndarray:
+        """The text where rows and columns cross. A single row or column gives one dimension."""
+        shape = np.shape(rows) + np.shape(columns)
+        if 0 in shape:
+            return np.empty(shape, object)
+        return self.spell(np.repeat(rows, np.size(columns)), np.tile(columns, np.size(rows))).reshape(shape)
+
+
+def block(matrix: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """Part of a matrix, by rising positions; a view where they have no gaps."""
+    down, across = (
+        slice(at[0], at[-1] + 1) if len(at) and at[-1] - at[0] + 1 == len(at) else at for at in (rows, columns)
+    )
+    return matrix[down][:, across]
+
+
+def spread(length: int, most: int) -> np.ndarray:
+    """At most ``most`` positions, evenly spread."""
+    return np.arange(length) if length <= most else np.linspace(0, length - 1, most).astype(np.intp)
+
+
+def split(text: bytes, separator: str, decimal: str | None = None, first_line: int = 1) -> Cells:
+    """Parse delimited text. Thousands of columns are slow in every parser, so Arrow reads it as one long column."""
+    chunks = _long_column(text, separator)
+    edges = np.cumsum([0, *map(len, chunks)])
+
+    def take(positions: np.ndarray) -> np.ndarray:
+        texts = np.full(len(positions), "", object)
+        owners = np.searchsorted(edges, positions, side="right") - 1
+        for owner in np.flatnonzero(np.bincount(owners + 1)[1:]):
+            own = np.flatnonzero(owners == owner)
+            found = pc.utf8_trim(chunks[owner].take(positions[own] - edges[owner]), " \t\xa0\u200b\ufeff")
+            found = pc.replace_substring(found, f"{separator}{END_MARK}{separator}", " ")
+            texts[own] = found.to_numpy(zero_copy_only=False)
+        return texts
+
+    decimal = decimal or decimal_mark(take(spread(edges[-1], 997)).tolist(), separator)
+    values, kinds = np.empty(edges[-1]), np.empty(edges[-1], np.uint8)
+    for chunk, start in zip(chunks, edges, strict=False):
+        values[start : start + len(chunk)], kinds[start : start + len(chunk)] = parse(chunk, decimal)
+    ends = np.flatnonzero(kinds == END)
+    if not len(ends) or ends[-1] != len(kinds) - 1:
+        raise InputError(f"A quotation mark on line {first_line + len(ends)} is never closed. Close or remove it.")
+    lengths = np.diff(ends, prepend=-1) - 1
+    starts, width = ends - lengths, int(lengths.max())
+    if b'"' in text and len(ends) < text.count(b"\n") + (not text.endswith(b"\n")):
+        _refuse_swallowed_rows(chunks, separator, ends, width, first_line)
+    if (lengths == width).all():
+        values, kinds = values.reshape(-1, width + 1), kinds.reshape(-1, width + 1)
+    else:
+        check_values(len(ends) * width)
+        values, kinds = _padded(values, lengths, np.nan), _padded(kinds, lengths, EMPTY)
+        kinds[np.arange(len(ends)), lengths] = EMPTY
+
+    def spell(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        return take(np.where(columns < lengths[rows], starts[rows] + columns, -1))
+
+    return Cells(values[:, :width], kinds[:, :width], spell, lengths, first_line)
+
+
+def _long_column(text: bytes, separator: str) -> list[pa.Array]:
+    mark = separator.encode()
+    if len(text) > 2**22:
+        check_values(text.count(mark) + 2 * text.count(b"\n"))
+    if END_MARK.encode() in text:
+        raise InputError("It holds control characters, so it is not a table of text. Save it as 'CSV UTF-8'.")
+    quoted = b'"' in text
+    ended = text if text.endswith(b"\n") else text + b"\n"
+    long = ended.replace(b"\n", f"\n{END_MARK}\n".encode()).translate(bytes.maketrans(mark, b"\n"))
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(long),
+            pyarrow.csv.ReadOptions(column_names=["cell"], use_threads=False, block_size=2**19),
+            pyarrow.csv.ParseOptions(delimiter="\x1f", newlines_in_values=quoted, ignore_empty_lines=False),
+            pyarrow.csv.ConvertOptions(column_types={"cell": pa.string()}, check_utf8=False),
+        )
+    except pa.ArrowInvalid:
+        raise InputError(
+            "It is not a table: a quotation mark is never closed, or a cell is huge or holds control characters. "
+            "Correct it, or save it as 'CSV UTF-8'."
+        ) from None
+    restore = bytes.maketrans(b"\n", mark)
+    return [translated(chunk, restore) if quoted else chunk for chunk in table["cell"].chunks if len(chunk)]
+
+
+def _refuse_swallowed_rows(chunks: list[pa.Array], separator: str, ends: np.ndarray, width: int, first: int) -> None:
+    """A cell may hold line breaks, but one that holds a row's worth of separators comes from a stray quote."""
+    column = pa.chunked_array(chunks)
+    breaks = pc.count_substring(column, END_MARK).to_numpy()
+    inside = pc.count_substring(column, separator).to_numpy() - 2 * breaks
+    if len(stray := np.flatnonzero((breaks > 0) & (inside >= max(width - 1, 1)))):
+        line = first + np.searchsorted(ends, stray[0])
+        raise InputError(f"A quotation mark on line {line} is not closed on that line. Close or remove it.")
+
+
+def _padded(flat: np.ndarray, lengths: np.ndarray, filler: float) -> np.ndarray:
+    matrix = np.full((len(lengths), lengths.max() + 1), filler, flat.dtype)
+    matrix[np.arange(matrix.shape[1]) <= lengths[:, None]] = flat
+    return matrix
+
+
+def first_lines(text: bytes, count: int, width: int = 2000) -> list[bytes]:
+    """The start of the first lines that are not blank."""
+    lines: list[bytes] = []
+    position = 0
+    while len(lines) < count and (found := _VISIBLE.search(text, position)):
+        start = text.rfind(b"\n", 0, found.start()) + 1
+        end = text.find(b"\n", found.start())
+        position = len(text) if end < 0 else end
+        lines.append(text[start : min(position, start + width)])
+    return lines
+
+
+_VISIBLE = re.compile(rb"[^\s,;]")

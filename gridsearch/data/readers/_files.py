@@ -1,0 +1,62 @@
+"""The contents of a file."""
+
+import gzip
+import importlib
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from types import ModuleType
+
+from gridsearch.core.errors import InputError
+from gridsearch.data.limits import check_bytes
+
+
+def contents(path: Path) -> bytes:
+    """The bytes of a plain or gzipped file, within the limit of size."""
+    try:
+        if not path.is_file():
+            cause = "This is a folder or a device" if path.exists() else f"There is no such file in {path.parent}"
+            raise InputError(f"{cause}. Give the path of a file, relative to the experiment file.")
+        check_bytes(path.stat().st_size)
+        with path.open("rb") as file:
+            if not file.peek(2).startswith(b"\x1f\x8b"):
+                return path.read_bytes()
+            parts, size = [], 0
+            with gzip.open(file) as unpacked:
+                while part := unpacked.read(2**23):
+                    check_bytes(size := size + len(part))
+                    parts.append(part)
+            return b"".join(parts)
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise InputError(f"The compressed file is damaged or cut short ({error}). Download it again.") from None
+    except OSError as error:
+        raise InputError(f"Cannot read it ({error.strerror}). Check its path and permissions.") from None
+
+
+def as_text(data: bytes) -> bytes:
+    """Valid UTF-8 with plain line ends."""
+    if b"\0" in data:
+        raise InputError(
+            "This is not UTF-8 text, nor Excel, Parquet, MATLAB or h5ad, plain or gzipped. Save it as 'CSV UTF-8'."
+        )
+    data = data if data.isascii() else data.decode("utf-8-sig", errors="replace").encode()
+    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
+
+
+def extra(module: str) -> ModuleType:
+    try:
+        return importlib.import_module(module)
+    except ImportError:
+        raise InputError(f"This format needs {module}: run pip install 'gridsearch[formats]'.") from None
+
+
+@contextmanager
+def damaged(kind: str) -> Iterator[None]:
+    """Around a library's reader, which may raise anything on a broken file."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(f"Cannot read it as {kind} ({error!s:.200}). Save or download it again.") from None

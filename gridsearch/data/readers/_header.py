@@ -1,0 +1,178 @@
+"""Finding the header and the body of a table among titles, comments and blank rows."""
+
+import re
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from gridsearch.core.errors import InputError
+from gridsearch.data import names as known
+from gridsearch.data.dataset import Finding
+from gridsearch.data.readers._cells import Cells, block, spread
+from gridsearch.data.readers._hints import Hints
+from gridsearch.data.readers._numbers import EMPTY, NUMBER, TEXT
+
+
+@dataclass
+class Headed:
+    """The body of a table, as rows and columns of ``cells``, and the name of each column ("" where it has none)."""
+
+    cells: Cells
+    rows: np.ndarray
+    columns: np.ndarray
+    names: np.ndarray
+    has_header: bool = True
+    findings: list[Finding] = field(default_factory=list)
+
+    def column(self, position: int, most: int | None = None) -> np.ndarray:
+        rows = self.rows if most is None else self.rows[spread(len(self.rows), most)]
+        return self.cells.text(rows, self.columns[position])
+
+    def frame(self) -> pd.DataFrame:
+        """Every cell as text."""
+        names = [name or f"column_{number + 1}" for number, name in enumerate(self.names)]
+        return text_frame(self.cells.text(self.rows, self.columns), np.array(names, object))
+
+
+def text_frame(texts: np.ndarray, names: np.ndarray) -> pd.DataFrame:
+    return pd.DataFrame(texts, columns=pd.Index(known.unique(names), dtype=object), dtype=object)
+
+
+def under(cells: Cells, names: np.ndarray, first_row: int, strict: bool = True) -> Headed:
+    """The table from ``first_row`` on, under these names. With ``strict``, a row that ends early is an error."""
+    names = np.concatenate([names, np.full(max(cells.kinds.shape[1] - len(names), 0), "", object)])
+    filled = cells.kinds[first_row:] != EMPTY
+    rows = first_row + np.flatnonzero(filled.any(axis=1))
+    if not len(rows):
+        raise InputError("It has no rows of data under a header. Check that this is the right file, and whole.")
+    rows = _without_remarks(cells, rows)
+    width = max(int(np.flatnonzero(names != "").max(initial=-1)) + 1, 0)
+    used = (block(cells.kinds, rows, np.arange(cells.kinds.shape[1])) != EMPTY).sum(axis=0, dtype=np.int32)
+    if 0 < width < len(used) and 0 < used[width:].max() <= len(rows) / 2:
+        row = rows[(cells.kinds[rows, width:] != EMPTY).any(axis=1).argmax()]
+        raise InputError(
+            f"Line {cells.first_line + row} has more cells than the {width:,} columns. "
+            "Remove the extra cells, or put quotes around text that holds the separator."
+        )
+    # Spreadsheets drop empty cells from the ends of rows, which is harmless under columns of text.
+    numeric = np.flatnonzero((cells.kinds[rows[spread(len(rows), 20)]] == NUMBER).any(axis=0))
+    needed = max(int(numeric.max(initial=0)) + 1, width if width > len(used) else 0)
+    if width > len(used) or (strict and (cells.lengths[rows] < needed).any()):
+        row = rows[(cells.lengths[rows] < needed).argmax()]
+        if strict:
+            raise InputError(
+                f"Line {cells.first_line + row} has {known.counted(cells.lengths[row], 'cell')} for "
+                f"{max(width, needed):,} columns. Complete or remove it; the file may be cut short."
+            )
+    columns = np.flatnonzero((used > 0) | (names[: len(used)] != ""))
+    return Headed(cells, rows, columns, names[columns])
+
+
+def _without_remarks(cells: Cells, rows: np.ndarray) -> np.ndarray:
+    """Drop comments anywhere, and lone sentences such as a footer."""
+    starts_with_text = rows[cells.kinds[rows, 0] == TEXT]
+    rest = block(cells.kinds, starts_with_text, np.arange(1, cells.kinds.shape[1]))
+    lone = starts_with_text[(rest != EMPTY).sum(axis=1, dtype=np.int32) <= rest.shape[1] // 4]
+    alone = (cells.kinds[lone, 1:] == EMPTY).all(axis=1) & (cells.kinds.shape[1] > 1)
+    remarks = [
+        row
+        for row, text, by_itself in zip(lone, cells.text(lone, 0), alone, strict=True)
+        if re.match(r"#(\s|$)|//", text) or (by_itself and re.search(r"^[#!%]|\S\s+\S+\s+\S|:\s", text))
+    ]
+    return np.setdiff1d(rows, remarks) if 0 < len(remarks) < len(rows) else rows
+
+
+def find_header(cells: Cells, hints: Hints, strict: bool = True) -> Headed:
+    """Skip titles, and decide whether the first full row names the columns."""
+    filled = cells.kinds != EMPTY
+    counts = filled.sum(axis=1, dtype=np.int32)
+    if not counts.any():
+        raise InputError("It is empty. Check that this is the right file.")
+    usual = np.median(counts[counts > 0][-200:])
+    full = np.flatnonzero(counts >= max(0.55 * usual, min(usual, 2)))
+    top = int(full[0])
+    columns = np.arange(cells.kinds.shape[1])
+    if top and usual == 2 and counts[top - 1] == 1 and not filled[top - 1, 0]:
+        top -= 1  # one sample, under an empty corner
+    elif not strict:
+        top = _past_titles(cells, full, counts)
+    names = cells.text(top, columns)
+    if not (hints.header if hints.header is not None else _is_header(cells, top, names, hints, strict)):
+        table = under(cells, np.empty(0, object), top, strict)
+        table.has_header = False
+        if hints.header is None:
+            text = "The first row was read as data, not as a header. If it is one, set header = true."
+            table.findings.append(Finding("note", text))
+        return table
+    last = int(np.flatnonzero(filled[top])[-1])
+    lacks_corner = last + 1 < len(columns) and filled[top + 1 :, last + 1].sum() > (counts[top + 1 :] > 0).sum() / 2
+    if (
+        lacks_corner
+        and names[0]
+        and not filled[:, last + 2 :].any()
+        and (cells.lengths[top] == last + 1 or not _names_ids(names[:1]))
+        and not ((cells.kinds[top + 1 :, last + 1] == TEXT).any() and _names_ids(names[:1]))
+    ):
+        names = np.concatenate([[""], names[:-1]])  # R writes no name above its row names
+    names[0] = names[0].lstrip("# ") or names[0]
+    table = under(cells, names, top + 1, strict)
+    _drop_repeated_headers(table, top)
+    return table
+
+
+def _past_titles(cells: Cells, full: np.ndarray, counts: np.ndarray) -> int:
+    """In a narrow sheet a title with a comma looks like a row, but it is shorter than the header under it."""
+    for row, below in zip(full[:10], full[1:], strict=False):
+        if counts[below] <= counts[row] + (cells.lengths[row] < cells.lengths[below]) or not cells.kinds[below].all():
+            return int(row)
+    return int(full[0])
+
+
+def _drop_repeated_headers(table: Headed, top: int) -> None:
+    """Files that were joined end to end repeat their header."""
+    cells, probe = table.cells, table.columns[spread(len(table.columns), 8)]
+    alike = table.rows[(block(cells.kinds, table.rows, probe) == cells.kinds[top, probe]).all(axis=1)]
+    if (cells.kinds[top, probe] != NUMBER).all() and 0 < len(alike) < len(table.rows):
+        repeats = alike[(cells.text(alike, probe) == cells.text(top, probe)).all(axis=1)]
+        table.rows = np.setdiff1d(table.rows, repeats)
+
+
+def _names_ids(names: np.ndarray) -> bool:
+    return bool(known.named(names, f"{known.SAMPLE_ID}|{known.GENE_ID}|{known.SYMBOL}|{known.PATIENT}").any())
+
+
+def _is_header(cells: Cells, top: int, names: np.ndarray, hints: Hints, numbers_expected: bool) -> bool:
+    first, body = cells.kinds[top], cells.kinds[top + 1 : top + 200]
+    if not numbers_expected:
+        return not _reads_like_a_sample(cells, top, names)
+    if not (first == NUMBER).any():
+        return True
+    numeric = (body == NUMBER).sum(axis=0) > (body == TEXT).sum(axis=0)
+    words = names[first == TEXT]
+    if (
+        (first[numeric] == TEXT).any()
+        or (first[0] == EMPTY and (body[:, 0] != EMPTY).any())
+        or _names_ids(words)
+        or known.named(words, known.LABEL).any()
+        or known.among(words, hints.about_samples).any()
+    ):
+        return True
+    numbers = cells.values[top, first == NUMBER]
+    if (numbers != np.round(numbers)).any() or numbers.min() < 0 or len(np.unique(numbers)) < len(numbers):
+        return False
+    below = cells.values[top + 1 : top + 20, first == NUMBER]
+    rising = len(numbers) > 7 and bool((numbers[1:] > numbers[:-1]).all())
+    listed = any(all(known.loose_id(name) in ids for name in names[first == NUMBER][:50]) for ids in hints.sheet_ids)
+    shorter = len(body) > 0 and cells.lengths[top] == cells.lengths[top + 1] - 1
+    return rising or listed or shorter or bool((np.abs(below - np.round(below)) > 0).any())
+
+
+def _reads_like_a_sample(cells: Cells, top: int, names: np.ndarray) -> bool:
+    """Whether a sheet's first row is data: it starts like the ids below, and a value recurs in its column."""
+    rows = np.arange(top + 1, min(top + 500, len(cells.kinds)))
+    if not len(rows) or _names_ids(names) or known.named(names, known.LABEL).any():
+        return False
+    below = cells.text(rows, np.arange(min(len(names), 5)))
+    recurs = ((below == names[:5]) & (below != "")).any()
+    return bool(recurs and (len(names) == 1 or re.search(r"\d", names[0])))

@@ -1,0 +1,34 @@
+"""What a dataset entry tells a reader."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from gridsearch.data.source import Orientation
+
+
+@dataclass(frozen=True)
+class Hints:
+    """The keys of an entry that concern reading, and the evidence from which a table's orientation follows.
+
+    Attributes
+    ----------
+    about_samples : names of columns that hold labels, groups and the like, even where they hold numbers.
+    are_genes : names of columns that are genes, whatever they are called.
+    sheet_ids : for each column of the sample sheet that could hold ids, its values as ``loose_id`` gives them.
+    n_samples : the length of a list of labels that has no ids.
+    pattern : the expression that cuts labels from sample names.
+    known_genes : the gene ids that a model expects.
+    """
+
+    orientation: Orientation | None = None
+    sample_id: str | None = None
+    header: bool | None = None
+    decimal: str | None = None
+    worksheet: str | None = None
+    layer: str | None = None
+    about_samples: Sequence[str] = ()
+    are_genes: Sequence[str] = ()
+    sheet_ids: Sequence[Collection[str]] = ()
+    n_samples: int | None = None
+    pattern: str | None = None
+    known_genes: Collection[str] = ()

@@ -1,0 +1,146 @@
+"""Whether a table's rows are samples or genes, and which column names them."""
+
+import re
+from collections.abc import Collection, Sequence
+
+import numpy as np
+
+from gridsearch.core.errors import InputError, unknown
+from gridsearch.data import names as known
+from gridsearch.data.dataset import Finding
+from gridsearch.data.readers._cells import spread
+from gridsearch.data.readers._header import Headed
+from gridsearch.data.readers._hints import Hints
+from gridsearch.data.readers._numbers import NUMBER, TEXT
+
+_PROBED = 400
+
+
+def samples_in_rows(table: Headed, is_text: np.ndarray, hints: Hints) -> bool:
+    """Weigh the evidence, the strongest first. ``is_text`` marks the columns that hold text."""
+    if hints.orientation:
+        return hints.orientation == "samples_in_rows"
+    leading = _id_candidates(is_text)
+    if hints.known_genes:
+        down = max(_count(table.column(position), hints.known_genes) for position in leading)
+        if down != (across := _count(table.names, hints.known_genes)):
+            return across > down
+    if hints.sheet_ids:
+        ids = [position for position in leading if is_text[position] or position == 0]
+        down_share = max(_listed(table.column(position, _PROBED), hints.sheet_ids) for position in ids)
+        across_share = _listed(table.names[~is_text], hints.sheet_ids)
+        if abs(down_share - across_share) > min(down_share, across_share) / 4:
+            return down_share > across_share
+    if known.among(table.names, hints.about_samples).any() or known.named(table.names, known.LABEL).any():
+        return True
+    for position in leading:
+        if is_text[position] or position == 0:
+            names = table.column(position)
+            if known.among(names, hints.about_samples).any() or known.named(names, known.LABEL).any():
+                return False
+    n_rows, n_columns = len(table.rows), int((~is_text).sum())
+    if hints.n_samples and (as_rows := n_rows == hints.n_samples) != (0 <= n_columns - hints.n_samples <= 1):
+        return as_rows
+    if hints.pattern:
+        by_row = any(_labels_some(table.column(position, _PROBED), hints.pattern) for position in leading[:2])
+        if by_row != _labels_some(table.names[~is_text], hints.pattern):
+            return by_row
+    if known.named(table.names[leading], f"{known.GENE_ID}|{known.SYMBOL}|{known.ENTREZ}").any():
+        if n_rows > n_columns or not known.named(table.names[:1], "(gene )?accession( number)?|target").any():
+            return False
+    elif n_columns > n_rows / 5 and any(_has_classes(table.column(at, _PROBED)) for at in np.flatnonzero(is_text)[:9]):
+        return True
+    if max(n_rows, n_columns) >= max(500, 3 * min(n_rows, n_columns)):
+        rows_are = "samples" if n_columns > n_rows else "genes"
+        text = f"Rows were read as {rows_are}, since genes outnumber samples. If that is wrong, set `orientation`."
+        table.findings.append(Finding("note", text))
+        return n_columns > n_rows
+    if not table.has_header and label_column(table) is not None:
+        return True
+    wanted = f" It has no row or column called '{hints.about_samples[0]}'." if hints.about_samples else ""
+    wanted += " No id of the sample sheet is in its header or first column." if hints.sheet_ids else ""
+    raise InputError(
+        f"Cannot tell whether its {n_rows:,} rows or its {n_columns:,} columns are the samples.{wanted} "
+        'Set orientation = "samples_in_rows" or "genes_in_rows".'
+    )
+
+
+def id_column(table: Headed, is_text: np.ndarray, by_sample: bool, hints: Hints) -> int | None:
+    """The column that names the rows, if one does."""
+    names, candidates = table.names, _id_candidates(is_text)
+    if by_sample and hints.sample_id:
+        if (name := known.find(hints.sample_id, names)) is not None:
+            return names.tolist().index(name)
+        if not hints.sheet_ids:
+            raise unknown("sample_id column", hints.sample_id, names[candidates])
+    numbers = table.cells.values[np.ix_(table.rows[spread(len(table.rows), 50)], table.columns[candidates])]
+    whole = ~(np.abs(numbers - np.round(numbers)) > 0).any(axis=0)
+    possible = candidates[is_text[candidates] | whole]
+    meant = f"{known.SAMPLE_ID}|{known.PATIENT}" if by_sample else f"{known.GENE_ID}|{known.SYMBOL}|{known.ENTREZ}|ids?"
+    is_named = known.named(names[possible], meant)
+    unnamed = (names[possible] == "") & table.has_header | known.named(names[possible], known.ROW_NUMBER)
+    plausible = possible[is_text[possible] | is_named | unnamed]
+    plausible = np.concatenate([plausible[is_text[plausible]], plausible[~is_text[plausible]]])
+    if by_sample and hints.sheet_ids:
+        possible = np.concatenate([plausible, possible[possible == 0]])
+        scores = [_listed(np.unique(table.column(at, _PROBED)), hints.sheet_ids, len(table.rows)) for at in possible]
+        named_scores = np.array(scores) * np.where(np.isin(possible, plausible), 1, np.array(scores) > 0.9)
+        if named_scores.any():
+            return int(possible[np.argmax(named_scores + 0.01 * known.named(names[possible], meant))])
+    if not by_sample and hints.known_genes:
+        counts = [_count(table.column(position), hints.known_genes) for position in plausible]
+        if any(counts):
+            return int(plausible[np.argmax(counts)])
+    order = (known.SAMPLE_ID,) if by_sample else (known.GENE_ID, "ids?")
+    starts_with_ids = is_text[0] and not known.named(names[:1], f"{known.DESCRIPTION}|{known.SYMBOL}").any()
+    if (found := known.first_named(names[possible], *order)) is not None and (by_sample or not starts_with_ids):
+        return int(possible[found])
+    for position in plausible:
+        if known.named(names[[position]], f"{known.DESCRIPTION}|{known.LABEL}")[0]:
+            continue
+        if _mostly_distinct(table.column(position, _PROBED), 0.9 if by_sample else 0.3):
+            if position < 2 or not by_sample or not known.among(names[[position]], hints.about_samples)[0]:
+                return int(position)
+    if is_text[0] and not by_sample:
+        return 0
+    listed = hints.sheet_ids and not any(known.loose_id(names[0]) in ids for ids in hints.sheet_ids)
+    return 0 if not by_sample and listed and whole[0] else None
+
+
+def label_column(table: Headed) -> int | None:
+    """In a table without a header, the last or first column, if it holds classes."""
+    for position in len(table.columns) - 1, 0:
+        kinds = table.cells.kinds[table.rows, table.columns[position]]
+        values = table.cells.values[table.rows, table.columns[position]]
+        coded = (kinds == NUMBER).all() and (values == np.round(values)).all() and np.abs(values).max() < 100
+        if (coded or (kinds == TEXT).any()) and _has_classes(table.column(position)):
+            return position
+    return None
+
+
+def _id_candidates(is_text: np.ndarray) -> np.ndarray:
+    return np.union1d(np.arange(min(3, len(is_text))), np.flatnonzero(is_text)[:6])
+
+
+def _count(names: np.ndarray, genes: Collection[str]) -> int:
+    return len(set(names.tolist()).intersection(genes))
+
+
+def _listed(names: np.ndarray, sheet_ids: Sequence[Collection[str]], out_of: int | None = None) -> float:
+    """The share of names that one column of the sheet holds."""
+    keys = [known.loose_id(name) for name in names[spread(len(names), _PROBED)] if name]
+    return max(sum(key in ids for key in keys) for ids in sheet_ids) / max(min(out_of or len(names), _PROBED), 1)
+
+
+def _labels_some(names: np.ndarray, pattern: str) -> bool:
+    matches = [re.search(pattern, name) for name in names[spread(len(names), _PROBED)]]
+    found = [match[min(1, match.re.groups)] or "" for match in matches if match]
+    return len(found) >= len(matches) / 2 and _has_classes(np.array(found, object))
+
+
+def _has_classes(values: np.ndarray) -> bool:
+    return 2 <= len(set(values.tolist())) <= min(len(values) * 2 / 3, 40)
+
+
+def _mostly_distinct(values: np.ndarray, share: float) -> bool:
+    return len(set(values.tolist())) >= share * len(values)

@@ -1,0 +1,55 @@
+"""Writing CSV files that are safe to open in a spreadsheet."""
+
+import os
+import uuid
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+_FORMULA = r"^\s*[=+\-@]|^[\t\r]"
+_NUMBER = r"^-(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
+_ROWS_AT_ONCE = 50_000
+
+
+def write_csv(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
+    """Write the columns of ``frame``, whole or not at all.
+
+    Text that a spreadsheet would run as a formula gets an apostrophe in front. Numbers do not, nor does text that
+    is just a negative number, such as the class ``-1``.
+    """
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name[:100]}.{uuid.uuid4().hex}.tmp")
+    try:
+        with draft.open("wb") as file:
+            file.write(",".join(_text(pa.array(map(str, frame.columns), pa.string())).to_pylist()).encode() + b"\n")
+            for start in range(0, len(frame) if frame.shape[1] else 0, _ROWS_AT_ONCE):
+                columns = [_cells(column) for _, column in frame.iloc[start : start + _ROWS_AT_ONCE].items()]
+                lines = pc.binary_join_element_wise(*columns, ",", null_handling="replace")
+                lines = pc.if_else(pc.equal(lines, ""), '""', lines)
+                file.write(pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")[0].as_buffer())
+                file.write(b"\n")
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _cells(column: pd.Series) -> pa.Array:
+    if column.dtype.kind in "iuf":
+        return pa.array(column, from_pandas=True).cast(pa.string())
+    try:
+        codes, distinct = pd.factorize(column)
+        if not all(isinstance(value, str) for value in distinct):  # True and 1 must not become one value
+            raise TypeError
+    except TypeError:
+        codes, distinct = pd.factorize(column.astype(object).map(str, na_action="ignore"))
+    return _text(pa.array(list(distinct), pa.string())).take(pa.array(codes, mask=codes < 0))
+
+
+def _text(texts: pa.Array) -> pa.Array:
+    risky = pc.and_not(pc.match_substring_regex(texts, _FORMULA), pc.match_substring_regex(texts, _NUMBER))
+    texts = pc.if_else(risky, pc.binary_join_element_wise("'", texts, ""), texts)
+    quoted = pc.binary_join_element_wise('"', pc.replace_substring(texts, '"', '""'), '"', "")
+    return pc.if_else(pc.match_substring_regex(texts, r'[",;\t\r\n]'), quoted, texts)
