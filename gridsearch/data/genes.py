@@ -10,7 +10,7 @@ from gridsearch.data import names as known
 from gridsearch.data.table import Table
 
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
-_DATE = rf"\d\d?[-/. ]{_MONTH}([-/. ]\d+)?|{_MONTH}-\d\d|\d{{4}}-\d\d-\d\d([ T][\d:]+)?|\d\d?[/.]\d\d?[/.](\d\d)?\d\d"
+_DATE = rf"\d\d?[-/. ]{_MONTH}([-/. ]\d+)?|{_MONTH}-\d\d|\d{{4}}-\d\d-\d\d([ t][\d:]+)?|\d\d?[/.]\d\d?[/.](\d\d)?\d\d"
 _NO_SYMBOL = ("", "-", "--", "---", "NA", "na", "N/A", "null", "nan")
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -36,7 +37,7 @@ ABOUT_GENES = (
     "(.*[ _.])?(t test|[pq] val(ue)?|fold change|detection|abs call)([ _.].*)?|log2? (fc|fold change)|fdr|p adj|"
     "adj p val|lfc se|stat"
 )
-UNASSIGNED_READS = "__[a-z_]+|N_(unmapped|multimapping|noFeature|ambiguous)|eweight"
+UNASSIGNED_READS = "__[a-z_]+|n_(unmapped|multimapping|nofeature|ambiguous)|eweight"
 MISSING = (
     *("na", "n/a", "n.a.", "nan", "-nan", "<na>", "null", "?", "missing"),
     *("#n/a", "#na", "#nv", "#div/0!", "#value!", "#num!", "#null!", "#ref!"),
@@ -45,9 +46,16 @@ MISSING = (
 
 def named(names: Any, pattern: str) -> np.ndarray:
     """Which of the names one of the patterns above matches."""
-    spaced = re.sub(r"\[.*?\]| ", lambda found: r"[^\pL\pN]*" if found[0] == " " else found[0], pattern)
-    texts = names if isinstance(names, pa.Array) else pa.array(names, pa.string())
-    return pc.match_substring_regex(texts, f"(?i)^(?:{spaced})$").to_numpy(zero_copy_only=False)
+    if not len(names):
+        return np.zeros(0, bool)
+    lowered = pc.ascii_lower(pa.array(names, pa.string()))
+    return pc.match_substring_regex(lowered, _expanded(pattern)).to_numpy(zero_copy_only=False)
+
+
+@cache
+def _expanded(pattern: str) -> str:
+    spaced = re.sub(r"\[.*?\]| ", lambda found: "[ _.:#()/-]*" if found[0] == " " else found[0], pattern)
+    return f"^(?:{spaced})$"
 
 
 def first_named(names: Any, *patterns: str) -> int | None:

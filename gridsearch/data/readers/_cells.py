@@ -101,11 +101,14 @@ def _long_column(text: bytes, separator: str) -> list[pa.Array]:
         raise InputError("It holds control characters, so it is not a table of text. Save it as 'CSV UTF-8'.")
     quoted = b'"' in text
     ended = text if text.endswith(b"\n") else text + b"\n"
-    long = ended.replace(b"\n", f"\n{END_MARK}\n".encode()).translate(bytes.maketrans(mark, b"\n"))
+    long = np.frombuffer(ended.replace(b"\n", f"\n{END_MARK}\n".encode()), np.uint8).copy()
+    for start in range(0, len(long), 2**16):  # separators become line ends, several times faster than by translate
+        part = long[start : start + 2**16]
+        part -= (part == mark[0]).view(np.uint8) * np.uint8((mark[0] - ord("\n")) % 256)
     try:
         table = pyarrow.csv.read_csv(
             pa.BufferReader(long),
-            pyarrow.csv.ReadOptions(column_names=["cell"], use_threads=False, block_size=2**19),
+            pyarrow.csv.ReadOptions(column_names=["cell"], use_threads=False, block_size=2**18),
             pyarrow.csv.ParseOptions(delimiter="\x1f", newlines_in_values=quoted, ignore_empty_lines=False),
             pyarrow.csv.ConvertOptions(column_types={"cell": pa.string()}, check_utf8=False),
         )

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -123,7 +124,7 @@ def find_header(cells: Cells, hints: Hints, strict: bool = True) -> Headed:
 
 def _past_titles(cells: Cells, full: np.ndarray, counts: np.ndarray) -> int:
     """In a narrow sheet a title with a comma looks like a row, but it is shorter than the header under it."""
-    for row, below in zip(full[:10], full[1:], strict=False):
+    for row, below in pairwise(full[:10]):
         if counts[below] <= counts[row] + (cells.lengths[row] < cells.lengths[below]) or not cells.kinds[below].all():
             return int(row)
     return int(full[0])

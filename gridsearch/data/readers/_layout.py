@@ -166,15 +166,16 @@ def _refuse_stray_text(
 def _refuse_spoilt_numbers(table: Headed, columns: _Axis, down: np.ndarray, hints: Hints) -> None:
     """A column of values such as ``<0.5`` or ``1,5`` must not pass for a column of text."""
     suspects = np.flatnonzero(columns.is_text & ~columns.set_apart)
-    names = columns.names[suspects]
-    excused = known.named(names, f"{known.ABOUT_SAMPLES}|{known.ABOUT_GENES}") | known.among(names, hints.about_samples)
     probe = down[spread(len(down), 9)]
-    for position in suspects[~excused][:200]:
+    for position in suspects[:200]:
         kinds = table.cells.kinds[table.rows[probe], table.columns[position]]
         given = probe[(kinds != EMPTY) & (kinds != ABSENT) & (kinds != NUMBER)]
         found = table.cells.text(table.rows[given], table.columns[position])
         if len(found) and all(map(_NEARLY_A_NUMBER.fullmatch, found)):
-            _refuse(table, given[0], position, "")
+            name = columns.names[[position]]
+            excused = known.named(name, f"{known.ABOUT_SAMPLES}|{known.ABOUT_GENES}")
+            if not excused[0] and not known.among(name, hints.about_samples)[0]:
+                _refuse(table, given[0], position, "")
 
 
 def _refuse(table: Headed, row: int, column: int, row_name: str) -> None:
@@ -184,7 +185,8 @@ def _refuse(table: Headed, row: int, column: int, row_name: str) -> None:
     )
     raise InputError(
         f"'{text:.40}' in row {table.cells.first_line + table.rows[row]}{row_name}, column '{table.names[column]}', is "
-        f"not a number. {remedy or 'Correct'} it or leave the cell empty. If it is not expression, name it in `not_genes`."
+        f"not a number. {remedy or 'Correct'} it or leave the cell empty. If its column is not a gene, list that in "
+        "`not_genes`."
     )
 
 

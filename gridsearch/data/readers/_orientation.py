@@ -98,9 +98,9 @@ def id_column(table: Headed, is_text: np.ndarray, by_sample: bool, hints: Hints)
     for position in plausible:
         if known.named(names[[position]], f"{known.DESCRIPTION}|{known.LABEL}")[0]:
             continue
-        if _mostly_distinct(table.column(position, _PROBED), 0.9 if by_sample else 0.3):
-            if position < 2 or not by_sample or not known.among(names[[position]], hints.about_samples)[0]:
-                return int(position)
+        has_other_use = by_sample and position > 1 and known.among(names[[position]], hints.about_samples)[0]
+        if not has_other_use and _mostly_distinct(table.column(position, _PROBED), 0.9 if by_sample else 0.3):
+            return int(position)
     if is_text[0] and not by_sample:
         return 0
     listed = hints.sheet_ids and not any(known.loose_id(names[0]) in ids for ids in hints.sheet_ids)

@@ -23,7 +23,7 @@ def read(text: bytes, hints: Hints) -> Table:
     if b"^DATASET" not in text:
         raise InputError("This SOFT file is not a GEO DataSet (GDS). For a series, use its series matrix file.")
     matrix = marked_table(text, _BEGIN, _END, hints)
-    is_sample = named(matrix.names, r"GSM\d+")
+    is_sample = named(matrix.names, r"gsm\d+")
     table = to_table(matrix, replace(hints, orientation="genes_in_rows"), 0, ~is_sample if is_sample.any() else None)
     head = text.partition(_BEGIN)[0].decode()
     columns: dict[str, dict[str, str]] = {}
