@@ -99,10 +99,10 @@ def culprits(X: np.ndarray, bad: np.ndarray, ids: Ids | None) -> str:
     lowest = np.where(bad, X, np.inf)
     if ids is None:
         return f"the lowest is {lowest.min():g}"
-    genes = np.argsort(lowest.min(axis=0), kind="stable")
-    genes = genes[bad.any(axis=0)[genes]]
-    rows = [np.flatnonzero(bad[:, gene])[X[bad[:, gene], gene].argmin()] for gene in genes[:3]]
-    spots = [f"{X[r, g]:g} for {ids.genes[g]} in sample {ids.samples[r]}" for r, g in zip(rows, genes, strict=False)]
+    genes = np.flatnonzero(bad.any(axis=0))
+    worst = genes[np.argsort(lowest.min(axis=0)[genes], kind="stable")[:3]]
+    rows = [min(np.flatnonzero(bad[:, gene]), key=X[:, gene].item) for gene in worst]
+    spots = [f"{X[r, g]:g} for {ids.genes[g]} in sample {ids.samples[r]}" for r, g in zip(rows, worst, strict=True)]
     return ", ".join(spots) + (f", and more in {counted(len(genes) - 3, 'other gene')}" if len(genes) > 3 else "")
 
 

@@ -13,7 +13,8 @@ from gridsearch.data.preprocessing.names import PER_SAMPLE
 from gridsearch.data.preprocessing.outside import Transformed
 from gridsearch.data.preprocessing.quantile import ToQuantiles
 
-MAPS: dict[str, Any] = {kind.name: kind for kind in [*PER_SAMPLE, Take, Fill, ToQuantiles, Transformed]}
+_KINDS: list[Any] = [*PER_SAMPLE, Take, Fill, ToQuantiles, Transformed]
+MAPS = {kind.name: kind for kind in _KINDS}
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -83,7 +83,7 @@ def download(url: str, folder: Path, checksum: str | None, check: Callable[[str]
         folder.mkdir(parents=True, exist_ok=True)
         return Path(pooch.Pooch(folder, "", {name: checksum}, {name: url}).fetch(name, downloader=transfer))
     except requests.HTTPError as error:
-        status = error.response.status_code
+        status = getattr(error.response, "status_code", None)
         raise DownloadError(f"the server answered {status}", status) from None
     except requests.RequestException:
         raise DownloadError("the server cannot be reached, or the connection broke") from None
