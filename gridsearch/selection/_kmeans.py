@@ -12,7 +12,8 @@ class KMeans:
     """The rows of ``points``, laid out once for any number of clusterings."""
 
     def __init__(self, points: np.ndarray) -> None:
-        self.points = np.subtract(points, points.mean(axis=0), order="C")
+        # Rounding errors grow with the distance from the origin, so it goes where most points are.
+        self.points = np.subtract(points, np.median(points[:: len(points) // 100 + 1], axis=0), order="C")
         self.points /= max(self.points.max(), -self.points.min()) or 1.0  # within the range of single precision
         self._squares = np.einsum("ij,ij->i", self.points, self.points)
         padded = np.zeros((-(-len(points) // _BLOCK) * _BLOCK, points.shape[1]), np.float32)
@@ -80,7 +81,7 @@ def _step(
                             step = points[point, axis] - centres[centre, axis]
                             distance += step * step
                         if distance < shortest * _CLOSER:
-                            own, shortest = centre, distance
+                            own, shortest = np.int64(centre), distance
             former = clusters[point]
             if own != former:
                 clusters[point], moved = own, moved + 1

@@ -111,7 +111,7 @@ class OutsideSelector(Selector):
                 raise InputError(str(error)) from None
         twin = super().checked()
         if self._ranks_once:
-            vars(twin)["cost"] = ScoringFunction.cost
+            twin.__dict__["cost"] = ScoringFunction.cost
         return twin
 
     def parameters(self) -> dict[str, Any]:
@@ -209,7 +209,7 @@ def _merits(fitted: Any) -> np.ndarray:
     """What the estimator ranked by, for all genes or for those kept; empty where it does not say."""
     for holder in (fitted, getattr(fitted, "estimator_", None)):
         for name in ("scores_", "variances_", "feature_importances_"):
-            if np.ndim(scores := getattr(holder, name, None)) == 1:
+            if np.ndim(scores := getattr(holder, name, 0)) == 1:
                 return np.asarray(scores, dtype=np.float64)
         if isinstance(weights := getattr(holder, "coef_", None), np.ndarray):
             return np.abs(np.atleast_2d(weights)).sum(axis=0)

@@ -18,7 +18,7 @@ def rounded(scores: np.ndarray) -> np.ndarray:
 
 
 def unitless(X: np.ndarray) -> np.ndarray:
-    """Standardised genes to eight decimals: the same bits in any unit, for searches in which a last bit can snowball."""
+    """Standardised genes to eight decimals: the same bits in any unit, for searches where a last bit can snowball."""
     values = standardised(X)
     values += 3.0 * 2**24  # beside this, smaller digits find no room
     values -= 3.0 * 2**24

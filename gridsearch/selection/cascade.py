@@ -52,8 +52,8 @@ class Cascade(Selector):
         if twin.pool != "auto" and not twin.first.takes_count:
             raise InputError("The cascade's first selector decides how many genes it keeps: remove pool.")
         # On the instance, since both depend on the stages.
-        vars(twin)["cost"] = twin.first.cost + twin.then.cost
-        vars(twin)["citation"] = "; ".join(dict.fromkeys(filter(None, [twin.first.citation, twin.then.citation])))
+        twin.__dict__["cost"] = twin.first.cost + twin.then.cost
+        twin.__dict__["citation"] = "; ".join(dict.fromkeys(filter(None, [twin.first.citation, twin.then.citation])))
         return twin
 
     def parameters(self) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from gridsearch.selection._ranking import best_first, rounded
 from gridsearch.selection.base import Selector
 
 _BLOCK = 2**15  # values sorted at a time, so that they stay in the cache
+_MAGNITUDE = 2**63 - 1
 _TIE = 1e-9  # bits; equal entropies can differ in their last digits
 
 
@@ -27,7 +28,7 @@ class Chi2(Selector):
     """
 
     citation: ClassVar[str] = "Liu and Setiono 1995, ICTAI; Fayyad and Irani 1993, IJCAI"
-    cost: ClassVar[float] = 10.0
+    cost: ClassVar[float] = 6.0
 
     @property
     def has_own_count(self) -> bool:
@@ -46,30 +47,38 @@ def chi_square(X: np.ndarray, y: np.ndarray) -> np.ndarray:
     present = np.arange(1, len(sizes) + 1)
     class_bits = np.append(0.0, present * np.log2(3) + np.log2(1 - 2 * 3.0**-present))  # log₂(3ᶜ − 2)
     scores, width = np.zeros(X.shape[1]), max(_BLOCK // len(y), 8)
+    # A sample's class rides in the last bits of its value, since sorting is several times faster than argsort.
+    mask = (1 << (len(sizes) - 1).bit_length()) - 1
+    X, buffer = np.ascontiguousarray(X, dtype=np.float64), np.empty((width, len(y)), np.int64)
     for start in range(0, X.shape[1], width):
-        genes = np.array(X[:, start : start + width].T, dtype=np.float64, order="C")
-        _score(genes, genes.argsort(axis=1), codes, sizes, logs, class_bits, scores[start : start + width])
+        keys = buffer[: X.shape[1] - start]
+        _fill_keys(X, start, codes, mask, keys)
+        keys.sort(axis=1)
+        _score(keys, mask, sizes, logs, class_bits, scores[start : start + width])
     return scores
 
 
 @kernel
+def _fill_keys(X: np.ndarray, start: int, y: np.ndarray, mask: int, keys: np.ndarray) -> None:
+    """Whole numbers that sort as the values do, for the genes from ``start`` on."""
+    for gene in range(len(keys)):
+        for row in range(len(y)):
+            bits = np.float64(X[row, np.uint64(start + gene)]).view(np.int64)
+            magnitude = bits & _MAGNITUDE & ~mask
+            keys[gene, row] = (-magnitude if bits < 0 else magnitude) | y[row]
+
+
+@kernel
 def _score(
-    genes: np.ndarray,
-    orders: np.ndarray,
-    y: np.ndarray,
-    sizes: np.ndarray,
-    logs: np.ndarray,
-    class_bits: np.ndarray,
-    scores: np.ndarray,
+    keys: np.ndarray, mask: int, sizes: np.ndarray, logs: np.ndarray, class_bits: np.ndarray, scores: np.ndarray
 ) -> None:
-    n, n_classes = len(y), len(sizes)
-    values, labels = np.empty(n, np.float64), np.empty(n, np.int64)
+    n, n_classes = keys.shape[1], len(sizes)
+    values, labels = np.empty(n, np.int64), np.empty(n, np.int64)
     total, left = np.empty(n_classes, np.int64), np.empty(n_classes, np.int64)
     ends = np.empty(n, np.int64)  # of the segments still to look at, the leftmost on top
-    for gene in range(len(genes)):
+    for gene in range(len(keys)):
         for place in range(n):
-            row = np.uint64(orders[gene, place])
-            values[place], labels[place] = genes[gene, row], y[row]
+            values[place], labels[place] = keys[gene, place] & ~mask, keys[gene, place] & mask
         start, top, ends[0] = 0, 0, n
         while top >= 0:
             end = ends[top]

@@ -35,7 +35,7 @@ class MRMR(Selector):
     """
 
     citation: ClassVar[str] = "Peng, Long and Ding 2005, IEEE TPAMI"
-    cost: ClassVar[float] = 4.0
+    cost: ClassVar[float] = 3.0
 
     criterion: Criterion = "mid"
     threshold: NonNegative = 1.0
@@ -77,9 +77,11 @@ def _by_correlation(X: np.ndarray, y: np.ndarray, count: int) -> np.ndarray:
     return order[picks]
 
 
-@intrinsic
-def _popcount(typing_context: Any, word: Any) -> Any:
+def _count_bits(typing_context: Any, word: Any) -> Any:
     return types.int64(types.uint64), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
+
+
+_popcount: Any = intrinsic(_count_bits)  # the processor's own instruction, for kernels
 
 
 @kernel

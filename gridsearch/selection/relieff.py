@@ -1,16 +1,17 @@
 """ReliefF."""
 
-from collections.abc import Iterator
 from typing import ClassVar
 
 import numpy as np
 
 from gridsearch.core.compiled import kernel, summing_kernel
 from gridsearch.core.method import Count
+from gridsearch.core.moments import ratio
 from gridsearch.selection._ranking import best_first, rounded
 from gridsearch.selection.base import Selector
 
 _BLOCK = 512  # genes at a time, so that all samples' values stay in the cache
+_TILE = 4
 
 
 class ReliefF(Selector):
@@ -25,7 +26,7 @@ class ReliefF(Selector):
     """
 
     citation: ClassVar[str] = "Kononenko 1994, ECML"
-    cost: ClassVar[float] = 5.0
+    cost: ClassVar[float] = 3.0
 
     neighbours: Count = 10
 
@@ -34,23 +35,32 @@ class ReliefF(Selector):
 
 
 def relief_weights(X: np.ndarray, y: np.ndarray, neighbours: int) -> np.ndarray:
-    blocks, distances = list(_scaled_blocks(X)), np.zeros((len(X), len(X)))
-    for block in blocks:
-        _add_distances(block, distances)
-    pulls = _pulls(rounded(distances + distances.T), y, neighbours)
-    pulls = np.tril(pulls + pulls.T) / len(X)
-    firsts, seconds = (np.ascontiguousarray(rows) for rows in np.nonzero(pulls))
-    pulls = pulls[firsts, seconds]
-    return np.concatenate([_weigh(block, firsts, seconds, pulls) for block in blocks])
-
-
-def _scaled_blocks(X: np.ndarray) -> Iterator[np.ndarray]:
+    """Each gene's weight, from −1 to 1."""
+    X, n = np.ascontiguousarray(X, dtype=np.float64), len(X)
+    rows = -(-n // _TILE) * _TILE
+    block, distances = _aligned_zeros(rows, _BLOCK), np.zeros((rows, rows))
+    ranges = np.empty(X.shape[1])
     for start in range(0, X.shape[1], _BLOCK):
-        block = np.array(X[:, start : start + _BLOCK], dtype=np.float64, order="C")
-        block -= block.min(axis=0)
-        ranges = block.max(axis=0)
-        block /= np.where(ranges > 0, ranges, 1.0)
-        yield block
+        _scale(X, start, block, ranges[start : start + _BLOCK])
+        _add_distances(block, distances)
+    distances = np.tril(distances[:n, :n])
+    pulls = _pulls(rounded(distances + distances.T), y, neighbours)
+    return ratio(_weigh(X, *_in_tiles(np.tril(pulls + pulls.T) / n)), ranges)
+
+
+def _in_tiles(pulls: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The pairs that count, as one sample with four partners and their pulls, padded with pulls of zero."""
+    pulls = np.pad(pulls, [(0, 0), (0, -len(pulls) % _TILE)])
+    partners = np.argsort(pulls == 0, axis=1, kind="stable")
+    tiles = np.take_along_axis(pulls, partners, axis=1).reshape(len(pulls), -1, _TILE)
+    used = tiles[:, :, 0] != 0
+    return used.nonzero()[0].copy(), partners.reshape(tiles.shape)[used] % len(pulls), tiles[used]
+
+
+def _aligned_zeros(rows: int, columns: int) -> np.ndarray:
+    """An array that starts on a cache line, so that no SIMD load straddles two."""
+    spare = np.zeros(rows * columns + 8)
+    return spare[-spare.ctypes.data % 64 // 8 :][: rows * columns].reshape(rows, columns)
 
 
 def _pulls(distances: np.ndarray, y: np.ndarray, neighbours: int) -> np.ndarray:
@@ -66,21 +76,56 @@ def _pulls(distances: np.ndarray, y: np.ndarray, neighbours: int) -> np.ndarray:
     return pulls
 
 
+@kernel
+def _scale(X: np.ndarray, start: int, block: np.ndarray, ranges: np.ndarray) -> None:
+    """Fill ``block`` with the genes from ``start`` on, scaled to run from 0 to 1, and note their ranges."""
+    width = len(ranges)
+    low, high = np.empty(width, np.float64), np.empty(width, np.float64)
+    for gene in range(width):
+        low[gene], high[gene] = np.inf, -np.inf
+    for row in range(len(X)):
+        values = X[row, start:]
+        for gene in range(width):
+            low[gene], high[gene] = min(low[gene], values[gene]), max(high[gene], values[gene])
+    for gene in range(width):
+        ranges[gene] = high[gene] - low[gene]
+        high[gene] = 1 / ranges[gene] if ranges[gene] > 0 else 0.0
+    for row in range(len(X)):
+        values = X[row, start:]
+        for gene in range(width):
+            block[row, gene] = (values[gene] - low[gene]) * high[gene]
+        for gene in range(block.shape[1] - width):
+            block[row, width + gene] = 0.0
+
+
 @summing_kernel
 def _add_distances(block: np.ndarray, distances: np.ndarray) -> None:
-    for first in range(len(block)):
-        for second in range(first):
-            total = 0.0
-            for gene in range(block.shape[1]):
-                total += abs(block[first, gene] - block[second, gene])
-            distances[first, second] += total
+    """Manhattan distances below the diagonal, four rows against two so that each value loaded is used again."""
+    for i in range(0, len(block), _TILE):
+        for j in range(0, i + _TILE, 2):
+            ax = bx = cx = dx = ay = by = cy = dy = 0.0
+            for gene in range(_BLOCK):
+                a, b, c, d = block[i, gene], block[i + 1, gene], block[i + 2, gene], block[i + 3, gene]
+                x, y = block[j, gene], block[j + 1, gene]
+                ax, bx, cx, dx = ax + abs(a - x), bx + abs(b - x), cx + abs(c - x), dx + abs(d - x)
+                ay, by, cy, dy = ay + abs(a - y), by + abs(b - y), cy + abs(c - y), dy + abs(d - y)
+            to_x, to_y = (ax, bx, cx, dx), (ay, by, cy, dy)
+            for row in range(_TILE):
+                distances[i + row, j] += to_x[row]
+                distances[i + row, j + 1] += to_y[row]
 
 
 @kernel
-def _weigh(block: np.ndarray, firsts: np.ndarray, seconds: np.ndarray, pulls: np.ndarray) -> np.ndarray:
-    weights = np.zeros(block.shape[1], np.float64)
-    for pair in range(len(pulls)):
-        first, second, pull = firsts[pair], seconds[pair], pulls[pair]
-        for gene in range(block.shape[1]):
-            weights[gene] += pull * abs(block[first, gene] - block[second, gene])
+def _weigh(X: np.ndarray, firsts: np.ndarray, seconds: np.ndarray, pulls: np.ndarray) -> np.ndarray:
+    weights = np.zeros(X.shape[1], np.float64)
+    for start in range(0, X.shape[1], _BLOCK):
+        part = weights[start : start + _BLOCK]
+        for tile in range(len(firsts)):
+            x, (i, j, k, m), (p, q, r, s) = X[firsts[tile], start:], seconds[tile], pulls[tile]
+            a, b, c, d = X[i, start:], X[j, start:], X[k, start:], X[m, start:]
+            for gene in range(len(part)):
+                own = x[gene]
+                part[gene] += (
+                    p * abs(own - a[gene]) + q * abs(own - b[gene]) + r * abs(own - c[gene]) + s * abs(own - d[gene])
+                )
     return weights

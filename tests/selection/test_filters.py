@@ -76,6 +76,12 @@ def test_chi_square_on_worked_cases():
     assert Chi2("auto").fit(X[:, 2:], y).genes_.tolist() == [0]
 
 
+def test_chi_square_never_cuts_between_equal_values():
+    y = np.repeat([0, 1], 4)
+    X = np.column_stack([np.where(y, 0.0, -0.0), np.full(8, -2.5), np.arange(8) - 3.5])
+    assert chi_square(X, y).tolist() == [0, 0, 8]
+
+
 def plain_bins(x, y):
     def bits(labels):
         return stats.entropy(np.bincount(labels), base=2)
