@@ -1,0 +1,41 @@
+"""Fast, honest grid search for classifying cancers from gene expression.
+
+Names are imported when first used, so that the command line starts at once.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from gridsearch import classification, selection, testing  # noqa: F401
+    from gridsearch.analysis.correction import Estimate, NoEstimate  # noqa: F401
+    from gridsearch.analysis.results import Results  # noqa: F401
+    from gridsearch.api import check, load_dataset, load_results, permute, report, run, track  # noqa: F401
+    from gridsearch.core.errors import InputError, RunError  # noqa: F401
+    from gridsearch.data.dataset import Dataset  # noqa: F401
+    from gridsearch.experiment.schema import Experiment  # noqa: F401
+
+_HOMES = {
+    **dict.fromkeys(["check", "load_dataset", "load_results", "permute", "report", "run", "track"], "api"),
+    **dict.fromkeys(["Estimate", "NoEstimate"], "analysis.correction"),
+    **dict.fromkeys(["InputError", "RunError"], "core.errors"),
+    "Dataset": "data.dataset",
+    "Experiment": "experiment.schema",
+    "Results": "analysis.results",
+}
+_PACKAGES = ["classification", "selection", "testing"]
+__all__ = [*_HOMES, *_PACKAGES]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _PACKAGES:
+        return import_module(f"gridsearch.{name}")
+    if name in _HOMES:
+        return getattr(import_module(f"gridsearch.{_HOMES[name]}"), name)
+    if name == "__version__":
+        return import_module("importlib.metadata").version("gridsearch")
+    raise AttributeError(f"module 'gridsearch' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

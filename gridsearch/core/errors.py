@@ -1,4 +1,4 @@
-"""The one error that means "the input is wrong", and helpers for wording it."""
+"""The errors that users are meant to read, and helpers for wording them."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
@@ -7,6 +7,10 @@ from typing import Any
 
 class InputError(ValueError):
     """Bad input. The message names the cause and the remedy; the command line prints it and exits with 2."""
+
+
+class RunError(RuntimeError):
+    """The input is fine, but something around it failed, such as a server. The command line exits with 1."""
 
 
 def listing(names: Iterable[object], most: int = 12) -> str:

@@ -40,7 +40,7 @@ class Scheme(Settings):
                 raise InputError(f"Folds × samples exceed the limit of {_MOST_ROWS:,}: use fewer folds or repeats.")
             if len(trained := np.flatnonzero(np.bincount(data.codes[fold.train]))) < 2:
                 raise InputError(
-                    f"Fold {fold.number + 1} would train on {listing(data.classes[trained]) or 'no sample'} alone. "
+                    f"A fold would train on {listing(data.classes[trained]) or 'no sample'} alone. "
                     "Use a scheme that leaves two classes in every training set."
                 )
             folds.append(fold._replace(sees_all=self.optimistic))

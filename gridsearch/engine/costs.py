@@ -1,5 +1,7 @@
 """How long the cells of one grid take on one dataset: guessed at first, then measured."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from gridsearch.engine.batch import Batch, flat
@@ -20,7 +22,7 @@ class Costs:
         self.classifying = np.array([setting.method.cost for setting in grid.classifiers]) * samples**1.5 / 1000
         self._selections, self._classifiers = Index(grid.selection_keys), Index(grid.classifier_keys)
         selectors = [selector for selector, _ in grid.selections]
-        self.selector_of = np.cumsum([True, *(a is not b for a, b in zip(selectors, selectors[1:], strict=False))])
+        self.selector_of = np.cumsum([True, *(a is not b for a, b in pairwise(selectors))])
 
     def of(self, pipelines: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Seconds for each of these pipelines on one fold, and before which of them the list may be cut.

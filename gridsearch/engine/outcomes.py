@@ -69,6 +69,11 @@ class Outcomes:
         start = self._gene_starts[selection, fold]
         return self._genes[start : start + self.n_genes[selection, fold]]
 
+    def holding(self, columns: np.ndarray) -> np.ndarray:
+        """Selections × folds: whether the gene list holds any of these columns."""
+        places = np.flatnonzero(np.isin(self._genes, columns))
+        return np.searchsorted(places, self._gene_starts + self.n_genes) > np.searchsorted(places, self._gene_starts)
+
     def _add_genes(self, batch: Batch) -> None:
         genes, bounds = flat(batch, "genes")
         selection = self._selections.find(batch["selection"].to_numpy())

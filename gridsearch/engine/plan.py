@@ -34,7 +34,7 @@ class Plan:
         self.is_open = True  # whether cells may be left once the tasks handed out are done
         self._first_pass = True
         stored = self._outcomes()
-        self.n_done = int(stored.done.sum())
+        self.n_cells, self.n_done = stored.done.size, int(stored.done.sum())
         self.n_failed = int((stored.error >= 0).sum())
         self.n_missing = int(self._missing(stored).sum())
         self.is_open = self.n_missing > 0

@@ -59,7 +59,9 @@ def steps_of(grid: Grid, pipelines: np.ndarray) -> Steps:
     selections, starts = np.unique(grid.selection_of[pipelines], return_index=True)
     solves: dict[bytes, list[Solve]] = {}
     tree: dict[Setting[Selector], dict[int, list[Solve]]] = {}
-    for selection, numbers in zip(selections.tolist(), np.split(grid.classifier_of[pipelines], starts[1:]), strict=True):
+    for selection, numbers in zip(
+        selections.tolist(), np.split(grid.classifier_of[pipelines], starts[1:]), strict=True
+    ):
         if (pattern := numbers.tobytes()) not in solves:
             solves[pattern] = list(_solves([grid.classifiers[number] for number in numbers.tolist()]))
         tree.setdefault(grid.selections[selection].selector, {})[selection] = solves[pattern]
@@ -70,4 +72,5 @@ def _solves(settings: list[Setting[Classifier]]) -> Iterator[Solve]:
     for (kind, *_), alike in groupby(settings, lambda s: (type(s.method), s.label, s.method.wants_scaling)):
         # Settings that share no work go one by one, so that each is timed, and a task can stop between them.
         shares = kind.solve_many.__func__ is not Classifier.solve_many.__func__  # type: ignore[attr-defined]
-        yield from [Solve.of(list(alike))] if shares else (Solve.of([setting]) for setting in alike)
+        together = list(alike)
+        yield from [Solve.of(together)] if shares else (Solve.of([setting]) for setting in together)

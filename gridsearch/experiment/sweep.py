@@ -1,5 +1,6 @@
 """A sweep: one dataset, in all its preprocessing variants, under one validation scheme."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -9,7 +10,7 @@ import numpy as np
 from gridsearch.core.keys import digest, number_from
 from gridsearch.data.dataset import Dataset, Finding
 from gridsearch.data.preprocessing import Preprocessing
-from gridsearch.data.schemes import Scheme
+from gridsearch.data.schemes import Nested, Scheme
 from gridsearch.data.splits import Fold
 from gridsearch.experiment.grid import Grid
 
@@ -61,7 +62,7 @@ class Layout:
     def having(self, role: str) -> np.ndarray:
         return np.array([number for number, fold in enumerate(self.folds) if fold.role == role], np.intp)
 
-    def columns(self, folds: np.ndarray) -> np.ndarray:
+    def columns(self, folds: Iterable[int]) -> np.ndarray:
         return np.concatenate([np.arange(self.bounds[fold], self.bounds[fold + 1]) for fold in folds])
 
 
@@ -77,6 +78,10 @@ class Sweep:
     grid: Grid
     layout: Layout
     findings: tuple[Finding, ...] = ()
+
+    @property
+    def is_nested(self) -> bool:
+        return isinstance(self.scheme, Nested)
 
     @property
     def n_runs(self) -> int:

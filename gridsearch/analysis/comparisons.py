@@ -1,0 +1,80 @@
+"""Is one selector, or one classifier, better than another? Nadeau and Bengio's corrected paired t-test."""
+
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtr
+
+from gridsearch.analysis.metrics import Scoring
+from gridsearch.analysis.search import Search
+from gridsearch.core.errors import unknown
+
+_LEVEL = 0.05
+_COLUMNS = ["first", "second", "first_score", "second_score", "difference", "settings", "splits", "t", "p"]
+
+
+def compare(search: Search, axis: str) -> pd.DataFrame:
+    """Every pair of methods on ``axis``, by their means over the settings that both ran."""
+    methods, contexts = _coordinates(search, axis)
+    runs = search.candidates.runs
+    names = list(dict.fromkeys(methods[np.sort(runs)])) if search.can_pick else []
+    means = _split_scores(search).groupby([methods[runs], contexts[runs]]).mean() if len(names) > 1 else pd.DataFrame()
+    folds = [search.sweep.layout.folds[fold] for fold in search.folds]
+    test_share = np.mean([len(fold.test) for fold in folds]) / np.mean([len(fold.train) for fold in folds])
+    rows = []
+    for pair in combinations(names, 2):
+        shared = means.loc[pair[0]].index.intersection(means.loc[pair[1]].index)
+        splits = pd.DataFrame({name: means.loc[name].loc[shared].mean() for name in pair}).dropna()
+        if len(splits):
+            first, second = sorted(pair, key=lambda name: -splits[name].mean())
+            gaps = (splits[first] - splits[second]).to_numpy()
+            scores = splits[first].mean(), splits[second].mean(), gaps.mean()
+            rows.append((first, second, *scores, len(shared), len(gaps), *corrected_t_test(gaps, test_share)))
+    table = pd.DataFrame(rows, columns=_COLUMNS)
+    table["p_holm"] = holm(table["p"].to_numpy(float))
+    table["verdict"] = [
+        "too few splits to say" if np.isnan(p) else f"{first} is better" if p < _LEVEL else "no difference"
+        for first, p in zip(table["first"], table["p_holm"], strict=True)
+    ]
+    return table.sort_values("p", kind="stable", ignore_index=True)
+
+
+def corrected_t_test(differences: np.ndarray, test_share: float) -> tuple[float, float]:
+    """t and its two-sided p, with the variance widened because the training sets overlap."""
+    if len(differences) < 2:
+        return np.nan, np.nan
+    if abs(mean := differences.mean()) < 1e-10:
+        return 0.0, 1.0
+    error = np.sqrt((1 / len(differences) + test_share) * differences.var(ddof=1))
+    t = mean / error if error else np.copysign(np.inf, mean)
+    return float(t), float(2 * stdtr(len(differences) - 1, -abs(t)))
+
+
+def holm(p: np.ndarray) -> np.ndarray:
+    order = np.argsort(p)[: np.count_nonzero(~np.isnan(p))]
+    adjusted = np.full(len(p), np.nan)
+    adjusted[order] = np.minimum(np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1)), 1)
+    return adjusted
+
+
+def _split_scores(search: Search) -> pd.DataFrame:
+    """Candidate runs × tested folds."""
+    table, runs, metric = search.table, search.candidates.runs, search.rule.metric
+    scores = [Scoring(table, [columns], [0]).score(metric, runs) for columns in search.scoring.columns]
+    return pd.DataFrame(np.column_stack(scores))
+
+
+def _coordinates(search: Search, axis: str) -> tuple[np.ndarray, np.ndarray]:
+    """Each run's method on this axis, and a number for everything else about it."""
+    grid = search.sweep.grid
+    variant, pipeline = np.divmod(np.arange(search.sweep.n_runs), len(grid))
+    selection, classifier = grid.selection_of[pipeline], grid.classifier_of[pipeline]
+    if axis == "classifier":
+        labels = np.array([setting.label for setting in grid.classifiers], object)
+        return labels[classifier], variant * len(grid.selections) + selection
+    if axis != "selector":
+        raise unknown("axis", axis, ["selector", "classifier"])
+    labels = np.array([selector.label for selector, _ in grid.selections], object)
+    counts = np.unique([str(count) for _, count in grid.selections], return_inverse=True)[1]
+    return labels[selection], (variant * len(labels) + counts[selection]) * len(grid.classifiers) + classifier

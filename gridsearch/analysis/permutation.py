@@ -1,0 +1,127 @@
+"""The permutation test of a whole search: new labels, new folds, new genes and a new winner each time."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from time import perf_counter
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from gridsearch.analysis.picking import Rule
+from gridsearch.analysis.search import Search
+from gridsearch.core.errors import InputError
+from gridsearch.core.keys import digest
+from gridsearch.data.splits import generator, permuted
+from gridsearch.engine.cluster import Runner
+from gridsearch.engine.compute import Advance
+from gridsearch.engine.evaluate import evaluate
+from gridsearch.engine.outcomes import Outcomes
+from gridsearch.engine.store import Store
+from gridsearch.engine.tasks import Job
+from gridsearch.experiment.sweep import Layout, Sweep
+
+MOST_PERMUTATIONS = 10_000_000
+_LONGEST_TASK = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class PermutationTest:
+    """``observed`` is the search's top score, and ``null`` its top score under each permutation of the labels."""
+
+    dataset: str
+    validation: str
+    metric: str
+    observed: float
+    null: np.ndarray
+
+    @property
+    def n(self) -> int:
+        return len(self.null)
+
+    @property
+    def p(self) -> float:
+        """(b + 1) / (m + 1). A permutation that gave no score counts against the observed one."""
+        return (np.count_nonzero(~(self.null < self.observed)) + 1) / (self.n + 1)
+
+    def __repr__(self) -> str:
+        return f"PermutationTest({self.dataset}: p = {self.p:.3g} from {self.n:,} permutations)"
+
+
+class Shuffles(NamedTuple):
+    """A task: permutations by number, of the sweep that is shared under ``name``."""
+
+    name: str
+    rule: Rule
+    numbers: list[int]
+
+
+def stored_null(store: Store, sweep: Sweep, rule: Rule) -> pd.Series:
+    """Top scores by permutation number."""
+    batches = [batch for batch, _ in store.read(_key(sweep, rule))]
+    if not batches:
+        return pd.Series(dtype=float)
+    return pa.Table.from_batches(batches).to_pandas().groupby("number")["top"].last()
+
+
+def missing_permutations(store: Store, sweep: Sweep, rule: Rule, n: int) -> np.ndarray:
+    return np.setdiff1d(np.arange(n), stored_null(store, sweep, rule).index)
+
+
+def permute(store: Store, sweep: Sweep, rule: Rule, numbers: np.ndarray, runner: Runner, advance: Advance) -> None:
+    """Compute and store these permutations. Each depends on its number alone, so a test can be extended."""
+    key = _key(sweep, rule)
+    each = np.inf  # seconds per permutation, once one has been timed
+
+    def tasks() -> Iterator[Shuffles]:
+        # Workers get the prepared values, so the raw ones stay here.
+        runner.share(key, replace(sweep, data=replace(sweep.data, X=np.zeros((len(sweep.data.y), 0)))))
+        start = 0
+        while start < len(numbers):
+            fair_share = (len(numbers) - start) / (2 * runner.slots)
+            size = max(1, int(min(_LONGEST_TASK / each, fair_share)), int(runner.shortest_task / each))
+            yield Shuffles(key, rule, numbers[start : start + size].tolist())
+            start += size
+
+    def finished(task: Shuffles, result: tuple[list[float], float]) -> None:
+        nonlocal each
+        tops, each = result
+        store.add(key, pa.record_batch({"number": task.numbers, "top": tops}))
+        advance(len(tops))
+
+    with store.writing():
+        runner.run(run_shuffles, tasks(), finished)
+
+
+def run_shuffles(task: Shuffles, shared: Mapping[str, Any]) -> tuple[list[float], float]:
+    start = perf_counter()
+    tops = [_top_score(shared[task.name], task.rule, number) for number in task.numbers]
+    return tops, (perf_counter() - start) / len(tops)
+
+
+def shuffled(sweep: Sweep, seed: int, number: int) -> Sweep:
+    """The sweep under one permutation of its labels, with folds drawn for those labels."""
+    labels = permuted(sweep.data.y, sweep.data.group_codes, generator(seed, "permutation", number))
+    data = replace(sweep.data, y=labels)
+    variants = [replace(variant, material=variant.material._replace(y=data.codes)) for variant in sweep.variants]
+    return replace(sweep, data=data, variants=variants, layout=Layout(sweep.scheme.split(data, [seed, number])))
+
+
+def _top_score(real: Sweep, rule: Rule, number: int) -> float:
+    try:
+        sweep = shuffled(real, rule.seed, number)
+    except InputError:  # these labels leave a fixed training set with one class
+        return np.nan
+    layout, grid = sweep.layout, sweep.grid
+    pipelines = np.arange(len(grid))
+    keyed = zip(layout.folds, layout.keys.tolist(), layout.chosen_on.tolist(), strict=True)
+    jobs = [Job(*fold, pipelines, {}) for fold in keyed]
+    batches = (evaluate(variant.material, grid, jobs).batch for variant in sweep.variants)
+    return Search(sweep, [Outcomes(grid, layout, [b], len(sweep.data.classes)) for b in batches], rule).top_score()
+
+
+def _key(sweep: Sweep, rule: Rule) -> str:
+    design = sweep.design_key, sweep.scheme.model_dump(), sweep.data.group_codes
+    content = sorted(variant.key for variant in sweep.variants), sweep.grid.key
+    return "permutations-" + digest(design, content, rule.metric, rule.seed, rule.pick if sweep.is_nested else None)

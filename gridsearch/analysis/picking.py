@@ -1,0 +1,97 @@
+"""The pick: the one rule behind the recommendation, its correction, nested validation and the panel."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gridsearch.analysis.metrics import Scoring
+from gridsearch.data.splits import generator
+
+RESAMPLES = 1000
+_MOST_DRAWS = 200  # rounds of resamples; only classes of two or three need more than a few
+_RUNS_AT_ONCE = 2048
+
+
+class Rule(NamedTuple):
+    metric: str
+    pick: str
+    seed: int
+
+
+class Candidates(NamedTuple):
+    """Runs in the order that settles ties, with their numbers of genes."""
+
+    runs: np.ndarray
+    sizes: np.ndarray
+
+    @classmethod
+    def of(cls, complete: np.ndarray, sizes: np.ndarray, tie_keys: np.ndarray) -> "Candidates":
+        """Fewer genes first, then by content, so that the order of the grid plays no part."""
+        runs = np.flatnonzero(complete)
+        runs = runs[np.lexsort([tie_keys[runs], sizes[runs]])]
+        return cls(runs, sizes[runs])
+
+
+def resamples(scoring: Scoring, groups: np.ndarray, seed: int) -> np.ndarray:
+    """How often each sample is drawn (samples × resamples) when the tested groups are drawn with replacement.
+
+    Draws that leave either side without a class are passed over. There may be fewer than ``RESAMPLES``, or none.
+    """
+    rows = np.unique(scoring.rows)
+    group_of = np.unique(groups[rows], return_inverse=True)[1]
+    n_groups = int(group_of.max()) + 1
+    holds = np.zeros((n_groups, scoring.table.n_classes), np.float32)
+    holds[group_of, scoring.table.y[rows]] = 1
+    holds = holds[:, holds.sum(axis=0) > 1]  # a class of one group cannot be on both sides
+    random, kept = generator(seed, "resamples"), []
+    for _ in range(_MOST_DRAWS):
+        drawn = random.randint(n_groups, size=(RESAMPLES, n_groups)) + n_groups * np.arange(RESAMPLES)[:, None]
+        times = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape)
+        kept.append(times[((times > 0) @ holds).all(axis=1) & ((times == 0) @ holds).all(axis=1) & ~times.all(axis=1)])
+        if sum(map(len, kept)) >= RESAMPLES:
+            break
+    times = np.concatenate(kept)[:RESAMPLES]
+    weights = np.zeros((len(groups), len(times)))
+    weights[rows] = times.T[group_of]
+    return weights
+
+
+def pick(scoring: Scoring, candidates: Candidates, rule: Rule, drawn: np.ndarray) -> np.ndarray:
+    """The run that the rule takes on all samples, then the one that it takes on each resample in ``drawn``."""
+    weights = np.hstack([np.ones((len(drawn), 1)), drawn])
+    runs, sizes = _distinct(scoring, candidates, rule.metric)
+    levels = np.unique(sizes, return_inverse=True)[1]
+    # The best run of each size is all that either rule needs.
+    tops = np.full((levels.max() + 1, weights.shape[1]), -np.inf)
+    leaders = np.zeros(tops.shape, np.intp)
+    errors = np.zeros(len(runs))
+    for start in range(0, len(runs), _RUNS_AT_ONCE):
+        block = slice(start, start + _RUNS_AT_ONCE)
+        scores = scoring.score(rule.metric, runs[block], weights)
+        if rule.pick == "fewest_genes" and drawn.shape[1] > 1:
+            errors[block] = np.ma.masked_invalid(scores[:, 1:]).std(axis=1, ddof=1).filled(0)
+        scores = np.fmax(scores, -np.inf)
+        present, firsts = np.unique(levels[block], return_index=True)
+        for level, first, own in zip(present, firsts, np.split(scores, firsts[1:]), strict=True):
+            better = own.max(axis=0) > tops[level]
+            leaders[level, better] = start + first + own.argmax(axis=0)[better]
+            tops[level] = np.maximum(tops[level], own.max(axis=0))
+    every = np.arange(weights.shape[1])
+    best = leaders[tops.argmax(axis=0), every]
+    smallest_near = (tops >= tops.max(axis=0) - errors[best]).argmax(axis=0)
+    return runs[leaders[smallest_near, every]]
+
+
+def recommend(scoring: Scoring, candidates: Candidates, rule: Rule, groups: np.ndarray) -> int:
+    drawn = np.zeros((len(groups), 0)) if rule.pick == "best" else resamples(scoring, groups, rule.seed)
+    return int(pick(scoring, candidates, rule, drawn)[0])
+
+
+def _distinct(scoring: Scoring, candidates: Candidates, metric: str) -> Candidates:
+    """Of runs with the same calls, only the first can ever be picked."""
+    calls = scoring.table.scores if metric == "auc" else scoring.table.labels
+    firsts: dict[int, int] = {}
+    for place, run in enumerate(candidates.runs.tolist()):
+        firsts.setdefault(hash(calls[run].tobytes()), place)
+    places = list(firsts.values())
+    return Candidates(candidates.runs[places], candidates.sizes[places])

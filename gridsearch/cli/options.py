@@ -1,0 +1,42 @@
+"""Arguments that several commands share."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+Decorator = Callable[[Any], Any]
+
+
+def _read(context: click.Context, parameter: click.Parameter, path: Path) -> Any:
+    """Read before any heavy import, so that a mistake in the file shows at once."""
+    from gridsearch.experiment.schema import Experiment
+
+    return Experiment.read(path)
+
+
+def together(*decorators: Decorator) -> Decorator:
+    def apply(command: Any) -> Any:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return apply
+
+
+path = click.Path(path_type=Path)
+out = click.option("--out", type=path, default="results", metavar="DIR", help="The folder of results.")
+experiment = together(click.argument("experiment", metavar="FILE", type=path, callback=_read), out)
+threads = click.option("--threads", type=int, metavar="N", help="Run on N threads.  [default: all cores]")
+tracking_uri = click.option(
+    "--tracking-uri", metavar="URI", help="Where MLflow tracks.  [default: MLFLOW_TRACKING_URI, else DIR/mlflow.db]"
+)
+running = together(
+    threads,
+    click.option("--workers", type=int, metavar="N", help="Run on N local processes."),
+    click.option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster of this scheduler."),
+    tracking_uri,
+    click.option("--track/--no-track", default=True, help="Export to MLflow."),
+    click.option("--report/--no-report", default=True, help="Write report.html."),
+)

@@ -1,0 +1,134 @@
+"""Commands that set up, run and show an experiment."""
+
+import os
+import sys
+import time
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import gridsearch
+from gridsearch.cli import options
+from gridsearch.core.errors import InputError, RunError
+
+if TYPE_CHECKING:
+    from gridsearch.analysis.results import Results
+    from gridsearch.experiment.schema import Experiment
+
+_TOP = 5
+
+
+@click.command()
+@click.argument("data", type=options.path, required=False)
+@click.option("-o", "--output", type=options.path, default="experiment.toml", help="The file to write.")
+@click.option("--samples", type=options.path, help="A sample sheet that holds the labels.")
+@click.option("--label", help="The column or characteristic that holds the classes.")
+def init(data: Path | None, output: Path, samples: Path | None, label: str | None) -> None:
+    """Write a starter experiment, for DATA or for a bundled set."""
+    if output.exists():
+        raise InputError(f"{output} exists, and is left as it is. Name another file with -o.")
+    from gridsearch.data.starter import starter_experiment
+
+    text = starter_experiment(data, output.absolute().parent, samples, label)
+    output.parent.mkdir(parents=True, exist_ok=True)
+    output.write_text(text, encoding="utf-8")
+    click.echo(f"Wrote {output}. Read it, then: gridsearch run {output}")
+
+
+@click.command()
+@options.experiment
+@options.threads
+def check(experiment: "Experiment", out: Path, threads: int | None) -> None:
+    """Validate, audit the data, and forecast the work."""
+    from gridsearch.outputs.terminal import show_forecast
+
+    forecast = gridsearch.check(experiment, out, threads=threads)
+    show_forecast(forecast)
+    forecast.study.refuse_unsound()
+
+
+@click.command()
+@options.experiment
+@options.running
+def run(**arguments: Any) -> None:
+    """Compute what is missing, track it, and print the answer."""
+    _run_and_show(gridsearch.run, arguments)
+
+
+@click.command()
+@options.experiment
+@click.option("-n", type=int, default=1000, help="How many permutations, those stored included.")
+@click.option("--dataset", help="Test this dataset only.")
+@options.running
+def permute(**arguments: Any) -> None:
+    """Test the whole search against permuted labels."""
+    _run_and_show(gridsearch.permute, arguments)
+
+
+@click.command()
+@options.experiment
+@click.option("--dataset", "datasets", multiple=True, help="Show this dataset only.")
+@click.option("--top", type=click.IntRange(min=0), default=10, help="How many runs to list.")
+@click.option("--run", metavar="ID", help="Show one run, with its genes.")
+@click.option("--gene", metavar="ID", help="List the runs that chose this gene (an id or a symbol).")
+def show(experiment: "Experiment", out: Path, datasets: list[str], top: int, run: str | None, gene: str | None) -> None:
+    """Summarise stored results."""
+    from gridsearch.outputs import terminal
+
+    results = gridsearch.load_results(experiment, out)
+    if run:
+        terminal.show_run(results, run, top)
+    if gene:
+        terminal.show_gene(results, gene, top)
+    if not run and not gene:
+        terminal.show_results(results, top, datasets, details=True)
+
+
+@click.command()
+@options.experiment
+def report(experiment: "Experiment", out: Path) -> None:
+    """Write the HTML report from stored results."""
+    click.echo(f"Report: {_near(gridsearch.report(experiment, out))}")
+
+
+@click.command()
+@options.experiment
+@options.tracking_uri
+def track(experiment: "Experiment", out: Path, tracking_uri: str | None) -> None:
+    """Export stored results to MLflow."""
+    click.echo(gridsearch.track(experiment, out, tracking_uri=tracking_uri))
+
+
+def _run_and_show(call: Callable[..., "Results"], arguments: dict[str, Any]) -> None:
+    from gridsearch.analysis.wording import counted, duration
+    from gridsearch.api import TrackingWarning
+    from gridsearch.outputs.console import say
+    from gridsearch.outputs.terminal import show_results
+
+    start = time.monotonic()
+    warnings.simplefilter("ignore", TrackingWarning)  # it is the closing error instead
+    results = call(**arguments)
+    show_results(results, _TOP)
+    cells, runs = sum(sweep.n_cells for sweep in results.study.sweeps), len(results.leaderboard())
+    say()
+    took = duration(time.monotonic() - start)
+    say(f"{counted(runs, 'run')} in {took}: {results.n_computed:,} of {counted(cells, 'cell')} had to be computed.")
+    say(f"Leaderboard: {_near(results.folder / 'leaderboard.csv')}")
+    if arguments["report"]:
+        say(f"Report: {_near(results.folder / 'report.html')}")
+    if results.tracked:
+        say(str(results.tracked))
+    if results.tracking_error:
+        raise RunError(results.tracking_error)
+    if len(results.failures()):
+        sys.exit(1)
+
+
+def _near(path: Path) -> str:
+    return os.path.relpath(path) if path.is_relative_to(Path.cwd()) else str(path)
+
+
+COMMANDS = [init, check, run, permute, show, report, track]

@@ -1,0 +1,123 @@
+"""What a study will cost in time, memory and disk, and whether this machine has that."""
+
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+from gridsearch.core.errors import InputError
+from gridsearch.core.method import Method
+from gridsearch.engine.compute import plans_for
+from gridsearch.engine.evaluate import evaluate
+from gridsearch.engine.plan import Plan
+from gridsearch.engine.store import Store
+from gridsearch.engine.tasks import Job
+from gridsearch.experiment.study import Study
+from gridsearch.experiment.sweep import Sweep
+
+_BASE_MEMORY = 700_000_000  # the libraries, and results that are kept in memory
+_MEMORY_PER_RUN = 2000
+_MEMORY_PER_CELL = 20
+_DISK_PER_CELL = 10
+_TRACKING_PER_RUN = 9000
+_TRIAL_SECONDS = 3.0
+_WORTH_A_TRIAL = 2.0  # seconds of guessed work
+
+
+@dataclass(frozen=True)
+class Needs:
+    """Bytes in the driver, and on disk if no cell were stored yet."""
+
+    memory: int
+    store: int
+    tracking: int
+
+    @classmethod
+    def of(cls, study: Study, threads: int) -> "Needs":
+        runs = sum(sweep.n_runs for sweep in study.sweeps)
+        matrices = [variant.material.X for sweep in study.sweeps for variant in sweep.variants]
+        held = {id(X): X.nbytes for X in (*matrices, *(data.X for data in study.datasets.values()))}
+        copies = threads * max(X.nbytes for X in matrices)  # each thread holds its fold's training rows
+        # Calls are read one sweep at a time; variants and a nested run are joined by copying.
+        calls = max(
+            _call_bytes(sweep) * (2 if len(sweep.variants) > 1 or sweep.is_nested else 1)
+            + _MEMORY_PER_CELL * sweep.n_cells
+            for sweep in study.sweeps
+        )
+        memory = _BASE_MEMORY + sum(held.values()) + _MEMORY_PER_RUN * runs + max(copies, calls)
+        store = sum(_call_bytes(sweep) + _DISK_PER_CELL * sweep.n_cells for sweep in study.sweeps)
+        return cls(memory, store, _TRACKING_PER_RUN * runs)
+
+    def refuse_memory(self) -> None:
+        if self.memory > (total := psutil.virtual_memory().total):
+            raise InputError(
+                f"This grid needs about {size(self.memory)} of memory, and the machine has {size(total)}. "
+                "Use fewer runs, folds or repeats, or split it into several experiments."
+            )
+
+    def refuse_disk(self, out: Path, plans: Sequence[Plan]) -> None:
+        share = sum(plan.n_missing for plan in plans) / sum(plan.n_cells for plan in plans)
+        free = shutil.disk_usage(next(folder for folder in (out, *out.absolute().parents) if folder.exists())).free
+        if self.store * share > free:
+            raise InputError(
+                f"The missing results need about {size(self.store * share)} of disk, and {out} has {size(free)} free. "
+                "Free some, choose another --out folder, or use a smaller grid."
+            )
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """What ``check`` found. ``seconds`` is the likely time of the missing cells on ``cores`` cores."""
+
+    study: Study = field(repr=False)
+    runs: int
+    cells: int
+    done: int
+    missing: int
+    seconds: float
+    cores: int
+    needs: Needs
+
+    @classmethod
+    def of(cls, study: Study, store: Store, cores: int) -> "Forecast":
+        needs = Needs.of(study, cores)
+        needs.refuse_memory()
+        plans = plans_for(store, study.sweeps)
+        needs.refuse_disk(store.folder.parent, plans)
+        cells, done = sum(plan.n_cells for plan in plans), sum(plan.n_done for plan in plans)
+        unfinished = [plan for plan in plans if plan.n_missing]
+        for plan in unfinished:
+            _time_a_little(plan, _TRIAL_SECONDS / len(unfinished))
+        seconds = sum(plan.seconds() for plan in unfinished) / cores
+        return cls(study, sum(sweep.n_runs for sweep in study.sweeps), cells, done, cells - done, seconds, cores, needs)
+
+
+def _time_a_little(plan: Plan, budget: float) -> None:
+    """Replace the guessed costs of built-in methods by a trial on one fold. A user's own may hang, and is not tried."""
+    sweep, grid = plan.sweep, plan.sweep.grid
+    ours = (
+        [_is_quick(selector.method) for selector, _ in grid.selections],
+        [_is_quick(c.method) for c in grid.classifiers],
+    )
+    pipelines = np.flatnonzero(np.array(ours[0])[grid.selection_of] & np.array(ours[1])[grid.classifier_of])
+    if len(pipelines) and plan.seconds() > _WORTH_A_TRIAL:
+        job = Job(sweep.layout.folds[0], 0, 0, pipelines, {})
+        for _ in range(2):  # the first loads the compiled code
+            plan.costs.learn(evaluate(plan.variant.material, grid, [job], budget).batch)
+
+
+def _is_quick(method: Method) -> bool:
+    module = type(method).__module__
+    return module.startswith("gridsearch.") and "._" not in module and method.cost < 100
+
+
+def size(n_bytes: float) -> str:
+    return f"{n_bytes / 1e9:,.1f} GB" if n_bytes >= 1e9 else f"{max(n_bytes / 1e6, 0.1):.1f} MB"
+
+
+def _call_bytes(sweep: Sweep) -> int:
+    n_classes = len(sweep.data.classes)
+    return sweep.n_runs * len(sweep.layout.rows) * (2 + 8 * (n_classes if n_classes > 2 else 1))

@@ -1,0 +1,90 @@
+"""Two datasets as one, so that training on the first and testing on the second is a fold like any other."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from gridsearch.core.errors import InputError, listing
+from gridsearch.core.keys import digest
+from gridsearch.data.audit import value_scale
+from gridsearch.data.dataset import Dataset, Finding
+from gridsearch.data.duplicates import duplicates_between, linked
+from gridsearch.data.schemes import CrossDataset
+from gridsearch.experiment.sweep import Variant
+
+
+def join(
+    scheme: CrossDataset, first: Dataset, variants: list[Variant], second: Dataset, own: list[Variant] | None
+) -> tuple[Dataset, list[Variant], list[Finding]]:
+    """The joint dataset on the shared genes, and its variants. ``own`` are the second's, if it has its own steps."""
+    places = pd.Index(second.genes).get_indexer(first.genes)
+    shared = np.flatnonzero(places >= 0)
+    if scheme.train == scheme.test:
+        raise InputError("train and test name the same dataset. Name two, or use kfold.")
+    if not len(shared):
+        raise InputError(
+            f"{scheme.train} ({listing(first.genes, 3)}) and {scheme.test} ({listing(second.genes, 3)}) share no gene "
+            "id. Give both the same kind of ids, for instance with `collapse`."
+        )
+
+    def stacked(train: np.ndarray, test: np.ndarray) -> np.ndarray:
+        return np.ascontiguousarray(np.vstack([train[:, shared], test[:, places[shared]]]))
+
+    clash = np.isin(second.samples, first.samples).any()
+    samples = np.concatenate([first.samples, f"{scheme.test}:" + second.samples if clash else second.samples])
+    data = Dataset(
+        stacked(first.X, second.X),
+        np.concatenate([first.y, _labels(scheme, first, second)]),
+        first.genes[shared],
+        samples,
+        first.positive,
+        _groups(first, second),
+        sheet=pd.DataFrame({"split": np.repeat(["train", "test"], [len(first.y), len(second.y)])}, index=samples),
+        annotations=first.annotations,
+    )
+    findings = [Finding("note", f"{scheme.train} and {scheme.test} share {len(shared):,} genes, matched by id.")]
+    joint = []
+    for variant in variants:
+        train, test = variant.material, _counterpart(scheme, variant, second, own)
+        if (value_scale(train.X) == "logged") != (value_scale(test.material.X) == "logged"):
+            text = f"Of {scheme.train} and {scheme.test}, only one looks logged once preprocessed. Give each a"
+            findings.append(Finding("stop", f"{text} `preprocess` that brings it to the same scale."))
+        X = stacked(train.X, test.material.X)
+        one = Variant.of(variant.name, data, train.preprocessing, X, train.scale, train.seed)
+        joint.append(replace(one, key=digest(one.key, variant.key, test.key)))
+    return data, joint, findings
+
+
+def _counterpart(scheme: CrossDataset, variant: Variant, second: Dataset, own: list[Variant] | None) -> Variant:
+    steps = variant.material.preprocessing
+    if own is None:
+        return Variant.of("", second, steps, steps.prepare(second.X, second.genes, second.samples), True, 0)
+    match = own[0] if len(own) == 1 else next((other for other in own if other.name == variant.name), None)
+    if match is None:
+        raise InputError(f"{scheme.test} has no preprocessing called '{variant.name}'. Give both the same names.")
+    theirs = match.material.preprocessing
+    if theirs.learns and theirs.identity() != steps.identity():
+        raise InputError(
+            f"Steps are fitted on {scheme.train} alone. Give {scheme.test} the same `preprocess`, none, "
+            "or only steps that treat each sample by itself, such as log2."
+        )
+    return match
+
+
+def _labels(scheme: CrossDataset, first: Dataset, second: Dataset) -> np.ndarray:
+    spellings = {name.casefold(): name for name in first.classes}
+    if strange := [name for name in second.classes if name.casefold() not in spellings]:
+        raise InputError(
+            f"{scheme.test} has classes that {scheme.train} lacks: {listing(strange)}, against "
+            f"{listing(first.classes)}. Rename them with `merge`, or leave them out with `drop`."
+        )
+    return np.array([spellings[name.casefold()] for name in second.y], object)
+
+
+def _groups(first: Dataset, second: Dataset) -> np.ndarray:
+    """Each dataset keeps its own groups, and a sample that is in both joins them."""
+    codes = np.concatenate([first.group_codes, second.group_codes + len(first.y)])
+    rows = pd.Index(first.samples), pd.Index(second.samples)
+    pairs = [(rows[0].get_loc(a), len(first.y) + rows[1].get_loc(b)) for a, b in duplicates_between(first, second)]
+    return linked(codes.astype(str).astype(object), pairs)

@@ -1,0 +1,1 @@
+"""What leaves the program: the terminal summary, the report, and MLflow."""
