@@ -1,0 +1,42 @@
+import os
+import shutil
+from urllib.parse import urlsplit
+
+import pytest
+
+
+@pytest.fixture(autouse=True, scope="session")
+def own_surroundings(tmp_path_factory):
+    """No test reads or writes the developer's caches or MLflow server."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        patch.delenv("MLFLOW_TRACKING_URI", raising=False)
+        patch.delenv("GRIDSEARCH_DATA", raising=False)
+        yield
+
+
+@pytest.fixture
+def browser_page():
+    """A page in the system's Chromium, with the lists `errors` and `outside` (requests that were blocked)."""
+    from playwright.sync_api import sync_playwright
+
+    arguments = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=arguments, chromium_sandbox=os.geteuid() != 0
+        )
+        page = browser.new_page(viewport={"width": 1500, "height": 1000})
+        page.errors, page.outside = [], []
+        page.on("console", lambda message: message.type == "error" and page.errors.append(message.text))
+        page.on("pageerror", lambda error: page.errors.append(str(error)))
+
+        def keep_inside(route):
+            if urlsplit(route.request.url).hostname in (None, "127.0.0.1"):
+                route.continue_()
+            else:
+                page.outside.append(route.request.url)
+                route.abort()
+
+        page.route("**/*", keep_inside)
+        yield page
+        browser.close()
