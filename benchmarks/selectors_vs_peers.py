@@ -105,15 +105,15 @@ def mrmr(X: np.ndarray, y: np.ndarray, options: argparse.Namespace) -> Iterator[
     from mrmr import mrmr_classif
 
     if 16 * X.shape[1] ** 2 > psutil.virtual_memory().available:
-        yield "mrmr: fast-select's genes × genes matrix does not fit in memory"
-    else:
-        z = zscore(X, ddof=1)
-        states = (z > 1).astype(np.int32) - (z < -1) + 1  # it takes coded values; coding is timed on our side only
-        peer = mRMR(options.picks, backend="cpu")
-        peer.fit(states[:, : 2 * options.picks], y)
-        theirs, others = timed(lambda: peer.fit(states, y).top_features_.tolist())
-        seconds, picks = ours(MRMR(), X, y, options.picks)
-        yield Match("mrmr, mid", "fast-select", seconds, theirs, *same_picks(picks, others))
+        yield "mrmr: both peers hold a genes × genes matrix, which does not fit in memory"
+        return
+    z = zscore(X, ddof=1)
+    states = (z > 1).astype(np.int32) - (z < -1) + 1  # it takes coded values; coding is timed on our side only
+    peer = mRMR(options.picks, backend="cpu")
+    peer.fit(states[:, : 2 * options.picks], y)
+    theirs, others = timed(lambda: peer.fit(states, y).top_features_.tolist())
+    seconds, picks = ours(MRMR(), X, y, options.picks)
+    yield Match("mrmr, mid", "fast-select", seconds, theirs, *same_picks(picks, others))
 
     table, labels = pd.DataFrame(X), pd.Series(y)
     theirs, others = timed(lambda: mrmr_classif(table, labels, options.picks, n_jobs=1, show_progress=False))
@@ -154,7 +154,22 @@ def svm_rfe(X: np.ndarray, y: np.ndarray, options: argparse.Namespace) -> Iterat
     peer = RFE(SVC(kernel="linear"), n_features_to_select=options.picks, step=step)
     theirs, others = timed(lambda: peer.fit(zscore(X, ddof=1), y).get_support(indices=True).tolist())
     seconds, picks = ours(SVMRFE(step=step), X, y, options.picks)
-    yield Match("svm_rfe", "scikit-learn", seconds, theirs, *same_picks(sorted(picks), others))
+    equal, agreement = same_picks(sorted(picks), others)
+    if not equal:
+        # One gene that changes sides within the solver's tolerance alters every later round; RFE differs from itself
+        # in this way under another `tol`. So each of our rounds is judged by SVC's weights on the same genes.
+        overlap = worst_round(zscore(X, ddof=1), y, SVMRFE(step=step).choose(X, y, [X.shape[1]])[0], step)
+        equal, agreement = overlap <= 1e-3, f"{agreement}; each round is SVC's to {overlap:.0e} of the top weight"
+    yield Match("svm_rfe", "scikit-learn", seconds, theirs, equal, agreement)
+
+
+def worst_round(X: np.ndarray, y: np.ndarray, ranking: np.ndarray, step: int) -> float:
+    """The most by which a dropped gene outweighs a kept one, as a share of the round's top weight."""
+    overlaps = [0.0]
+    for size in range(len(ranking), step, -step):
+        weights = np.abs(SVC(kernel="linear").fit(X[:, ranking[:size]], y).coef_[0])
+        overlaps.append((weights[-step:].max() - weights[:-step].min()) / weights.max())
+    return float(max(overlaps))
 
 
 def enlarged(name: str, X: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -168,7 +183,7 @@ def enlarged(name: str, X: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.nd
 def main() -> int:
     methods = {method.__name__: method for method in (mrmr, chi2, relieff, svm_rfe)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--sets", nargs="+", choices=["golub", "wide", "tall"], default=["golub", "wide"])
+    parser.add_argument("--sets", nargs="+", choices=["golub", "wide", "tall"], default=["golub", "wide", "tall"])
     parser.add_argument("--methods", nargs="+", choices=methods, default=list(methods))
     parser.add_argument("--picks", type=int, default=50, help="genes to choose (default 50)")
     parser.add_argument("--weka", type=Path, default=Path("/usr/share/java/weka.jar"))
