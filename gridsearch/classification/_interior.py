@@ -1,7 +1,7 @@
 """A primal-dual interior-point solve of the SVM (Mehrotra's predictor and corrector), for where SMO crawls.
 
 It takes a dozen or two Newton steps whatever the cost. Each solves a system as large as the samples or, for a linear
-SVM on few genes, as large as the genes (Ferris and Munson 2002).
+SVM, as large as the genes (Ferris and Munson 2002).
 """
 
 import numpy as np
@@ -10,6 +10,8 @@ from gridsearch.core.compiled import summing_kernel
 
 _MOST_STEPS = 100
 _GAP = 1e-8  # between the primal and dual objectives, as a share of Σα
+_ACCEPTED = 1e-3  # as SMO's tolerance, where rounding keeps the solve from that gap
+_DAMPING = 1e-14  # keeps pivots above their rounding error where genes or samples repeat
 _ON_MARGIN = 1e-4
 
 
@@ -21,7 +23,7 @@ def interior_point(A: np.ndarray, in_genes: bool, signs: np.ndarray, bounds: np.
     Otherwise ``A`` is the kernel matrix, and the solution is a coefficient per sample.
     """
     size, n = A.shape
-    factor = np.empty((size, size))
+    factor, weighted = np.empty((size, size)), np.empty((size if in_genes else 0, n))
     work = np.empty((14, n))
     alpha, room, slack, loss = work[0], work[1], work[2], work[3]  # α, bound − α, and their multipliers
     d_alpha, d_slack, d_loss = work[4], work[5], work[6]
@@ -34,39 +36,41 @@ def interior_point(A: np.ndarray, in_genes: bool, signs: np.ndarray, bounds: np.
         solution[k] = 0.0 if in_genes else signs[k] * alpha[k]
     intercept = d_intercept = 0.0
     infeasible = 1.0  # the share of the first residuals that is left
-    gap = total = 0.0
+    gap = total = error = 0.0
 
     for newton_step in range(_MOST_STEPS + 1):
         _combine(A, solution, fitted)
-        gap = total = balance = 0.0
+        gap = total = balance = error = 0.0
         for t in range(n):
             shortfall[t] = 1 - signs[t] * (fitted[t] + intercept)
             stiffness[t] = slack[t] / alpha[t] + loss[t] / room[t]
             gap += alpha[t] * slack[t] + room[t] * loss[t]
+            error += abs(shortfall[t] + slack[t] - loss[t]) / ((1 + slack[t] + loss[t]) * n)
             total += alpha[t]
             balance += signs[t] * alpha[t]
             d_alpha[t] = d_slack[t] = d_loss[t] = 0.0
-        if newton_step == _MOST_STEPS or not (gap > _GAP * total or infeasible > _GAP):
+        # An error that outlasts the first residuals is rounding, which more steps would not remove.
+        unfinished = gap > _GAP * total or infeasible > (_GAP if error < 1e-6 else _GAP**2)
+        if newton_step == _MOST_STEPS or not unfinished:
             break
 
-        for k in range(size):
-            if in_genes:
+        if in_genes:
+            for t in range(n):
+                scaled[t] = 1 / stiffness[t]
+            for k in range(size):
                 for t in range(n):
-                    scaled[t] = A[k, t] / stiffness[t]
+                    weighted[k, t] = A[k, t] * scaled[t]
+            np.dot(weighted, A.T, factor)
+        for k in range(size):
             for m in range(k + 1):  # Cholesky's factor, row by row, with its diagonal inverted
-                entry = 0.0
-                if in_genes:
-                    for t in range(n):
-                        entry += scaled[t] * A[m, t]
-                else:
-                    entry = A[k, m]
+                entry = factor[k, m] if in_genes else A[k, m]
                 if m == k:
                     entry += (1.0 if k < size - 1 else 0.0) if in_genes else stiffness[k]
+                    entry *= 1 + _DAMPING
                 rest = entry
                 for t in range(m):
                     rest -= factor[k, t] * factor[m, t]
-                # A pivot lost to rounding is kept small and positive, which damps the step in that direction.
-                factor[k, m] = rest * factor[m, m] if m < k else 1 / np.sqrt(max(rest, 1e-15 * entry))
+                factor[k, m] = rest * factor[m, m] if m < k else 1 / np.sqrt(max(rest, _DAMPING * entry))
         if not in_genes:
             for t in range(n):
                 unit[t] = 1.0
@@ -103,7 +107,7 @@ def interior_point(A: np.ndarray, in_genes: bool, signs: np.ndarray, bounds: np.
                 d_slack[t] -= slack[t] * (1 + up)
                 d_loss[t] -= loss[t] * (1 - down)
                 fall = max(-up, down, -d_slack[t] / slack[t], -d_loss[t] / loss[t])
-                steepest = max(steepest, np.float64(fall).view(np.int64))
+                steepest = max(steepest, int(np.float64(fall).view(np.int64)))
             length = min(1.0, (0.99 if correcting else 1.0) / np.int64(steepest).view(np.float64))
             if not correcting:
                 left = 0.0
@@ -129,7 +133,7 @@ def interior_point(A: np.ndarray, in_genes: bool, signs: np.ndarray, bounds: np.
         above, below = (min(above, shift), below) if shift > 0 else (above, max(below, shift))
     if _ON_MARGIN < above < np.inf and -np.inf < below < -_ON_MARGIN:
         intercept += (above + below) / 2
-    return intercept if gap < 1e-3 * total else np.nan
+    return intercept if gap < _ACCEPTED * total and error < _ACCEPTED else np.nan
 
 
 @summing_kernel

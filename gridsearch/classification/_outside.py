@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from sklearn import config_context
 from sklearn.base import clone, is_classifier
 
 from gridsearch.classification._calls import from_contests, from_probabilities
@@ -46,7 +47,8 @@ class Outside(Classifier):
 
     def learn(self, genes: GeneSet) -> Model:
         weights = {name: by_code(table, genes) for name, table in self._weight_tables.items()}
-        return fit_outside(self._with(weights), genes)
+        with config_context(skip_parameter_validation=self._is_plain):
+            return fit_outside(self._with(weights), genes)
 
     def decide(self, model: Model, X: np.ndarray) -> Calls:
         estimator, n_classes = model["estimator"], model["n_classes"]
@@ -64,6 +66,12 @@ class Outside(Classifier):
         return Calls(labels, scores)
 
     @cached_property
+    def _is_plain(self) -> bool:
+        """Whether this is scikit-learn's own and holds only numbers and text, all of which ``adapt`` has checked."""
+        values = vars(self.estimator).values()
+        return _is_checkable(self.estimator) and all(isinstance(value, int | float | str | None) for value in values)
+
+    @cached_property
     def _unset_seeds(self) -> list[str]:
         return [name for name, value in self._named("random_state").items() if value is None]
 
@@ -77,7 +85,7 @@ class Outside(Classifier):
         return {name: value for name, value in nested.items() if name.rpartition("__")[2] == parameter}
 
     def _with(self, changes: dict[str, Any]) -> Any:
-        twin = copy.deepcopy(self.estimator)  # several times quicker than clone, and the same before a fit
+        twin = (copy.copy if self._is_plain else copy.deepcopy)(self.estimator)  # far quicker than clone
         return twin.set_params(**changes)
 
 
@@ -90,12 +98,16 @@ def adapt(outside: Any) -> Outside:
             "derived from gridsearch.classification.Classifier or from scikit-learn's ClassifierMixin and "
             "BaseEstimator."
         )
-    if type(outside).__module__.startswith("sklearn.") and hasattr(outside, "_parameter_constraints"):
+    if _is_checkable(outside):
         try:
             outside._validate_params()  # once, ahead of the sweep, and not as a failure in every cell
         except ValueError as error:
             raise InputError(str(error)) from None
     return Outside(clone(outside))
+
+
+def _is_checkable(estimator: Any) -> bool:
+    return type(estimator).__module__.startswith("sklearn.") and hasattr(estimator, "_parameter_constraints")
 
 
 def fit_outside(estimator: Any, genes: GeneSet) -> Model:

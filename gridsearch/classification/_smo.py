@@ -8,15 +8,22 @@ import numpy as np
 
 from gridsearch.core.compiled import kernel
 
-_TOLERANCE = 1e-3  # libsvm's
+NOTHING = np.empty((0, 0))
+TOLERANCE = 1e-3  # libsvm's
 _FLAT = 1e-12  # stands in for the curvature between equal samples
 _LANES = 8  # rows are padded to whole SIMD registers
-_CACHED_VALUES = 24_000_000  # of the kernel matrix: 192 MB at most, and only what is used is touched
+_CACHED_VALUES = 200 * 2**17  # of the kernel matrix: 200 MB at most, as in SVC, touched only as it is used
 
 # A search for the best sample compiles to SIMD only as a maximum of integers. So a value's bits serve as its key, with
 # the sample's place in the lowest ones. Ties then go to the later sample, as in libsvm.
 _PLACE = (1 << 24) - 1
 _MAGNITUDE = (1 << 63) - 1
+
+
+def row_cache(n: int) -> np.ndarray:
+    """Room for the kernel rows of ``n`` samples. NumPy asks for huge pages, which are far cheaper to fill."""
+    width = -(-n // _LANES) * _LANES
+    return np.empty((min(n, max(_CACHED_VALUES // width, 3)), width))
 
 
 @kernel
@@ -29,6 +36,8 @@ def descend(
     weights: tuple[float, float],
     costs: np.ndarray,
     patience: int,
+    start: np.ndarray,
+    cache: np.ndarray,
     coefficients: np.ndarray,
     intercepts: np.ndarray,
 ) -> None:
@@ -37,13 +46,10 @@ def descend(
     ``rows`` lists the ``n_first`` samples of the first class, then the second's. Kernel values come from ``matrix``, or
     where that is empty from ``X`` (genes × ``rows``): Gaussian if ``gamma`` is above zero, else linear.
 
-    Every solve follows the path from zero. Until a step meets a bound that depends on the cost, that path is also the
-    path of every larger cost, bit for bit, so the next one resumes there.
+    Every solve follows the path from zero, or from ``start`` (coefficients and slopes). Until a step meets a bound that
+    depends on the cost, that path is also the path of every larger cost, bit for bit, so the next one resumes there.
     """
-    n = len(rows)
-    width = (n + _LANES - 1) // _LANES * _LANES
-    n_slots = min(n, max(_CACHED_VALUES // width, 3))
-    cache = np.empty((n_slots, width))
+    n, width = len(rows), cache.shape[1]
     state = np.empty((7, width))
     beta, slopes, low, high = state[0], state[1], state[2], state[3]
     diagonal, fork_beta, fork_slopes = state[4], state[5], state[6]
@@ -61,12 +67,16 @@ def descend(
             for gene in range(len(X)):
                 diagonal[t] += X[gene, t] * X[gene, t]
     next_slot = fork_steps = 0
+    # A new support vector counts as the steps that its row takes to compute, even where another cost has cached it.
+    toll = 0 if gamma > 0 else len(X) // 2
 
     for setting in range(len(costs)):
         if setting == 0 or costs[setting] < costs[setting - 1]:
             fork_steps = 0
             for t in range(width):
                 fork_beta[t], fork_slopes[t] = 0.0, -1.0 if t < n_first else 1.0
+            for t in range(start.shape[1]):
+                fork_beta[t], fork_slopes[t] = start[0, t], start[1, t]
         for t in range(width):
             beta[t], slopes[t] = fork_beta[t], fork_slopes[t]
         for t in range(n):
@@ -84,7 +94,7 @@ def descend(
             # i: the coefficient that most wants to fall
             best = -_MAGNITUDE
             for t in range(width):
-                bits = np.float64(-slopes[t]).view(np.int64)
+                bits = int(np.float64(-slopes[t]).view(np.int64))
                 key = (bits ^ ((bits >> 63) & _MAGNITUDE)) & ~_PLACE | t
                 best = max(best, key if beta[t] > low[t] else -_MAGNITUDE)
             i = best & _PLACE
@@ -103,10 +113,10 @@ def descend(
                 rise = rise if (beta[t] < high[t]) & (rise > 0) else 0.0
                 curvature = diagonal_i + diagonal[t] - 2 * cache[slot_i, t]
                 gain = rise * rise / (curvature if curvature > 0 else _FLAT)
-                best = max(best, np.float64(gain).view(np.int64) & ~_PLACE | t)
-                widest = max(widest, np.float64(rise).view(np.int64))
+                best = max(best, int(np.float64(gain).view(np.int64)) & ~_PLACE | t)
+                widest = max(widest, int(np.float64(rise).view(np.int64)))
             j, gap = best & _PLACE, np.int64(widest).view(np.float64)
-            if gap < _TOLERANCE or steps >= patience or j >= n:
+            if gap < TOLERANCE or steps >= patience or j >= n:
                 break
             if slot_of[j] < 0:
                 next_slot = _load(X, matrix, gamma, rows, cache, book, j, next_slot, i)
@@ -121,8 +131,8 @@ def descend(
                 forked, fork_steps = True, steps
                 for t in range(width):
                     fork_beta[t], fork_slopes[t] = beta[t], slopes[t]
-            beta[i], beta[j] = new_i, new_j
-            steps, moved = steps + 1, True
+            steps += 1 + toll * ((beta[i] == 0) + (beta[j] == 0))
+            beta[i], beta[j], moved = new_i, new_j, True
 
         if not forked:
             fork_steps = steps
@@ -139,7 +149,7 @@ def descend(
             else:
                 total, n_free = total + slopes[t], n_free + 1
         intercept = total / n_free if n_free else (floor + ceiling) / 2
-        intercepts[setting] = intercept if gap < _TOLERANCE else np.nan
+        intercepts[setting] = intercept if gap < TOLERANCE else np.nan
 
 
 @kernel

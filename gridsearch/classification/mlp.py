@@ -1,5 +1,6 @@
 """The feed-forward neural network."""
 
+from collections.abc import Callable
 from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
@@ -10,7 +11,7 @@ from gridsearch.classification._short_name import ShortName
 from gridsearch.classification.base import Calls, GeneSet, Model
 from gridsearch.core.method import Count, NonNegative, Positive, Seed
 
-_ACTIVATIONS = {
+_ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "relu": lambda values: np.maximum(values, 0),
     "tanh": np.tanh,
     "logistic": lambda values: (1 + np.tanh(values / 2)) / 2,
