@@ -70,7 +70,11 @@ def collapse(table: Table, how: str) -> None:
 
 def settle_ids(table: Table) -> None:
     """Give every gene an id of its own, and report those that a spreadsheet has spoilt."""
-    if len(dates := table.genes[known.named(table.genes, _DATE)]):
+    dates = table.genes[known.named(table.genes, rf"{_DATE}|\d+")]
+    numbers = np.char.isdigit(dates.astype(str))
+    if numbers.sum() > len(table.genes) / 2 or not all("36" < day < "48" and len(day) == 5 for day in dates[numbers]):
+        dates = dates[~numbers]  # numbers are ids, unless they are few and all count days as spreadsheets do
+    if len(dates):
         table.warn(
             f"A spreadsheet seems to have turned {known.counted(len(dates), 'gene id')} into dates: {listing(dates)}. "
             "The values are used; restore the names (2-Sep was SEPT2, 1-Mar was MARCH1 or MARC1) from the source."

@@ -32,14 +32,21 @@ def counts_rows(X: np.ndarray) -> np.ndarray:
 def set_aside(table: Table, y: np.ndarray, groups: np.ndarray | None, are_genes: Sequence[str]) -> None:
     """Leave out what would give the answer away, and warn of what only looks out of place."""
     X = table.X
-    copies = _recodes(X, y) & (len(X) >= 8)
-    numbers = _recodes(X, groups) if groups is not None and len(X) - len(set(groups)) >= 5 else np.zeros_like(copies)
+    copies, numbers = _recodes(X, y, fewest=2), np.zeros(X.shape[1], bool)
+    if groups is not None and len(X) - (n_groups := len(set(groups))) >= 5:
+        numbers = _recodes(X, groups, fewest=max(2, 0.9 * n_groups))
     strays = _whole_among_fractions(X)
     for position in np.flatnonzero(strays & ~copies):
         copies[position] = _nearly_recodes(X[:, position], y)
     if not (copies | numbers | strays).any():
         return
     free = ~known.among(table.genes, are_genes)
+    if X.shape[1] * 0.35 ** len(X) > 0.05 and (lucky := copies & free & ~strays).any():
+        table.warn(
+            f"These genes equal the label, which can be chance among so few samples: {listing(table.genes[lucky])}. "
+            "List any that is a copy of the label in `not_genes`."
+        )
+        free &= ~lucky
     copies, numbers, strays = copies & free, numbers & free & ~copies, strays & free & ~copies & ~numbers
     if strays.any():
         table.warn(
@@ -53,9 +60,9 @@ def set_aside(table: Table, y: np.ndarray, groups: np.ndarray | None, are_genes:
     move_to_sheet(table, copies | numbers)
 
 
-def _recodes(X: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """Which columns have one number for each of the values, and not the same for all."""
-    codes, distinct = pd.factorize(values)
+def _recodes(X: np.ndarray, values: np.ndarray, fewest: float) -> np.ndarray:
+    """Which columns have one number for each of the values, and at least ``fewest`` different ones."""
+    codes = pd.factorize(values)[0]
     firsts = np.unique(codes, return_index=True)[1]
     suspects = np.arange(X.shape[1])
     for row in np.flatnonzero(firsts[codes] != np.arange(len(X))):
@@ -64,18 +71,18 @@ def _recodes(X: np.ndarray, values: np.ndarray) -> np.ndarray:
             break
     levels = 1 + (np.diff(np.sort(X[np.ix_(firsts, suspects)], axis=0), axis=0) > 0).sum(axis=0)
     found = np.zeros(X.shape[1], bool)
-    found[suspects] = levels >= (2 if len(distinct) <= 5 else 0.9 * len(distinct))
+    found[suspects] = levels >= fewest
     return found
 
 
 def _whole_among_fractions(X: np.ndarray) -> np.ndarray:
     found = np.zeros(X.shape[1], bool)
     probe = X[:: max(len(X) // 4, 1)]
-    suspects = np.flatnonzero(~(np.abs(probe - np.round(probe)) > 0).any(axis=0))
-    if len(X) >= 8 and len(suspects) < X.shape[1] / 2:
+    suspects = np.flatnonzero(~(probe > np.floor(probe)).any(axis=0))
+    if len(X) >= 6 and len(suspects) < X.shape[1] / 2:
         part = X[:, suspects]
         varies = np.fmax.reduce(part, axis=0) > np.fmin.reduce(part, axis=0)
-        found[suspects] = varies & ~(np.abs(part - np.round(part)) > 0).any(axis=0)
+        found[suspects] = varies & ~(part > np.floor(part)).any(axis=0)
     return found if found.sum() <= _FEW else np.zeros_like(found)
 
 

@@ -1,6 +1,7 @@
 """Classes, groups and batches, from columns or from sample names."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 
@@ -14,9 +15,11 @@ from gridsearch.data.table import Table
 
 TCGA_PATIENT = r"^TCGA[-.]\w\w[-.]\w{4}"
 
-_CASE = r"tumou?r|cancer|\bcarcinoma|malignant|disease|\bcase|positive|relapse|recurr|metasta|^(yes|true|pos|1|t)$|\+$"
+_CASE = (
+    r"tumou?r|cancer|\bcarcinoma|malignant|disease|\bcase|positive|relapse|recurr|metasta|^(yes|true|pos|0?1|t)$|\+$"
+)
 _CONTROL = (
-    r"normal|healthy|control|benign|negative|adjacent|\bnon|\bno(t|\b)|\bfree\b|\bwithout\b|"
+    r"normal|healthy|control|benign|negative|adjacent|vehicle|untreated|\bnon|\bno(t|\b)|\bfree\b|\bwithout\b|"
     r"^(false|neg|ctrl|wt|wild.?type|0|-1|n)$|-$"
 )
 
@@ -50,8 +53,12 @@ def tidied(texts: np.ndarray, numbers: bool = True) -> np.ndarray:
     meaning = {}
     for text, _ in Counter(texts.tolist()).most_common():
         clean = _clean(str(text), numbers)
-        meaning[text] = spellings.setdefault(clean.casefold(), "" if clean.casefold() in known.MISSING else clean)
+        meaning[text] = "" if clean.casefold() in known.MISSING else spellings.setdefault(_key(clean), clean)
     return np.array([meaning[text] for text in texts], object)
+
+
+def _key(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold().removesuffix(".")
 
 
 def _clean(text: str, numbers: bool = True) -> str:
@@ -64,7 +71,7 @@ def _clean(text: str, numbers: bool = True) -> str:
 
 def class_named(name: str, classes: Iterable[str], key: str) -> str:
     choices = sorted(set(classes) - {""})
-    found = name if name in choices else next((c for c in choices if c.casefold() == _clean(name).casefold()), None)
+    found = name if name in choices else next((c for c in choices if _key(c) == _key(_clean(name))), None)
     if found is None:
         raise unknown(f"class in `{key}`:", name, choices)
     return found

@@ -129,6 +129,7 @@ def _hints(source: DataSource, sheet: pd.DataFrame | None, known_genes: frozense
         layer=source.layer,
         about_samples=[*wanted, *source.not_genes],
         are_genes=source.are_genes,
+        dropped_samples=source.drop_samples,
         sheet_ids=[] if sheet is None else [set(map(known.loose_id, sheet[name])) - {""} for name in columns[:8]],
         n_samples=len(sheet) if sheet is not None else None,
         pattern=source.label.pattern if isinstance(source.label, Pattern) and not source.label.column else None,
@@ -264,4 +265,4 @@ def _finished(table: Table, source: DataSource, y: np.ndarray, **facts: Any) -> 
 
 def _indexed(frame: pd.DataFrame, ids: np.ndarray) -> pd.DataFrame:
     index = pd.Index(ids, dtype=object)
-    return frame.set_axis(index) if len(frame.columns) else pd.DataFrame(index=index)
+    return frame.set_axis(index) if len(frame.columns) else pd.DataFrame(np.empty((len(ids), 0), object), index)

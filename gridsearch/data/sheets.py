@@ -40,15 +40,13 @@ def join(table: Table, sheet: pd.DataFrame, sample_id: str | None) -> np.ndarray
     else:
         rows = matches[key]
         _check_match(table, sheet, key, rows)
-    for name, column in sheet.items():
-        values = np.where(rows >= 0, column.to_numpy(object)[rows], "")
-        if name in table.sheet:
-            own = table.sheet[name].to_numpy(object)
-            differ = [a.casefold() != b.casefold() and bool(a and b) for a, b in zip(own, values, strict=True)]
-            if any(differ):
-                table.warn(f"Both files give '{name}', and differ on {listing(table.samples[differ])}. The sheet wins.")
     joined = pd.DataFrame(np.where(rows[:, None] >= 0, sheet.to_numpy(object)[rows], ""), None, sheet.columns, object)
-    table.sheet = pd.concat([table.sheet.drop(columns=sheet.columns, errors="ignore"), joined], axis=1)
+    replaced = {own: name for own in table.sheet.columns if (name := known.find(own, sheet.columns)) is not None}
+    for own, name in replaced.items():
+        pairs = zip(table.sheet[own], joined[name], strict=True)
+        if any(differ := [bool(a and b) and a.casefold() != b.casefold() for a, b in pairs]):
+            table.warn(f"Both files give '{name}', and differ on {listing(table.samples[differ])}. The sheet wins.")
+    table.sheet = pd.concat([table.sheet.drop(columns=list(replaced)), joined], axis=1)
     if sheet.columns.tolist() == ["label"]:
         table.defaults.pop("label", None)
     return rows >= 0

@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from gridsearch.data.source import DataSource, Pattern
 from gridsearch.data.table import Table
 
 _TELLING = ".*(diagnos|disease|tissue|sample type|subtype|histolog|phenotype|condition|status|outcome|respon|cancer).*"
+_PLAIN = "sample type|tissue( type)?|diagnosis|disease state"
 _INCIDENTAL = f"{known.BATCH}|{known.PATIENT}|.*(sex|gender|race|age|split|fold|date|replicate|unit)"
 _PATTERNS = (
     r"^[A-Za-z]+",
@@ -96,27 +98,23 @@ def _choices(table: Table) -> dict[str | Pattern, np.ndarray]:
     """The rules that give classes, the likeliest first."""
     columns = labels.candidates(table.sheet)
     names = np.array(list(columns), object)
-    gaps = np.array([(values == "").mean() for values in columns.values()])
-    doubt = known.named(names, _INCIDENTAL) * 2.0 - known.named(names, _TELLING) + gaps
-    doubt -= known.named(names, "sample type|tissue( type)?|diagnosis|disease state") / 2
-    ranked = np.argsort(doubt, kind="stable")
-    choices: dict[str | Pattern, np.ndarray] = {names[at]: columns[names[at]] for at in ranked if doubt[at] < 1}
+    by_name = 2.0 * known.named(names, _INCIDENTAL) - known.named(names, _TELLING) / 2 - known.named(names, _PLAIN) / 2
+    doubts: dict[str | Pattern, float] = dict(zip(names, by_name, strict=True))
+    choices: dict[str | Pattern, np.ndarray] = dict(zip(names, columns.values(), strict=True))
     sources: list[str | None] = [None] if table.has_ids else []
     for column in [*sources, *(name for name in ("title", "source_name") if name in table.sheet)]:
         for pattern in _TCGA_SAMPLE_TYPE, *_PATTERNS:
-            try:
+            with suppress(InputError):
                 values = labels.values_of(table, rule := Pattern(pattern=pattern, column=column), "label")
-            except InputError:
-                continue
-            sizes = Counter(values.tolist())
-            if (
-                "" not in sizes
-                and 2 <= len(sizes) <= 10
-                and sum(size for size in sizes.values() if size < 3) < len(values) / 4
-            ):
-                choices[rule] = values
-                break
-    return choices | {names[at]: columns[names[at]] for at in ranked if doubt[at] >= 1}
+                if 2 <= len(set(values)) <= 10 and "" not in values and _lost(values) < 0.25:
+                    choices[rule], doubts[rule] = values, 0.05
+                    break
+    return dict(sorted(choices.items(), key=lambda choice: doubts[choice[0]] + 2 * _lost(choice[1])))
+
+
+def _lost(values: np.ndarray) -> float:
+    """The share of samples that have no class, or one too small to use."""
+    return sum(size for name, size in Counter(values.tolist()).items() if size < 3 or not name) / len(values)
 
 
 def _text(name: str, dataset: Dataset, lines: list[str]) -> str:
@@ -146,7 +144,8 @@ def _preprocess(dataset: Dataset) -> str:
         return 'preprocess = [{ use = "log2", offset = 1 }]  # the values look raw, with zeros'
     if (dataset.X < 0).mean() > 0.42:
         return "preprocess = []  # nearly half of the values are negative, so logs do not fit"
-    return 'preprocess = [{ use = "clip", low = 1 }, "log2"]  # the values look raw, with negatives'
+    floor = 20 if (dataset.X > 100).mean() > 0.25 else 1  # below it, intensities are noise
+    return f'preprocess = [{{ use = "clip", low = {floor} }}, "log2"]  # the values look raw, with negatives'
 
 
 def _relative(path: Path, folder: Path) -> str:

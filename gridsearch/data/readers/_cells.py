@@ -108,7 +108,7 @@ def _long_column(text: bytes, separator: str) -> list[pa.Array]:
     try:
         table = pyarrow.csv.read_csv(
             pa.BufferReader(long),
-            pyarrow.csv.ReadOptions(column_names=["cell"], use_threads=False, block_size=2**18),
+            pyarrow.csv.ReadOptions(column_names=["cell"], use_threads=False, block_size=2**19),
             pyarrow.csv.ParseOptions(delimiter="\x1f", newlines_in_values=quoted, ignore_empty_lines=False),
             pyarrow.csv.ConvertOptions(column_types={"cell": pa.string()}, check_utf8=False),
         )

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass, field
-from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -12,7 +11,7 @@ from gridsearch.data import names as known
 from gridsearch.data.dataset import Finding
 from gridsearch.data.readers._cells import Cells, block, spread
 from gridsearch.data.readers._hints import Hints
-from gridsearch.data.readers._numbers import EMPTY, NUMBER, TEXT
+from gridsearch.data.readers._numbers import EMPTY, NUMBER, TEXT, has_fraction
 
 
 @dataclass
@@ -25,6 +24,7 @@ class Headed:
     names: np.ndarray
     has_header: bool = True
     findings: list[Finding] = field(default_factory=list)
+    n_index: int = 0  # leading columns that were a DataFrame's index
 
     def column(self, position: int, most: int | None = None) -> np.ndarray:
         rows = self.rows if most is None else self.rows[spread(len(self.rows), most)]
@@ -106,6 +106,10 @@ def find_header(cells: Cells, hints: Hints, strict: bool = True) -> Headed:
             text = "The first row was read as data, not as a header. If it is one, set header = true."
             table.findings.append(Finding("note", text))
         return table
+    above = _above_header(cells, full, names) if strict else full[:0]
+    if len(above):
+        top = int(full[len(above)])
+        names = cells.text(top, columns)
     last = int(np.flatnonzero(filled[top])[-1])
     lacks_corner = last + 1 < len(columns) and filled[top + 1 :, last + 1].sum() > (counts[top + 1 :] > 0).sum() / 2
     if (
@@ -119,14 +123,28 @@ def find_header(cells: Cells, hints: Hints, strict: bool = True) -> Headed:
     names[0] = names[0].lstrip("# ") or names[0]
     table = under(cells, names, top + 1, strict)
     _drop_repeated_headers(table, top)
+    table.rows = np.concatenate([above, table.rows])
     return table
 
 
+def _above_header(cells: Cells, full: np.ndarray, first: np.ndarray) -> np.ndarray:
+    """Rows of facts, such as classes, whose values repeat and under which a row of distinct names follows."""
+    for count, row in enumerate(full[:10]):
+        if count and (cells.kinds[row] == NUMBER).mean() > 0.2:
+            break
+        names = cells.text(row, np.arange(min(len(first), 200))) if count else first[:200]
+        if len(set(names.tolist())) > 0.7 * len(names):
+            return full[:count]
+    return full[:0]
+
+
 def _past_titles(cells: Cells, full: np.ndarray, counts: np.ndarray) -> int:
-    """In a narrow sheet a title with a comma looks like a row, but it is shorter than the header under it."""
-    for row, below in pairwise(full[:10]):
-        if counts[below] <= counts[row] + (cells.lengths[row] < cells.lengths[below]) or not cells.kinds[below].all():
-            return int(row)
+    """In a narrow sheet a title with a comma looks like a row, but a longer row of column names follows it."""
+    for row in full[1:6]:
+        if counts[row] > counts[full[0]] and not (cells.kinds[row] == NUMBER).any():
+            names = cells.text(row, np.arange(counts[row]))
+            if known.named(names, f"{known.SAMPLE_ID}|{known.LABEL}|{known.GENE_ID}").any():
+                return int(row)
     return int(full[0])
 
 
@@ -149,6 +167,8 @@ def _is_header(cells: Cells, top: int, names: np.ndarray, hints: Hints, numbers_
         return not _reads_like_a_sample(cells, top, names)
     if not (first == NUMBER).any():
         return True
+    if names[0] in hints.known_genes and first[0] == TEXT and (body[:, 0] == TEXT).all():
+        return False
     numeric = (body == NUMBER).sum(axis=0) > (body == TEXT).sum(axis=0)
     words = names[first == TEXT]
     if (
@@ -160,13 +180,13 @@ def _is_header(cells: Cells, top: int, names: np.ndarray, hints: Hints, numbers_
     ):
         return True
     numbers = cells.values[top, first == NUMBER]
-    if (numbers != np.round(numbers)).any() or numbers.min() < 0 or len(np.unique(numbers)) < len(numbers):
+    if has_fraction(numbers).any() or numbers.min() < 0 or len(np.unique(numbers)) < len(numbers):
         return False
     below = cells.values[top + 1 : top + 20, first == NUMBER]
     rising = len(numbers) > 7 and bool((numbers[1:] > numbers[:-1]).all())
     listed = any(all(known.loose_id(name) in ids for name in names[first == NUMBER][:50]) for ids in hints.sheet_ids)
     shorter = len(body) > 0 and cells.lengths[top] == cells.lengths[top + 1] - 1
-    return rising or listed or shorter or bool((np.abs(below - np.round(below)) > 0).any())
+    return rising or listed or shorter or (len(numbers) > 2 and bool(has_fraction(below).any()))
 
 
 def _reads_like_a_sample(cells: Cells, top: int, names: np.ndarray) -> bool:

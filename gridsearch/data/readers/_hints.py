@@ -14,6 +14,7 @@ class Hints:
     ----------
     about_samples : names of columns that hold labels, groups and the like, even where they hold numbers.
     are_genes : names of columns that are genes, whatever they are called.
+    dropped_samples : samples whose cells do not matter.
     sheet_ids : for each column of the sample sheet that could hold ids, its values as ``loose_id`` gives them.
     n_samples : the length of a list of labels that has no ids.
     pattern : the expression that cuts labels from sample names.
@@ -28,6 +29,7 @@ class Hints:
     layer: str | None = None
     about_samples: Sequence[str] = ()
     are_genes: Sequence[str] = ()
+    dropped_samples: Sequence[str] = ()
     sheet_ids: Sequence[Collection[str]] = ()
     n_samples: int | None = None
     pattern: str | None = None

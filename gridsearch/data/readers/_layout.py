@@ -11,14 +11,13 @@ from gridsearch.core.errors import InputError, listing
 from gridsearch.data import names as known
 from gridsearch.data.genes import annotations_from
 from gridsearch.data.limits import check_axes
-from gridsearch.data.readers._cells import block, spread
+from gridsearch.data.readers._cells import block
 from gridsearch.data.readers._header import Headed, text_frame
 from gridsearch.data.readers._hints import Hints
-from gridsearch.data.readers._numbers import ABSENT, EMPTY, NUMBER, TEXT
+from gridsearch.data.readers._numbers import NUMBER, TEXT
 from gridsearch.data.readers._orientation import id_column, label_column, samples_in_rows
+from gridsearch.data.readers._strays import refuse_spoilt_numbers, refuse_stray_text
 from gridsearch.data.table import Table
-
-_NEARLY_A_NUMBER = re.compile(r"[<>~≤≥$€£(]? ?[-+−]?\d*[.,]\d+ ?[%*)€]?|[<>~≤≥] ?\d+|[-+]?\d+ ?%|\d+([.,]\d{3})+")
 
 
 @dataclass
@@ -41,6 +40,7 @@ def to_table(
     texts, numbers = kinds == TEXT, kinds == NUMBER
     text_columns = _count(texts[about_rows:], 0) > _count(numbers[about_rows:], 0)
     about = np.zeros(len(text_columns), bool) if about is None else about.copy()
+    text_columns[: table.n_index] = True
     if (text_columns | about).all() or not numbers.any():
         raise InputError(
             "It holds no columns of numbers. Check that this is the expression table, that commas, semicolons or "
@@ -74,12 +74,14 @@ def to_table(
         raise InputError("It holds no expression values. Check that this is the right file, and its `orientation`.")
     check_axes(int(is_sample.sum()), int(is_gene.sum()))
     down, across = (np.flatnonzero(kept) for kept in ((is_sample, is_gene) if by_sample else (is_gene, is_sample)))
-    _refuse_stray_text(table, texts, down, across, row_names)
-    _refuse_spoilt_numbers(table, columns, down, hints)
+    checked = is_sample & ~known.among(samples.names, hints.dropped_samples)
+    refuse_stray_text(table, texts, *((checked, is_gene) if by_sample else (is_gene, checked)), row_names)
+    for axis, other, is_row in (columns, down, False), (rows, across, True):
+        refuse_spoilt_numbers(table, np.flatnonzero(axis.is_text & ~axis.set_apart), other, is_row, row_names, hints)
     values = block(cells.values, table.rows[down], table.columns[across])
     result.X = np.array(values if by_sample else values.T, order="C")
     result.samples, result.genes = _short_paths(samples.names[is_sample]), genes.names[is_gene]
-    facts = ~is_gene & ~known.named(genes.names, known.UNASSIGNED_READS) if not by_sample else ~is_gene
+    facts = ~is_gene
     if by_sample and ids is not None and not known.among(table.names[[ids]], hints.about_samples)[0]:
         facts[ids] = False
     facts &= genes.is_text | (genes.names != "")
@@ -152,42 +154,6 @@ def _choose_samples(samples: _Axis, hints: Hints, in_rows: bool, result: Table) 
             f"These {'rows' if in_rows else 'columns'} are empty or are not samples, and are left out: {names}."
         )
     return ~(left_out | samples.is_text | samples.set_apart)
-
-
-def _refuse_stray_text(
-    table: Headed, texts: np.ndarray, down: np.ndarray, across: np.ndarray, rows: np.ndarray
-) -> None:
-    stray = block(texts, down, across)
-    if stray.any():
-        at_row, at_column = np.unravel_index(stray.argmax(), stray.shape)
-        _refuse(table, down[at_row], across[at_column], f" ({rows[down[at_row]]})")
-
-
-def _refuse_spoilt_numbers(table: Headed, columns: _Axis, down: np.ndarray, hints: Hints) -> None:
-    """A column of values such as ``<0.5`` or ``1,5`` must not pass for a column of text."""
-    suspects = np.flatnonzero(columns.is_text & ~columns.set_apart)
-    probe = down[spread(len(down), 9)]
-    for position in suspects[:200]:
-        kinds = table.cells.kinds[table.rows[probe], table.columns[position]]
-        given = probe[(kinds != EMPTY) & (kinds != ABSENT) & (kinds != NUMBER)]
-        found = table.cells.text(table.rows[given], table.columns[position])
-        if len(found) and all(map(_NEARLY_A_NUMBER.fullmatch, found)):
-            name = columns.names[[position]]
-            excused = known.named(name, f"{known.ABOUT_SAMPLES}|{known.ABOUT_GENES}")
-            if not excused[0] and not known.among(name, hints.about_samples)[0]:
-                _refuse(table, given[0], position, "")
-
-
-def _refuse(table: Headed, row: int, column: int, row_name: str) -> None:
-    text = table.cells.text(table.rows[row], table.columns[column]).item()
-    remedy = (
-        "Set `decimal` if the comma or the point is the cause; else correct" if re.search(r"\d[.,]\d", text) else ""
-    )
-    raise InputError(
-        f"'{text:.40}' in row {table.cells.first_line + table.rows[row]}{row_name}, column '{table.names[column]}', is "
-        f"not a number. {remedy or 'Correct'} it or leave the cell empty. If its column is not a gene, list that in "
-        "`not_genes`."
-    )
 
 
 def _annotations(names: np.ndarray, others: np.ndarray, text: Callable[[np.ndarray], np.ndarray]) -> pd.DataFrame:

@@ -18,6 +18,10 @@ _SWAP_MARKS = bytes.maketrans(b",.", b".,")
 _NO_VALUE = pa.array([*MISSING, "none", "nd", "n.d.", "-", "--", "---", "–", "—", ".", ","])
 
 
+def has_fraction(values: np.ndarray) -> np.ndarray:
+    return values > np.floor(values)
+
+
 def translated(cells: pa.Array, table: bytes) -> pa.Array:
     """The same cells with some ASCII characters exchanged."""
     _, offsets, data = cells.buffers()
@@ -73,7 +77,7 @@ def _parse_carefully(cells: pa.Array) -> tuple[np.ndarray, np.ndarray]:
 
 def decimal_mark(sample: list[str], separator: str) -> str:
     """The decimal mark that a sample of cells shows. ``1,234`` alone shows none."""
-    text = "\n".join(sample)
+    text = "\n".join(cell for cell in sample if len(cell) < 40)
     if "," not in text and separator != ";":
         return "."
     commas = re.findall(r"(?m)^ *[-+−]?[\d. \xa0\u202f]*,\d+(?:[eE][-+]?\d+)? *$", text)

@@ -11,7 +11,7 @@ from gridsearch.data.dataset import Finding
 from gridsearch.data.readers._cells import spread
 from gridsearch.data.readers._header import Headed
 from gridsearch.data.readers._hints import Hints
-from gridsearch.data.readers._numbers import NUMBER, TEXT
+from gridsearch.data.readers._numbers import NUMBER, TEXT, has_fraction
 
 _PROBED = 400
 
@@ -74,9 +74,9 @@ def id_column(table: Headed, is_text: np.ndarray, by_sample: bool, hints: Hints)
         if not hints.sheet_ids:
             raise unknown("sample_id column", hints.sample_id, names[candidates])
     numbers = table.cells.values[np.ix_(table.rows[spread(len(table.rows), 50)], table.columns[candidates])]
-    whole = ~(np.abs(numbers - np.round(numbers)) > 0).any(axis=0)
-    possible = candidates[is_text[candidates] | whole]
+    whole = ~has_fraction(numbers).any(axis=0)
     meant = f"{known.SAMPLE_ID}|{known.PATIENT}" if by_sample else f"{known.GENE_ID}|{known.SYMBOL}|{known.ENTREZ}|ids?"
+    possible = candidates[is_text[candidates] | whole | (candidates == 0) & known.named(names[:1], known.SAMPLE_ID)]
     is_named = known.named(names[possible], meant)
     unnamed = (names[possible] == "") & table.has_header | known.named(names[possible], known.ROW_NUMBER)
     plausible = possible[is_text[possible] | is_named | unnamed]
@@ -104,7 +104,11 @@ def id_column(table: Headed, is_text: np.ndarray, by_sample: bool, hints: Hints)
     if is_text[0] and not by_sample:
         return 0
     listed = hints.sheet_ids and not any(known.loose_id(names[0]) in ids for ids in hints.sheet_ids)
-    return 0 if not by_sample and listed and whole[0] else None
+    if not whole[0] or len(names) < 2 or not table.has_header or known.among(names[:1], hints.are_genes)[0]:
+        return None
+    # Whole numbers in the first column are ids where they stand apart from the values.
+    apart = is_text[1] if by_sample else listed or not whole[1:].any()
+    return 0 if apart and names[0] not in hints.known_genes and _mostly_distinct(table.column(0, _PROBED), 1) else None
 
 
 def label_column(table: Headed) -> int | None:

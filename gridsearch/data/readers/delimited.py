@@ -45,4 +45,6 @@ def _separator(text: bytes) -> str:
         return "|"
     spaces = median_high(len(line.split()) - 1 for line in lines)
     aligned = spaces and sum(len(line.split()) - 1 >= spaces * 0.8 for line in lines) > 0.7 * len(lines)
+    if spaces <= 2 and len(lines[0].split()) - 1 != spaces and b'"' not in text[:1000]:
+        aligned = False  # one column, of several words
     return " " if not commas and aligned else "|" if bars and not commas else ","

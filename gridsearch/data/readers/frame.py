@@ -53,7 +53,7 @@ def headed(frame: Any) -> Headed:
 
     cells = Cells(values, kinds, spell, np.full(len(frame), len(names)))
     has_header = not frame.columns.equals(pd.RangeIndex(frame.shape[1]))
-    return Headed(cells, np.arange(len(frame)), np.arange(len(names)), names, has_header)
+    return Headed(cells, np.arange(len(frame)), np.arange(len(names)), names, has_header, n_index=len(levels))
 
 
 def spelt(value: Any) -> str:

@@ -10,38 +10,46 @@ from gridsearch.data.readers._cells import Cells, spread
 from gridsearch.data.readers._header import under
 from gridsearch.data.readers._hints import Hints
 from gridsearch.data.readers._layout import to_table
-from gridsearch.data.readers._numbers import NUMBER
+from gridsearch.data.readers._numbers import EMPTY, NUMBER
 from gridsearch.data.table import Table
 
 _CONTINUOUS = "c|continuous|numeric"
+_FLAGS = r"(class|c|meta|m|ignore|i|weight|w)(\s.*)?"
 _PREFIX = re.compile(r"([cmi]?[CDST]?)#(.+)")
 
 
+def _header_rows(cells: Cells) -> np.ndarray:
+    """Up to three rows before the first numbers, blank ones aside."""
+    top = cells.kinds[:20]
+    rows = np.flatnonzero((top != EMPTY).any(axis=1))[:3]
+    has_numbers = (top[rows[1:]] == NUMBER).any(axis=1)
+    return rows[: 1 + has_numbers.argmax()] if has_numbers.any() else rows
+
+
 def recognises(cells: Cells) -> bool:
-    if len(cells.kinds) < 3:
-        return False
-    probe = spread(cells.kinds.shape[1], 20)
-    if not (cells.kinds[1:3] == NUMBER).any():
-        types = cells.text(1, probe)
-        if named(types, _CONTINUOUS).any() and named(types, rf"{_CONTINUOUS}|[dst]|discrete|string|time|.*\s.*|").all():
-            return bool(named(cells.text(2, probe), r"(class|c|meta|m|ignore|i|weight|w)?(\s.*)?|.*=.*").all())
-    return any(re.match(r"(?:[cm][CDST]|c|[CD])#.", name) for name in cells.text(0, probe))
+    rows, probe = _header_rows(cells), spread(cells.kinds.shape[1], 20)
+    if len(rows) < 2:
+        return any(re.match(r"(?:[cm][CDST]|c|[CD])#.", name) for name in cells.text(rows, probe).ravel())
+    types = cells.text(rows[1], probe)
+    known = named(types, rf"{_CONTINUOUS}|[dst]|discrete|string|time|.*\s.*|")
+    flagged = named(cells.text(rows[2:], probe).ravel(), f"({_FLAGS})?|.*=.*")
+    return bool(named(types, _CONTINUOUS).mean() > 0.3 and known.mean() > 0.8 and flagged.all())
 
 
 def read(cells: Cells, hints: Hints) -> Table:
-    every = np.arange(cells.kinds.shape[1])
-    names = cells.text(0, every)
+    rows, every = _header_rows(cells), np.arange(cells.kinds.shape[1])
+    names = cells.text(rows[0], every)
     prefixed = [_PREFIX.fullmatch(name) for name in names]
-    if (cells.kinds[1] == NUMBER).any():
+    if len(rows) == 1:
         names = np.array([found[2] if found else name for found, name in zip(prefixed, names, strict=True)], object)
         prefixes = [found[1] if found else "" for found in prefixed]
         about = np.array([prefix not in ("", "C") for prefix in prefixes])
-        is_class, first_row = np.array(["c" in prefix for prefix in prefixes]), 1
+        is_class = np.array(["c" in prefix for prefix in prefixes])
     else:
-        types, flags = cells.text([1, 2], every)
-        about = ~named(types, f"{_CONTINUOUS}|") | named(flags, r"(class|c|meta|m|ignore|i|weight|w)(\s.*)?")
-        is_class, first_row = named(flags, r"(class|c)(\s.*)?"), 3
-    matrix = under(cells, names, first_row)
+        types, flags = cells.text(rows[1], every), cells.text(rows[2], every) if len(rows) == 3 else [""] * len(every)
+        about = ~named(types, f"{_CONTINUOUS}|") | named(flags, _FLAGS)
+        is_class = named(flags, r"(class|c)(\s.*)?")
+    matrix = under(cells, names, rows[-1] + 1)
     table = to_table(matrix, replace(hints, orientation="samples_in_rows"), about=about[matrix.columns])
     if is_class.any():
         table.defaults["label"] = names[is_class.argmax()]
