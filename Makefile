@@ -1,0 +1,37 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
+
+.PHONY: demo test test-all lint benchmarks
+
+demo: $(VENV)/.base
+	$(BIN)/gridsearch run experiments/quickstart.toml
+
+test: $(VENV)/.test
+	$(PYTEST)
+
+# Also the tests that need a browser, a database server or root. As root on Debian, it installs those.
+test-all: test $(VENV)/.dev
+	bash .ci/system-packages $(VENV)
+	PATH="$(abspath $(VENV))/tools/bin:$$PATH" $(PYTEST) -m system
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+benchmarks: $(VENV)/.benchmarks
+	$(BIN)/python -m benchmarks.speed
+
+$(BIN)/pip:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.base: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install -q -e .
+	touch $@
+
+$(VENV)/.test $(VENV)/.dev $(VENV)/.benchmarks: $(VENV)/.%: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install -q -e '.[$*]'
+	touch $@ $(VENV)/.base

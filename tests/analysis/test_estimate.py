@@ -1,0 +1,134 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import binomtest
+from sklearn.metrics import balanced_accuracy_score
+from sklearn.model_selection import PredefinedSplit, cross_val_predict
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import gridsearch
+from benchmarks.calibration import trial
+from gridsearch.analysis.picking import resamples
+from gridsearch.selection import SNR
+from tests.support import experiment, frame, planted, sweep
+
+WEAK = {"data": frame(*planted(40, 100, shift=0.9)), "gene_counts": [1, 2, 5, 20]}
+
+
+@pytest.mark.parametrize("rule", ["best", "fewest_genes"])
+def test_the_correction_equals_a_plain_loop_over_the_resamples(tmp_path, rule):
+    results = sweep(tmp_path, pick=rule, validation={"kfold": {"folds": 5, "repeats": 2}}, **WEAK)
+    search, data = results.search(results.sweep()), results.sweep().data
+    runs = results.run_ids[results.sweep()][search.candidates.runs]
+    sizes = results.leaderboard().set_index("run")["n_genes"][runs].to_numpy()
+    assert (np.diff(sizes) >= 0).all()
+    calls = [results.predictions(run).eval("right = label == predicted") for run in runs]
+    right = np.array([one.groupby("sample")["right"].mean()[data.samples] for one in calls])
+
+    def scores(weights):
+        return np.mean(
+            [right[:, data.y == c] @ weights[data.y == c] / weights[data.y == c].sum() for c in data.classes], 0
+        )
+
+    drawn = resamples(search.scoring, data.group_codes, 0).T
+    errors = np.std([scores(weights) for weights in drawn], axis=0, ddof=1)
+
+    def pick(weights):
+        own = scores(weights).round(10)
+        near = own >= own.max() - (errors[own.argmax()] if rule == "fewest_genes" else 0)
+        return np.where(near & (sizes == sizes[near].min()), own, -1).argmax()
+
+    left_out = [scores(1.0 * (weights == 0))[pick(weights)] for weights in drawn]
+    estimate = results.estimate()
+    assert len(drawn) == 1000 and estimate.score == pytest.approx(np.mean(left_out))
+    assert estimate.low <= np.percentile(left_out, 2.5) + 1e-9 and estimate.high >= np.percentile(left_out, 97.5) - 1e-9
+    assert estimate.run == runs[pick(np.ones(40))]
+    assert estimate.naive == results.leaderboard()["balanced_accuracy"].max() > estimate.score
+    assert rule != "best" or estimate.run == results.leaderboard()["run"][0]
+
+
+def test_the_order_of_the_grid_plays_no_part(tmp_path):
+    one = sweep(tmp_path, selectors=["snr", "t_test"], classifiers={"knn": {"k": [1, 3]}, "dlda": {}})
+    other = sweep(
+        tmp_path, selectors=["t_test", "snr"], classifiers={"dlda": {}, "knn": {"k": [3, 1]}}, gene_counts=[10, 3]
+    )
+    assert one.estimate() == other.estimate()
+
+
+def test_resamples_draw_whole_groups_and_leave_each_class_on_both_sides(tmp_path):
+    y = np.repeat([0, 1], [30, 6])
+    table = frame(planted(36)[0], y, patient=[f"p{row // 2}" for row in range(36)])
+    results = sweep(tmp_path, {"expression": table, "group": "patient"})
+    drawn = resamples(results.search(results.sweep()).scoring, results.sweep().data.group_codes, 0)
+    assert drawn.shape == (36, 1000) and (drawn[::2] == drawn[1::2]).all() and (drawn.sum(axis=0) == 36).all()
+    assert drawn[y == 1].any(axis=0).all() and not drawn[y == 1].all(axis=0).any()
+
+
+def test_a_perfect_score_has_wilsons_interval(tmp_path):
+    estimate = sweep(tmp_path, frame(*planted(shift=9)), metric="accuracy").estimate()
+    assert (estimate.score, estimate.high, estimate.baseline) == (1, 1, 0.5)
+    assert estimate.low == pytest.approx(binomtest(60, 60).proportion_ci(method="wilson").low)
+
+
+@pytest.mark.parametrize(
+    ("metric", "baseline"), [("accuracy", 0.7), ("mcc", 0), ("auc", 0.5), ("balanced_accuracy", 0.5)]
+)
+def test_noise_is_no_better_than_chance(tmp_path, metric, baseline):
+    estimate = sweep(tmp_path, frame(planted(shift=0)[0], np.repeat([0, 1], [42, 18])), metric=metric).estimate()
+    assert estimate.baseline == pytest.approx(baseline) and "no better than chance" in str(estimate)
+
+
+def test_optimistic_runs_never_enter_the_estimate(tmp_path):
+    both = sweep(tmp_path, validation={"paper": {"use": "kfold", "select_on": "all_samples"}, "kfold": {}}, **WEAK)
+    assert both.estimate() == sweep(tmp_path, validation=["kfold"], **WEAK).estimate()
+    assert both.protocols()["validation"].tolist() == ["paper", "kfold", "kfold"]
+
+
+def test_auc_cannot_rank_leave_one_out(tmp_path):
+    with pytest.raises(gridsearch.NoEstimate, match="has no AUC"):
+        sweep(tmp_path, metric="auc", validation=["leave_one_out"]).estimate()
+
+
+def test_nested_equals_a_search_inside_each_outer_fold(tmp_path):
+    X, y = planted(40, 100, shift=0.8)
+    counts = [1, 3, 10, 40]
+    results = sweep(tmp_path, frame(X, y), gene_counts=counts, classifiers=["knn"], validation={"nested": {"folds": 4}})
+    (row,) = results.leaderboard().query("validation == 'nested'").to_dict("records")
+    calls = results.predictions(row["run"]).set_index("sample").loc[frame(X, y).index]
+    parts, expected = calls["fold"].to_numpy(), np.zeros(40, int)
+    for part in range(4):
+        train = parts != part
+        models = [make_pipeline(SNR(count), StandardScaler(), KNeighborsClassifier(3)) for count in counts]
+        inner = [cross_val_predict(model, X[train], y[train], cv=PredefinedSplit(parts[train])) for model in models]
+        best = np.argmax([round(balanced_accuracy_score(y[train], called), 10) for called in inner])
+        expected[~train] = models[best].fit(X[train], y[train]).predict(X[~train])
+        assert len(results.genes(row["run"]).query("fold == @part")) == counts[best]
+    assert calls["predicted"].tolist() == [f"class{code}" for code in expected]
+    assert results.estimate().score == row["balanced_accuracy"] == pytest.approx(balanced_accuracy_score(y, expected))
+
+
+@pytest.mark.parametrize("twins", [False, True])
+def test_calibration_on_noise(twins):
+    # A small version of benchmarks/calibration.py; the bounds are its, widened by two standard errors of 20 datasets.
+    trials = pd.DataFrame([trial(seed, shift=0, twins=twins, n_genes=200, permutations=0) for seed in range(20)])
+    assert trials["naive"].mean() > trials["corrected"].mean() + 0.04
+    assert trials["corrected"].mean() < 0.56 + 0.04
+    assert trials["nested"].mean() == pytest.approx(0.5, abs=0.03 + 0.04)
+    assert trials["covered"].mean() >= 0.8
+
+
+def test_a_broad_grid_on_alon(tmp_path):
+    keys = {
+        "data": {"use": "alon", "preprocess": "log2"},
+        "metric": "accuracy",
+        "selectors": ["snr", "chi2", "mrmr"],
+        "gene_counts": [5, 10, 20, 50, 100],
+        "classifiers": {"linear_svm": {"C": [0.001, 0.01, 0.1, 1, 10]}, "knn": {"k": [1, 3, 5]}},
+        "validation": {"kfold": {}, "nested": {}},
+    }
+    results = gridsearch.permute(experiment(**keys), tmp_path, n=19, track=False, report=False)
+    corrected, nested = results.estimate(), results.estimate(validation="nested")
+    assert 0.8 < corrected.score < 0.9 and corrected.low < nested.score < corrected.high
+    assert results.permutation_test().p == 1 / 20

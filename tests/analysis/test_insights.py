@@ -1,0 +1,92 @@
+"""Comparisons of methods, and what results say about genes and samples."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from gridsearch import InputError
+from gridsearch.analysis.comparisons import holm
+from gridsearch.analysis.stability import nogueira
+from tests.support import frame, planted, sweep
+
+
+def test_selectors_are_compared_on_the_settings_that_they_share(tmp_path):
+    selectors = {"snr": {"gene_counts": [3, 10, 50]}, "t_test": {}, "random": {}}
+    results = sweep(tmp_path, selectors=selectors, metric="accuracy", validation={"kfold": {"folds": 5, "repeats": 2}})
+    pairs = results.compare("selector").set_index(["first", "second"])
+
+    def by_fold(selector):
+        runs = results.leaderboard().query("selector == @selector and gene_count < 50")["run"]
+        calls = pd.concat(map(results.predictions, runs))
+        return (calls["label"] == calls["predicted"]).groupby([calls["repeat"], calls["fold"]]).mean()
+
+    gaps = by_fold("snr") - by_fold("random")
+    t = gaps.mean() / np.sqrt((1 / 10 + 12 / 48) * gaps.var())
+    row = pairs.loc["snr", "random"]
+    assert (row["t"], row["p"]) == pytest.approx((t, 2 * stats.t.sf(t, 9)))
+    assert (row["settings"], row["verdict"]) == (8, "snr is better")
+    assert pairs["verdict"].iloc[-1] == "no difference" and set(pairs.index[-1]) == {"snr", "t_test"}
+
+
+def test_classifiers_are_compared_and_one_split_says_nothing(tmp_path):
+    results = sweep(tmp_path, classifiers=["majority", "knn"], validation=["kfold", "holdout"])
+    assert results.compare("classifier")["verdict"].tolist() == ["knn is better"]
+    assert results.compare("classifier", validation="holdout")["verdict"].tolist() == ["too few splits to say"]
+    assert results.compare("selector").empty
+
+
+def test_holm():
+    assert holm(np.array([0.04, 0.01, np.nan, 0.03, 0.5])) == pytest.approx(
+        [0.09, 0.04, np.nan, 0.09, 0.5], nan_ok=True
+    )
+
+
+def test_nogueira_on_a_worked_case():
+    assert nogueira([np.array(genes) for genes in ([1, 2, 3], [1, 2, 4], [1, 5], [1, 2, 3, 4])], 10) == pytest.approx(
+        4 / 9
+    )
+
+
+def test_stability_tells_signal_from_noise_even_under_leave_one_out(tmp_path):
+    datasets = {"signal": frame(*planted(shift=3)), "noise": frame(*planted(shift=0))}
+    results = sweep(tmp_path, datasets=datasets, gene_counts=[5, "all"], validation=["leave_one_out"])
+    assert results.stability("signal")["stability"].tolist() == [1]
+    assert results.stability("noise")["stability"][0] < 0.25
+
+
+def test_the_gene_table_has_frequency_direction_and_stand_ins(tmp_path):
+    X, y = planted(n_planted=2, shift=4)
+    X[:, 1] *= -1
+    X[:, 9] = X[:, 0] + np.random.default_rng(0).normal(0, 0.9, 60)
+    results = sweep(tmp_path, frame(X, y), gene_counts=[5])
+    table = results.gene_table().set_index("gene")
+    counted = results.genes(results.estimate().run)["gene"].value_counts() / 5
+    assert table["frequency"].to_dict() == counted.to_dict()
+    assert table["higher_in"][["g0", "g1"]].tolist() == ["class1", "class0"]
+    assert table["stand_ins"]["g0"].startswith(f"g9 ({np.corrcoef(X[:, 0], X[:, 9])[0, 1]:.2f}), g1 (-")
+
+
+def test_runs_are_found_by_gene(tmp_path):
+    results = sweep(tmp_path, selectors=["snr", "random"], validation={"kfold": {"folds": 5}, "nested": {"folds": 3}})
+    for gene in "g1", "g100":
+        lists = {run: results.genes(run) for run in results.leaderboard()["run"]}
+        shares = {run: (one["gene"] == gene).sum() / one["fold"].nunique() for run, one in lists.items()}
+        found = results.runs_with_gene(gene.upper()).set_index("run")["frequency"].to_dict()
+        assert found == pytest.approx({run: share for run, share in shares.items() if share})
+    with pytest.raises(InputError, match="No dataset has a gene"):
+        results.runs_with_gene("g")
+
+
+def test_a_mislabelled_sample_is_hard(tmp_path):
+    X, y = planted(shift=3)
+    y[4] = 1
+    samples = sweep(tmp_path, frame(X, y)).hard_samples()
+    assert samples[samples["hard"]][["sample", "label", "usual_call"]].to_numpy().tolist() == [
+        ["s4", "class1", "class0"]
+    ]
+
+
+def test_names_stay_text_in_a_notebook(tmp_path):
+    page = sweep(tmp_path, frame(*planted()).replace("class1", "<script>"), classifiers={"<b>x": "knn"})._repr_html_()
+    assert "<script>" not in page and "<b>x" not in page and "&lt;script&gt;" in page
