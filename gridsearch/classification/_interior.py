@@ -4,6 +4,8 @@ It takes a dozen or two Newton steps whatever the cost. Each solves a system as 
 SVM, as large as the genes (Ferris and Munson 2002).
 """
 
+from typing import Any
+
 import numpy as np
 
 from gridsearch.core.compiled import summing_kernel
@@ -100,14 +102,14 @@ def interior_point(A: np.ndarray, in_genes: bool, signs: np.ndarray, bounds: np.
                 d_intercept = moved / per_unit
                 for t in range(n):
                     move[t] -= d_intercept * unit[t]
-            steepest = 0  # the bits of the fastest relative fall: a maximum of integers compiles to SIMD
+            steepest: Any = 0  # the bits of the fastest relative fall: a maximum of integers compiles to SIMD
             for t in range(n):
                 d_alpha[t] = signs[t] * ((target[t] - fitted[t]) / stiffness[t] if in_genes else move[t])
                 up, down = d_alpha[t] / alpha[t], d_alpha[t] / room[t]
                 d_slack[t] -= slack[t] * (1 + up)
                 d_loss[t] -= loss[t] * (1 - down)
                 fall = max(-up, down, -d_slack[t] / slack[t], -d_loss[t] / loss[t])
-                steepest = max(steepest, int(np.float64(fall).view(np.int64)))
+                steepest = max(steepest, np.float64(fall).view(np.int64))
             length = min(1.0, (0.99 if correcting else 1.0) / np.int64(steepest).view(np.float64))
             if not correcting:
                 left = 0.0

@@ -4,6 +4,8 @@ The unknowns are the coefficients βᵢ = yᵢαᵢ, with y = −1 for a pair's 
 holds yᵢ − Σⱼ Kᵢⱼβⱼ, the slope of the dual objective. A step moves weight from one coefficient to another.
 """
 
+from typing import Any
+
 import numpy as np
 
 from gridsearch.core.compiled import kernel
@@ -66,7 +68,10 @@ def descend(
         else:
             for gene in range(len(X)):
                 diagonal[t] += X[gene, t] * X[gene, t]
-    next_slot = fork_steps = 0
+    fork_steps = 0
+    next_slot: Any = np.int64(0)  # a literal zero would compile _load a second time
+    best: Any
+    widest: Any
     # A new support vector counts as the steps that its row takes to compute, even where another cost has cached it.
     toll = 0 if gamma > 0 else len(X) // 2
 
@@ -83,7 +88,7 @@ def descend(
             low[t] = -costs[setting] * weights[0] if t < n_first else 0.0
             high[t] = 0.0 if t < n_first else costs[setting] * weights[1]
         steps, forked = fork_steps, False
-        i = j = slot_i = slot_j = 0
+        slot_i = slot_j = 0
         step = gap = 0.0
         moved = False
 
@@ -94,7 +99,7 @@ def descend(
             # i: the coefficient that most wants to fall
             best = -_MAGNITUDE
             for t in range(width):
-                bits = int(np.float64(-slopes[t]).view(np.int64))
+                bits = np.float64(-slopes[t]).view(np.int64)
                 key = (bits ^ ((bits >> 63) & _MAGNITUDE)) & ~_PLACE | t
                 best = max(best, key if beta[t] > low[t] else -_MAGNITUDE)
             i = best & _PLACE
@@ -113,8 +118,8 @@ def descend(
                 rise = rise if (beta[t] < high[t]) & (rise > 0) else 0.0
                 curvature = diagonal_i + diagonal[t] - 2 * cache[slot_i, t]
                 gain = rise * rise / (curvature if curvature > 0 else _FLAT)
-                best = max(best, int(np.float64(gain).view(np.int64)) & ~_PLACE | t)
-                widest = max(widest, int(np.float64(rise).view(np.int64)))
+                best = max(best, np.float64(gain).view(np.int64) & ~_PLACE | t)
+                widest = max(widest, np.float64(rise).view(np.int64))
             j, gap = best & _PLACE, np.int64(widest).view(np.float64)
             if gap < TOLERANCE or steps >= patience or j >= n:
                 break
