@@ -9,14 +9,29 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from gridsearch import classification, selection, testing  # noqa: F401
     from gridsearch.analysis.correction import Estimate, NoEstimate  # noqa: F401
+    from gridsearch.analysis.panel import Panel, PanelWarning  # noqa: F401
     from gridsearch.analysis.results import Results  # noqa: F401
-    from gridsearch.api import check, load_dataset, load_results, permute, report, run, track  # noqa: F401
+    from gridsearch.api import (  # noqa: F401  # noqa: F401
+        check,
+        load_dataset,
+        load_panel,
+        load_results,
+        log_panel,
+        panel,
+        permute,
+        predict,
+        report,
+        run,
+        track,
+    )
     from gridsearch.core.errors import InputError, RunError  # noqa: F401
     from gridsearch.data.dataset import Dataset  # noqa: F401
     from gridsearch.experiment.schema import Experiment  # noqa: F401
 
 _HOMES = {
     **dict.fromkeys(["check", "load_dataset", "load_results", "permute", "report", "run", "track"], "api"),
+    **dict.fromkeys(["load_panel", "log_panel", "panel", "predict"], "api"),
+    **dict.fromkeys(["Panel", "PanelWarning"], "analysis.panel"),
     **dict.fromkeys(["Estimate", "NoEstimate"], "analysis.correction"),
     **dict.fromkeys(["InputError", "RunError"], "core.errors"),
     "Dataset": "data.dataset",

@@ -2,16 +2,18 @@
 
 import os
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 from filelock import FileLock
 
 from gridsearch.analysis import permutation, stability
+from gridsearch.analysis.panel import Panel, refit
 from gridsearch.analysis.results import Results
 from gridsearch.core.errors import InputError, RunError
 from gridsearch.data.dataset import Dataset
@@ -124,6 +126,43 @@ def track(experiment: Given | Results, out: PathLike = "results", *, tracking_ur
     from gridsearch.outputs.tracking import export
 
     return export(load_results(experiment, out), tracking_uri)
+
+
+def panel(
+    experiment: Given | Results,
+    out: PathLike = "results",
+    *,
+    dataset: str | None = None,
+    run: str | None = None,
+    shared_with: Any = None,
+    **keys: Any,
+) -> Panel:
+    """Refit the recommended run on all samples of its dataset, ready to save or to call new samples.
+
+    Parameters
+    ----------
+    run : the id of another run to refit. Its panel has no corrected score.
+    shared_with : new data that lacks some genes. The genes are chosen again among those that it has.
+    **keys : keys of a dataset entry, for reading ``shared_with``.
+    """
+    return refit(load_results(experiment, out), dataset, run, shared_with, **keys)
+
+
+def load_panel(path: PathLike, *, trust: Iterable[Any] = ()) -> Panel:
+    """Read a panel file. ``trust`` lists the outside types, and your own classes, that it may load."""
+    return Panel.load(path, trust)
+
+
+def predict(panel: Panel | PathLike, data: Any, *, trust: Iterable[Any] = (), **options: Any) -> pd.DataFrame:
+    """Call new samples with a panel or a panel file. See ``Panel.predict``."""
+    return (panel if isinstance(panel, Panel) else load_panel(panel, trust=trust)).predict(data, **options)
+
+
+def log_panel(panel: Panel, out: PathLike = "results", *, tracking_uri: str | None = None) -> str:
+    """Log a panel as an MLflow model of its experiment. Returns the address for ``mlflow.pyfunc.load_model``."""
+    from gridsearch.outputs.tracking.model import log_model
+
+    return log_model(panel, _folder(out), tracking_uri)
 
 
 def load_dataset(expression: Any = None, **keys: Any) -> Dataset:

@@ -44,6 +44,11 @@ class FoldData:
     def preprocessing_seed(self) -> int:
         return self._seed("preprocessing", self._seen) if self._material.preprocessing.needs_seed else 0
 
+    @property
+    def kept(self) -> np.ndarray:
+        """The dataset's column behind each preprocessed one."""
+        return np.arange(self._X.shape[1]) if self._kept is None else self._kept
+
     def choose(self, selector: Setting[Selector], counts: Sequence[Any]) -> list[np.ndarray]:
         """One gene list for each count, best first, as column numbers of the dataset."""
         y = _recoded(self._material.y)[1] if self._fold.sees_all else self._y

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from gridsearch.core.errors import InputError
-from gridsearch.data.preprocessing.base import Ids, Map, Step, run, run_named
+from gridsearch.data.preprocessing.base import Ids, Map, Step, Take, run, run_named
 from gridsearch.data.preprocessing.frozen import Frozen, refuse_infinite
 from gridsearch.data.preprocessing.imputation import Fill, fill_from
 from gridsearch.data.preprocessing.names import parse_step, parts_of
@@ -116,14 +116,18 @@ class Preprocessing:
             kept[made] = max(X.shape[1], kept[~made].max(initial=0) + 1) + np.arange(made.sum())
         return Fitted(maps, kept, X)
 
-    def freeze(self, X: np.ndarray, y: np.ndarray, seed: int, columns: Any) -> Frozen:
-        """Fit on raw rows, and keep what it takes to compute ``columns`` (numbers as in ``Fitted.kept``)."""
-        fitted = self.fit(run(self._leading, X), y, seed)
+    def freeze(self, X: np.ndarray, y: np.ndarray, seed: int, columns: Any, among: np.ndarray | None = None) -> Frozen:
+        """Fit on raw rows, and keep what it takes to compute ``columns`` (numbers as in ``Fitted.kept``).
+
+        With ``among``, only those columns go on after the leading per-sample steps, and numbers count within them.
+        """
+        leading = self._leading if among is None else [*self._leading, Take(columns=among)]
+        fitted = self.fit(run(leading, X), y, seed)
         places = {number: place for place, number in enumerate(fitted.kept.tolist())}
         if lost := [int(number) for number in columns if number not in places]:
             raise InputError(f"Preprocessing drops the genes in columns {lost}: choose among those that it keeps.")
         wanted = np.array([places[number] for number in columns], dtype=np.intp)
-        return Frozen.trace([*self._leading, *fitted.maps, fitted.fill], X.shape[1], wanted)
+        return Frozen.trace([*leading, *fitted.maps, fitted.fill], X.shape[1], wanted)
 
     def __repr__(self) -> str:
         return f"Preprocessing({self.describe()})"

@@ -1,0 +1,141 @@
+"""Commands that freeze a panel and apply it."""
+
+import warnings
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import gridsearch
+from gridsearch.cli import options
+from gridsearch.core.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from gridsearch.analysis.panel import Panel
+    from gridsearch.experiment.schema import Experiment
+
+_GENES_SHOWN = 20
+
+_reading = options.together(
+    click.option("--annotations", type=options.path, help="A table of the probes' gene symbols."),
+    click.option("--collapse", type=click.Choice(["mean", "median", "max", "sum"]), help="Combine a symbol's probes."),
+    click.option("--orientation", type=click.Choice(["samples_in_rows", "genes_in_rows"]), help="If it is unclear."),
+    click.option("--sample-id", metavar="COLUMN", help="The column that names the samples."),
+    click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, if it is unclear."),
+    click.option("--worksheet", metavar="NAME", help="The worksheet of an Excel file."),
+    click.option("--layer", metavar="NAME", help="The layer of an AnnData file."),
+)
+
+
+@click.command()
+@options.experiment
+@click.option("-o", "--output", type=options.path, required=True, metavar="PANEL", help="The file to write.")
+@click.option("--dataset", help="The dataset to train on, if there are several.")
+@click.option("--run", metavar="ID", help="Freeze this run instead of the recommended one.")
+@click.option("--shared-with", metavar="DATA", help="Use only genes that this data has too.")
+@_reading
+@click.option("--log-model", is_flag=True, help="Log the panel as an MLflow model.")
+@options.tracking_uri
+def panel(
+    experiment: "Experiment", out: Path, output: Path, log_model: bool, tracking_uri: str | None, **keys: Any
+) -> None:
+    """Refit the recommended run on all samples, and freeze it."""
+    from gridsearch.analysis.panel import RESEARCH_ONLY
+    from gridsearch.analysis.panel.file import refuse_to_replace
+    from gridsearch.outputs.console import say, table
+
+    refuse_to_replace(output)
+    made = gridsearch.panel(experiment, out, **_given(keys))
+    to_trust = made.save(output)
+    for line in made.summary():
+        say(line)
+    genes = made.genes
+    table(genes.columns, genes.head(_GENES_SHOWN).itertuples(index=False))
+    if len(genes) > _GENES_SHOWN:
+        say(f"and {len(genes) - _GENES_SHOWN:,} more", indent=2)
+    if len(made.needs) > len(genes):
+        say(f"Its preprocessing looks across genes, so new samples need {len(made.needs):,} of them.")
+    trust = "".join(f" --trust {name}" for name in to_trust)
+    say(f"Wrote {output}. For new samples: gridsearch predict {output} DATA -o calls.csv{trust}")
+    if log_model:
+        say(f"MLflow model: {gridsearch.log_panel(made, out, tracking_uri=tracking_uri)}")
+    say(RESEARCH_ONLY, "dim")
+
+
+@click.command()
+@click.argument("file", metavar="PANEL", type=options.path)
+@click.argument("data", nargs=-1, required=True)
+@click.option("-o", "--output", type=options.path, required=True, metavar="CSV", help="The file to write.")
+@click.option("--samples", type=options.path, help="A sample sheet that holds the labels.")
+@click.option("--label", help="The column or characteristic that holds the true classes.")
+@click.option("--label-pattern", metavar="REGEX", help="Cut the true classes from the sample names, or from --label.")
+@_reading
+@click.option("--allow-shift", is_flag=True, help="Call samples even if they lie far from the training data.")
+@click.option("--trust", multiple=True, metavar="TYPE", help="Let the panel load this type, or FILE.py:Name.")
+def predict(
+    file: Path, data: tuple[str, ...], output: Path, label_pattern: str | None, trust: tuple[str, ...], **keys: Any
+) -> None:
+    """Call new samples with a panel. For research, not diagnosis."""
+    _refuse_to_replace(output, [file, *data, keys["samples"], keys["annotations"]])
+    from gridsearch.analysis.panel import RESEARCH_ONLY, PanelWarning
+    from gridsearch.data.spreadsheet import write_csv
+    from gridsearch.outputs.console import say
+
+    if label_pattern:
+        keys["label"] = {"pattern": label_pattern, "column": keys["label"]}
+    loaded = gridsearch.load_panel(file, trust=trust)
+    with warnings.catch_warnings(record=True) as cautions:
+        warnings.simplefilter("always", PanelWarning)
+        calls = loaded.predict(data[0] if len(data) == 1 else list(data), **_given(keys))
+    write_csv(calls, output.expanduser())
+    for line in loaded.summary():
+        say(line)
+    say()
+    _show_calls(loaded, calls)
+    for caution in cautions:
+        say(f"Warning: {caution.message}", "yellow")
+    say(f"Wrote {output}." + (f" A higher score means {loaded.positive}." if loaded.positive else ""))
+    say(RESEARCH_ONLY, "dim")
+
+
+def _show_calls(panel: "Panel", calls: "pd.DataFrame") -> None:
+    from gridsearch.analysis.correction import metric_name
+    from gridsearch.analysis.wording import counted
+    from gridsearch.outputs.console import say, table
+
+    tally = ", ".join(f"{name} {(calls['predicted'] == name).sum():,}" for name in panel.classes)
+    say(f"Calls for {counted(len(calls), 'sample')}: {tally}.", "bold")
+    if (scored := panel.scored(calls)).empty:
+        return
+    metrics = panel.metrics(calls).dropna()
+    say(f"Right in {(scored['label'] == scored['predicted']).sum():,} of {counted(len(scored), 'labelled sample')}:")
+    table([metric_name(name) for name in metrics.index], [metrics.tolist()])
+    say()
+    called = {name: scored["predicted"][scored["label"] == name] for name in panel.classes}
+    rows = [[name, *(int((own == other).sum()) for other in panel.classes)] for name, own in called.items()]
+    table(["label", *(f"called {name}" for name in panel.classes)], rows)
+
+
+def _given(keys: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in keys.items() if value is not None}
+
+
+def _refuse_to_replace(output: Path, inputs: Iterable[Any]) -> None:
+    """Only earlier calls are written over, and never a file that this command reads."""
+    path = output.expanduser()
+    if not path.exists():
+        return
+    sources = [Path(source).expanduser() for source in inputs if source]
+    if any(source.exists() and path.samefile(source) for source in sources):
+        raise InputError(f"{output} is an input of this command, and is left as it is. Name another file with -o.")
+    if path.is_file():
+        with path.open("rb") as file:
+            if file.read(17) in (b"", b"sample,predicted,"):
+                return
+    raise InputError(f"{output} exists and holds no earlier calls, so it is left as it is. Name another with -o.")
+
+
+COMMANDS = [panel, predict]
