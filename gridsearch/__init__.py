@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from gridsearch.core.errors import InputError, RunError  # noqa: F401
     from gridsearch.data.dataset import Dataset  # noqa: F401
     from gridsearch.experiment.schema import Experiment  # noqa: F401
+    from gridsearch.outputs.figures import figures  # noqa: F401
 
 _HOMES = {
     **dict.fromkeys(["check", "load_dataset", "load_results", "permute", "report", "run", "track"], "api"),
@@ -37,6 +38,7 @@ _HOMES = {
     "Dataset": "data.dataset",
     "Experiment": "experiment.schema",
     "Results": "analysis.results",
+    "figures": "outputs.figures",
 }
 _PACKAGES = ["classification", "selection", "testing"]
 __all__ = [*_HOMES, *_PACKAGES]
