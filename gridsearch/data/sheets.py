@@ -26,7 +26,7 @@ def join(table: Table, sheet: pd.DataFrame, sample_id: str | None) -> np.ndarray
     """Add the sheet's columns, by id where both have ids, and return which samples the sheet lists."""
     candidates = id_columns(sheet, sample_id)
     matches = {name: _rows(table.samples, sheet[name].to_numpy(object)) for name in candidates if table.has_ids}
-    key = max(matches, key=lambda name: (matches[name] >= 0).sum(), default=None)
+    key = max(matches, key=lambda name: len(set(matches[name].tolist()) - {-1}), default=None)
     if key is None:
         if len(sheet) != len(table.samples):
             raise InputError(
@@ -62,6 +62,10 @@ def _rows(samples: np.ndarray, ids: np.ndarray) -> np.ndarray:
             key = known.loose_id(name)
             alike[key] = -1 if key in alike else exact[name]
         rows[rows < 0] = [alike.get(known.loose_id(sample), -1) for sample in samples[rows < 0]]
+    for row in np.flatnonzero(rows < 0):  # a sheet may hold the start of a TCGA barcode: the sample, or the patient
+        if samples[row].startswith("TCGA"):
+            starts = (samples[row].replace(".", "-")[:length] for length in (16, 15, 12))
+            rows[row] = next((exact[start] for start in starts if start in exact), -1)
     return rows
 
 
@@ -76,6 +80,8 @@ def _check_match(table: Table, sheet: pd.DataFrame, key: str, rows: np.ndarray) 
     repeated = sheet[used & sheet[key].duplicated(keep=False)].drop_duplicates()
     if len(clashes := repeated[key][repeated[key].duplicated()].unique()):
         raise InputError(f"The sample sheet has differing rows for {listing(clashes)}. Keep one row for each sample.")
+    if (shared := (rows >= 0) & (np.bincount(rows + 1)[rows + 1] > 1)).any():
+        table.warn(f"These samples share a row of the sheet, and so all its values: {listing(table.samples[shared])}.")
     if not used.all():
         extra = ids[~used.to_numpy()]
         table.note(f"The sheet lists {known.counted(len(extra), 'sample')} without values: {listing(extra, 5)}.")

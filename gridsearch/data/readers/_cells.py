@@ -8,11 +8,17 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
 
 from gridsearch.core.errors import InputError
 from gridsearch.data.limits import check_values
 from gridsearch.data.readers._numbers import EMPTY, END, END_MARK, decimal_mark, parse, translated
+
+_BLOCK = 2**18
+_VISIBLE = re.compile(rb"[^\s,;]")
+_NOT_A_TABLE = (
+    "It is not a table: a quotation mark is never closed, or a cell is huge or holds control characters. "
+    "Correct it, or save it as 'CSV UTF-8'."
+)
 
 
 @dataclass(frozen=True)
@@ -55,21 +61,26 @@ def spread(length: int, most: int) -> np.ndarray:
 
 
 def split(text: bytes, separator: str, decimal: str | None = None, first_line: int = 1) -> Cells:
-    """Parse delimited text. Thousands of columns are slow in every parser, so Arrow reads it as one long column."""
+    """Parse delimited text. Thousands of columns are slow in every parser, so all cells become one long column."""
     chunks = _long_column(text, separator)
+    quoted = b'"' in text
     edges = np.cumsum([0, *map(len, chunks)])
 
     def take(positions: np.ndarray) -> np.ndarray:
         texts = np.full(len(positions), "", object)
         owners = np.searchsorted(edges, positions, side="right") - 1
-        for owner in np.flatnonzero(np.bincount(owners + 1)[1:]):
-            own = np.flatnonzero(owners == owner)
+        order = np.argsort(owners, kind="stable")
+        bounds = np.searchsorted(owners[order], np.arange(len(edges)))
+        for owner in np.flatnonzero(np.diff(bounds)):
+            own = order[bounds[owner] : bounds[owner + 1]]
             found = pc.utf8_trim(chunks[owner].take(positions[own] - edges[owner]), " \t\xa0\u200b\ufeff")
-            found = pc.replace_substring(found, f"{separator}{END_MARK}{separator}", " ")
+            found = pc.replace_substring(found, f"{separator}{END_MARK}{separator}", " ") if quoted else found
             texts[own] = found.to_numpy(zero_copy_only=False)
         return texts
 
-    decimal = decimal or decimal_mark(take(spread(edges[-1], 997)).tolist(), separator)
+    if decimal is None:
+        no_commas = not quoted if separator == "," else separator != ";" and b"," not in text
+        decimal = "." if no_commas else decimal_mark(take(spread(edges[-1], 997)).tolist(), separator)
     values, kinds = np.empty(edges[-1]), np.empty(edges[-1], np.uint8)
     for chunk, start in zip(chunks, edges, strict=False):
         values[start : start + len(chunk)], kinds[start : start + len(chunk)] = parse(chunk, decimal)
@@ -78,7 +89,7 @@ def split(text: bytes, separator: str, decimal: str | None = None, first_line: i
         raise InputError(f"A quotation mark on line {first_line + len(ends)} is never closed. Close or remove it.")
     lengths = np.diff(ends, prepend=-1) - 1
     starts, width = ends - lengths, int(lengths.max())
-    if b'"' in text and len(ends) < text.count(b"\n") + (not text.endswith(b"\n")):
+    if quoted and len(ends) < text.count(b"\n") + (not text.endswith(b"\n")):
         _refuse_swallowed_rows(chunks, separator, ends, width, first_line)
     if (lengths == width).all():
         values, kinds = values.reshape(-1, width + 1), kinds.reshape(-1, width + 1)
@@ -99,26 +110,41 @@ def _long_column(text: bytes, separator: str) -> list[pa.Array]:
         check_values(text.count(mark) + 2 * text.count(b"\n"))
     if END_MARK.encode() in text:
         raise InputError("It holds control characters, so it is not a table of text. Save it as 'CSV UTF-8'.")
-    quoted = b'"' in text
-    ended = text if text.endswith(b"\n") else text + b"\n"
-    long = np.frombuffer(ended.replace(b"\n", f"\n{END_MARK}\n".encode()), np.uint8).copy()
-    for start in range(0, len(long), 2**16):  # separators become line ends, several times faster than by translate
-        part = long[start : start + 2**16]
-        part -= (part == mark[0]).view(np.uint8) * np.uint8((mark[0] - ord("\n")) % 256)
+    long = (text if text.endswith(b"\n") else text + b"\n").replace(b"\n", mark + END_MARK.encode() + mark)
+    return _unquote(long, mark) if b'"' in text else _cut(long, mark)
+
+
+def _cut(long: bytes, mark: bytes) -> list[pa.Array]:
+    """Without quotes, the cells are simply what lies between the separators."""
+    chunks, start = [], 0
+    while start < len(long):
+        stop = long.find(mark, start + _BLOCK) + 1 or len(long)
+        if stop - start > 2 * _BLOCK:
+            raise InputError(_NOT_A_TABLE)
+        part = np.frombuffer(long, np.uint8, stop - start, start)
+        ends = np.flatnonzero(is_mark := part == mark[0])
+        offsets = np.zeros(len(ends) + 1, np.int32)
+        np.subtract(ends, np.arange(len(ends)), out=offsets[1:], casting="unsafe")
+        buffers = [None, pa.py_buffer(offsets), pa.py_buffer(part.compress(~is_mark))]
+        chunks.append(pa.Array.from_buffers(pa.string(), len(ends), buffers))
+        start = stop
+    return chunks
+
+
+def _unquote(long: bytes, mark: bytes) -> list[pa.Array]:
+    import pyarrow.csv
+
     try:
         table = pyarrow.csv.read_csv(
-            pa.BufferReader(long),
-            pyarrow.csv.ReadOptions(column_names=["cell"], use_threads=False, block_size=2**19),
-            pyarrow.csv.ParseOptions(delimiter="\x1f", newlines_in_values=quoted, ignore_empty_lines=False),
+            pa.BufferReader(long.translate(bytes.maketrans(mark, b"\n"))),
+            pyarrow.csv.ReadOptions(column_names=["cell"], use_threads=False, block_size=2 * _BLOCK),
+            pyarrow.csv.ParseOptions(delimiter="\x1f", newlines_in_values=True, ignore_empty_lines=False),
             pyarrow.csv.ConvertOptions(column_types={"cell": pa.string()}, check_utf8=False),
         )
     except pa.ArrowInvalid:
-        raise InputError(
-            "It is not a table: a quotation mark is never closed, or a cell is huge or holds control characters. "
-            "Correct it, or save it as 'CSV UTF-8'."
-        ) from None
+        raise InputError(_NOT_A_TABLE) from None
     restore = bytes.maketrans(b"\n", mark)
-    return [translated(chunk, restore) if quoted else chunk for chunk in table["cell"].chunks if len(chunk)]
+    return [translated(chunk, restore) for chunk in table["cell"].chunks if len(chunk)]
 
 
 def _refuse_swallowed_rows(chunks: list[pa.Array], separator: str, ends: np.ndarray, width: int, first: int) -> None:
@@ -147,6 +173,3 @@ def first_lines(text: bytes, count: int, width: int = 2000) -> list[bytes]:
         position = len(text) if end < 0 else end
         lines.append(text[start : min(position, start + width)])
     return lines
-
-
-_VISIBLE = re.compile(rb"[^\s,;]")

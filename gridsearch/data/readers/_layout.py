@@ -46,6 +46,7 @@ def to_table(
             "It holds no columns of numbers. Check that this is the expression table, that commas, semicolons or "
             "tabs separate its cells, and that `decimal` is right."
         )
+    _refuse_long_form(table, text_columns)
     by_sample = samples_in_rows(table, text_columns, hints)
     ids = id_column(table, text_columns, by_sample, hints) if ids is None else ids
     if not table.has_header:
@@ -75,7 +76,8 @@ def to_table(
     check_axes(int(is_sample.sum()), int(is_gene.sum()))
     down, across = (np.flatnonzero(kept) for kept in ((is_sample, is_gene) if by_sample else (is_gene, is_sample)))
     checked = is_sample & ~known.among(samples.names, hints.dropped_samples)
-    refuse_stray_text(table, texts, *((checked, is_gene) if by_sample else (is_gene, checked)), row_names)
+    checked_rows, checked_columns = (checked, is_gene) if by_sample else (is_gene, checked)
+    refuse_stray_text(table, texts, checked_rows, checked_columns, row_names)
     for axis, other, is_row in (columns, down, False), (rows, across, True):
         refuse_spoilt_numbers(table, np.flatnonzero(axis.is_text & ~axis.set_apart), other, is_row, row_names, hints)
     values = block(cells.values, table.rows[down], table.columns[across])
@@ -94,6 +96,15 @@ def to_table(
     if not result.has_ids:
         result.samples = known.numbered("sample", len(result.samples))
     return result
+
+
+def _refuse_long_form(table: Headed, is_text: np.ndarray) -> None:
+    if (~is_text).sum() <= 4 and len(table.names) >= 3 and is_text.sum() >= 2:
+        ids = [known.first_named(table.names, kind) for kind in (known.SAMPLE_ID, f"{known.GENE_ID}|{known.SYMBOL}")]
+        if all(at is not None and len(set(table.column(at))) <= len(table.rows) / 2 for at in ids):
+            raise InputError(
+                "It has a row for each pair of sample and gene. Pivot it, so that each sample or each gene is one row."
+            )
 
 
 def _count(mask: np.ndarray, axis: int) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Which cells of text are numbers, and their values."""
 
 import re
+import string
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +16,12 @@ END_MARK = "\x1e"  # a cell that stands for the end of a line
 _PLAIN = r"^[+-]?((\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|(?i:inf|infinity))$"
 _GROUPED = r"^[+-]?[1-9]\d{0,2}([, '’\x{a0}\x{202f}]\d{3})+(\.\d*)?$"
 _SWAP_MARKS = bytes.maketrans(b",.", b".,")
-_NO_VALUE = pa.array([*MISSING, "none", "nd", "n.d.", "-", "--", "---", "–", "—", ".", ","])
+_NO_VALUE = [*MISSING, "none", "nd", "n.d.", "-", "--", "---", "–", "—", ".", ","]
+
+# What a cell's first character settles. NUMBER stands for "look closer".
+_BY_START = np.zeros(256, np.uint8)
+_BY_START[[ord(letter) for letter in string.ascii_letters if letter.lower() not in "imn"]] = TEXT
+_BY_START[ord(END_MARK)] = END
 
 
 def has_fraction(values: np.ndarray) -> np.ndarray:
@@ -38,7 +44,7 @@ def parse(cells: pa.Array, decimal: str = ".") -> tuple[np.ndarray, np.ndarray]:
     _, offset_buffer, data_buffer = cells.buffers()
     offsets = np.frombuffer(offset_buffer, np.int32, len(cells) + 1)
     data = np.frombuffer(data_buffer, np.uint8, offsets[-1])
-    odd = np.flatnonzero((data - np.uint8(ord("-")) > ord("9") - ord("-")) | (data == ord("/")))
+    odd = np.flatnonzero((data > ord("9")) | (data < ord("-")) | (data == ord("/")))
     odd = odd[(data[odd] | 32 != ord("e")) & (data[odd] != ord("+"))]
     plain = offsets[1:] != offsets[:-1]
     plain[np.searchsorted(offsets, odd.astype(np.int32), side="right") - 1] = False
@@ -50,7 +56,10 @@ def parse(cells: pa.Array, decimal: str = ".") -> tuple[np.ndarray, np.ndarray]:
     except pa.ArrowInvalid:  # such as a date or a dash
         return _parse_carefully(cells)
     kinds = np.zeros(len(cells), np.uint8)
-    if len(others := np.flatnonzero(~plain)):
+    others = np.flatnonzero(~plain)
+    first = data.take(offsets[others], mode="clip") if len(data) else np.zeros(len(others), np.uint8)
+    values[others], kinds[others] = np.nan, np.where(offsets[others + 1] > offsets[others], _BY_START[first], EMPTY)
+    if len(others := others[kinds[others] == NUMBER]):
         distinct = cells.take(others).dictionary_encode()
         which = distinct.indices.to_numpy()
         other_values, other_kinds = _parse_carefully(distinct.dictionary)
@@ -67,7 +76,7 @@ def _parse_carefully(cells: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     kinds = np.full(len(cells), TEXT, np.uint8)
     for kind, found in (
         (NUMBER, is_number),
-        (ABSENT, pc.is_in(pc.ascii_lower(texts), _NO_VALUE)),
+        (ABSENT, pc.is_in(pc.ascii_lower(texts), pa.array(_NO_VALUE))),
         (EMPTY, pc.equal(texts, "")),
         (END, pc.equal(cells, END_MARK)),
     ):

@@ -31,13 +31,10 @@ def samples_in_rows(table: Headed, is_text: np.ndarray, hints: Hints) -> bool:
         across_share = _listed(table.names[~is_text], hints.sheet_ids)
         if abs(down_share - across_share) > min(down_share, across_share) / 4:
             return down_share > across_share
-    if known.among(table.names, hints.about_samples).any() or known.named(table.names, known.LABEL).any():
+    if _has_label(table.names[leading], hints) or _has_label(table.names, hints):
         return True
-    for position in leading:
-        if is_text[position] or position == 0:
-            names = table.column(position)
-            if known.among(names, hints.about_samples).any() or known.named(names, known.LABEL).any():
-                return False
+    if any(_has_label(table.column(position), hints) for position in leading if is_text[position] or position == 0):
+        return False
     n_rows, n_columns = len(table.rows), int((~is_text).sum())
     if hints.n_samples and (as_rows := n_rows == hints.n_samples) != (0 <= n_columns - hints.n_samples <= 1):
         return as_rows
@@ -74,7 +71,7 @@ def id_column(table: Headed, is_text: np.ndarray, by_sample: bool, hints: Hints)
         if not hints.sheet_ids:
             raise unknown("sample_id column", hints.sample_id, names[candidates])
     numbers = table.cells.values[np.ix_(table.rows[spread(len(table.rows), 50)], table.columns[candidates])]
-    whole = ~has_fraction(numbers).any(axis=0)
+    whole = has_fraction(numbers).sum(axis=0) == 0
     meant = f"{known.SAMPLE_ID}|{known.PATIENT}" if by_sample else f"{known.GENE_ID}|{known.SYMBOL}|{known.ENTREZ}|ids?"
     possible = candidates[is_text[candidates] | whole | (candidates == 0) & known.named(names[:1], known.SAMPLE_ID)]
     is_named = known.named(names[possible], meant)
@@ -99,7 +96,8 @@ def id_column(table: Headed, is_text: np.ndarray, by_sample: bool, hints: Hints)
         if known.named(names[[position]], f"{known.DESCRIPTION}|{known.LABEL}")[0]:
             continue
         has_other_use = by_sample and position > 1 and known.among(names[[position]], hints.about_samples)[0]
-        if not has_other_use and _mostly_distinct(table.column(position, _PROBED), 0.9 if by_sample else 0.3):
+        share = 0.9 if by_sample and (names[position] or not table.has_header) else 0.2
+        if not has_other_use and _mostly_distinct(table.column(position, _PROBED), share):
             return int(position)
     if is_text[0] and not by_sample:
         return 0
@@ -112,14 +110,19 @@ def id_column(table: Headed, is_text: np.ndarray, by_sample: bool, hints: Hints)
 
 
 def label_column(table: Headed) -> int | None:
-    """In a table without a header, the last or first column, if it holds classes."""
-    for position in len(table.columns) - 1, 0:
+    """In a table without a header, the last or first column, or words after the ids, if it holds classes."""
+    for position in len(table.columns) - 1, 0, min(1, len(table.columns) - 1):
         kinds = table.cells.kinds[table.rows, table.columns[position]]
         values = table.cells.values[table.rows, table.columns[position]]
-        coded = (kinds == NUMBER).all() and (values == np.round(values)).all() and np.abs(values).max() < 100
+        coded = (kinds == NUMBER).all() and not has_fraction(values).any() and np.abs(values).max() < 100
+        coded &= position != 1 or len(table.columns) == 2
         if (coded or (kinds == TEXT).any()) and _has_classes(table.column(position)):
             return position
     return None
+
+
+def _has_label(names: np.ndarray, hints: Hints) -> bool:
+    return bool(known.among(names, hints.about_samples).any() or known.named(names, known.LABEL).any())
 
 
 def _id_candidates(is_text: np.ndarray) -> np.ndarray:

@@ -65,7 +65,10 @@ def spelt(value: Any) -> str:
     if isinstance(value, tuple):
         return "_".join(filter(None, map(spelt, value)))
     if isinstance(value, float | np.floating):
-        return "" if value != value else str(int(value)) if value.is_integer() and abs(value) < 1e16 else str(value)
+        number = float(value)
+        return (
+            "" if number != number else str(int(number)) if number.is_integer() and abs(number) < 1e16 else str(value)
+        )
     return "" if value is None or value is pd.NA or value is pd.NaT else str(value)
 
 
