@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from gridsearch.core.keys import digest
 from gridsearch.data.dataset import Dataset
 
 _FEWEST_FOR_EQUAL = 5  # with fewer genes, different samples are equal by chance
@@ -19,21 +20,29 @@ def duplicate_pairs(X: np.ndarray) -> list[tuple[int, int]]:
     if len(X) < 2 or X.shape[1] < _FEWEST_FOR_EQUAL:
         return []
     if X.shape[1] < _FEWEST_FOR_ALIKE:
-        first: dict[bytes, int] = {}
-        pairs = [(first.setdefault((row + 0.0).tobytes(), later), later) for later, row in enumerate(X)]
-        return [(earlier, later) for earlier, later in pairs if earlier != later and len(set(X[later])) > 3]
+        return [pair for pair in _equal(X, np.arange(len(X))) if len(set(X[pair[0]].tolist())) > 3]
     ranks = _ranks(X, _SCREENED)
-    nearest, distance, usual = np.zeros(len(X), int), np.empty(len(X)), np.empty(len(X))
     neighbour = min(4, len(X) - 1)
-    for start in range(0, len(X), 256):
-        rows = np.arange(start, min(start + 256, len(X)))
-        apart = 1 - ranks[rows] @ ranks.T
-        usual[rows] = np.partition(apart, neighbour, axis=1)[:, neighbour]
-        apart[np.arange(len(X)) >= rows[:, None]] = np.inf
-        nearest[rows], distance[rows] = apart.argmin(axis=1), apart.min(axis=1)
+    usual = np.partition(1 - ranks[:: len(X) // 256 + 1] @ ranks.T, neighbour, axis=1)[:, neighbour]
     limit = min(0.002, float(np.median(usual)) / 50)
-    suspects = np.flatnonzero(distance <= 2 * limit + 1e-5)
-    return [(int(nearest[row]), int(row)) for row in suspects if _same(X[[nearest[row], row]], limit)]
+    pairs, unsettled = [], set()
+    for start in range(0, len(X), 256):
+        alike = ranks[start : start + 256] @ ranks[: start + 256].T
+        alike[:, start:][np.triu_indices(len(alike))] = -1
+        for row in np.flatnonzero(alike.max(axis=1) >= 1 - 2 * limit - 1e-5).tolist():
+            pair = int(alike[row].argmax()), start + row
+            if _same(X[list(pair)], limit):
+                pairs.append(pair)
+            else:
+                unsettled.update(pair)
+    # In sparse data many rows agree on the screened genes, and the nearest need not be the copy.
+    return list(dict.fromkeys(pairs + _equal(X, np.array(sorted(unsettled), int))))
+
+
+def _equal(X: np.ndarray, rows: np.ndarray) -> list[tuple[int, int]]:
+    first: dict[str, int] = {}
+    pairs = [(first.setdefault(digest(X[row] + 0.0), row), row) for row in rows.tolist()]
+    return [(earlier, later) for earlier, later in pairs if earlier != later]
 
 
 def _same(pair: np.ndarray, limit: float) -> bool:

@@ -36,6 +36,11 @@ def write_csv(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
         draft.unlink(missing_ok=True)
 
 
+def as_cells(column: pd.Series) -> list[str]:
+    """A column's values as ``write_csv`` writes them."""
+    return _cells(column).fill_null("").to_pylist()
+
+
 def _cells(column: pd.Series) -> pa.Array:
     if column.dtype.kind in "iuf":
         return pa.array(column, from_pandas=True).cast(pa.string())

@@ -74,17 +74,19 @@ def starter_experiment(data: Path | None, folder: Path, samples: Path | None = N
     sizes = Counter(y[y != ""].tolist())
     fewest = 3 if sum(size >= 3 for size in sizes.values()) >= 2 else 2
     rare = sorted(name for name, size in sizes.items() if size < fewest) if len(sizes) <= max(10, len(y) / 2) else []
-    dataset = load(DataSource.parse(files | {"label": rule, "drop": rare}), folder)
     lines = [f"{key} = {_toml(_relative(path, folder))}" for key, path in files.items()]
     lines.append(f"label = {_toml(rule)}  # {_comment(labels.sizes(y))}")
     others = [(other, values) for other, values in choices.items() if not np.array_equal(values, y)]
     lines += [f"# label = {_toml(other)}  # {_comment(labels.sizes(values))}" for other, values in others[:8]]
     lines += [f"drop = {_toml(rare)}  # too few samples to learn and test"] if rare else []
-    lines += [] if dataset.positive is None else [f"positive = {_toml(dataset.positive)}"]
     if (group := labels.default_group(table)) is not None:
         lines.append(f"group = {_toml(group)}  # a patient's samples stay on one side of every split")
+    elif (group := _pairs(table, y)) is not None:
+        lines.append(f"group = {_toml(group)}  # the names suggest pairs; remove this if the number is no patient's")
     else:
         lines.append('# group = "patient"  # set this if a patient has several samples')
+    dataset = load(DataSource.parse(files | {"label": rule, "drop": rare, "group": group}), folder)
+    lines += [] if dataset.positive is None else [f"positive = {_toml(dataset.positive)}"]
     return _text(re.sub(r"[^A-Za-z0-9-]+", "_", data.name.split(".")[0]).strip("_-")[:60] or "data", dataset, lines)
 
 
@@ -101,8 +103,7 @@ def _choices(table: Table) -> dict[str | Pattern, np.ndarray]:
     by_name = 2.0 * known.named(names, _INCIDENTAL) - known.named(names, _TELLING) / 2 - known.named(names, _PLAIN) / 2
     doubts: dict[str | Pattern, float] = dict(zip(names, by_name, strict=True))
     choices: dict[str | Pattern, np.ndarray] = dict(zip(names, columns.values(), strict=True))
-    sources: list[str | None] = [None] if table.has_ids else []
-    for column in [*sources, *(name for name in ("title", "source_name") if name in table.sheet)]:
+    for column in _name_columns(table):
         for pattern in _TCGA_SAMPLE_TYPE, *_PATTERNS:
             with suppress(InputError):
                 values = labels.values_of(table, rule := Pattern(pattern=pattern, column=column), "label")
@@ -110,6 +111,22 @@ def _choices(table: Table) -> dict[str | Pattern, np.ndarray]:
                     choices[rule], doubts[rule] = values, 0.05
                     break
     return dict(sorted(choices.items(), key=lambda choice: doubts[choice[0]] + 2 * _lost(choice[1])))
+
+
+def _pairs(table: Table, y: np.ndarray) -> Pattern | None:
+    """The last number in names like ``Tumor 27`` and ``Normal 27``, where most recur, and never within a class."""
+    for column in _name_columns(table):
+        with suppress(InputError):
+            numbers = labels.values_of(table, rule := Pattern(pattern=r"(\d+)\D*$", column=column), "group")
+            given = [(number, name) for number, name in zip(numbers, y, strict=True) if number and name]
+            if len(set(given)) == len(given) and 5 <= len(dict(given)) <= 0.75 * len(given):
+                return rule
+    return None
+
+
+def _name_columns(table: Table) -> list[str | None]:
+    """Where samples have names; None stands for their ids."""
+    return [*([None] if table.has_ids else []), *(name for name in ("title", "source_name") if name in table.sheet)]
 
 
 def _lost(values: np.ndarray) -> float:

@@ -191,3 +191,68 @@ def test_one_sample_alone_without_a_label(text, tmp_path):
 def test_samples_to_predict_are_all_kept(table):
     data = load_unlabelled(DataSource(expression=table.assign(label=["a", None] * 12)), Path(), ["g1"])
     assert data.y.tolist() == ["a", ""] * 12
+
+
+def test_a_copy_is_found_in_sparse_data():
+    X = np.eye(30, 3000, k=1)
+    X[20] = X[10]
+    data = loaded(frame(X, np.arange(30) % 2))
+    assert data.groups[10] == data.groups[20] and len(set(data.groups)) == 29
+
+
+def test_a_copy_is_found_among_many_samples():
+    X, y = planted(600, 60)
+    X[555] = X[301] + 1e-4 * X[0]
+    assert "split: s301 = s555." in said(loaded(frame(X, y)))
+
+
+def test_repeated_ids_share_a_group(table):
+    assert (
+        loaded(table.set_axis([f"p{i // 2}" for i in range(24)])).group_codes.tolist() == (np.arange(24) // 2).tolist()
+    )
+
+
+def test_a_tcga_barcode_finds_its_sample_in_the_sheet(table):
+    ids = [f"TCGA-AB-{i:04}-01" for i in range(24)]
+    values = table.drop(columns="label").set_axis([f"{name}A-11R" for name in ids])
+    assert loaded(values, samples=table[["label"]].set_axis(ids)[::-1]).y.tolist() == table.label.tolist()
+
+
+def test_a_gene_that_is_mostly_text_is_not_lost_unnoticed(table):
+    assert "not used as genes: g3" in said(loaded(table.assign(g3=["Undetermined", "Undetermined", 31.5] * 8)))
+
+
+def test_a_long_table_is_refused(table):
+    with pytest.raises(InputError, match="Pivot"):
+        loaded(table.reset_index().melt(["sample", "label"], var_name="gene"))
+
+
+def test_one_workbook_holds_values_and_labels(table, tmp_path):
+    with pd.ExcelWriter(tmp_path / "x.xlsx") as book:
+        table[["label"]].to_excel(book, sheet_name="Samples")
+        table.iloc[:, 1:].T.to_excel(book, sheet_name="All")
+        table.iloc[:, 1:9].to_excel(book, sheet_name="Panel")
+    assert "'All' was read" in said(loaded("x.xlsx", tmp_path, samples="x.xlsx"))
+    assert loaded("x.xlsx", tmp_path, samples="x.xlsx", worksheet="panel").X.shape == (24, 8)
+
+
+def test_matlab_7_3(tmp_path):
+    import h5py
+
+    X, y = planted(10, 20)
+    with h5py.File(tmp_path / "x.mat", "w", userblock_size=512) as file:
+        file["fea"], file["gnd"] = X.T, y[None] + 1.0
+    with (tmp_path / "x.mat").open("r+b") as file:
+        file.write(b"MATLAB 7.3 MAT-file")
+    data = loaded("x.mat", tmp_path)
+    assert (data.X.tolist(), data.y.tolist()) == (X.tolist(), ["1", "2"] * 5)
+
+
+def test_a_sparse_layer_of_anndata():
+    import anndata
+    from scipy.sparse import csr_matrix
+
+    X, y = planted(10, 20)
+    cells = anndata.AnnData(X, {"label": y}, {"gene_symbols": list("abcd") * 5}, layers={"counts": csr_matrix(2 * X)})
+    data = loaded(cells, layer="counts")
+    assert (data.X.tolist(), data.annotations["symbol"].iloc[1]) == ((2 * X).tolist(), "b")

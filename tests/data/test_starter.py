@@ -54,3 +54,8 @@ def test_labels_are_cut_from_sample_names(tmp_path):
 def test_no_labels_anywhere(tmp_path):
     with pytest.raises(InputError, match="sheet of sample ids and labels"):
         started(frame(X, Y).drop(columns="label").T.rename_axis("gene"), tmp_path)
+
+
+def test_pairs_in_sample_names_are_grouped(tmp_path):
+    table = frame(X, Y).drop(columns="label").set_axis([f"{['Tumor', 'Normal'][i % 2]} {i // 2}" for i in range(24)])
+    assert started(table.T.rename_axis("gene"), tmp_path)[2].group_codes.tolist() == (np.arange(24) // 2).tolist()

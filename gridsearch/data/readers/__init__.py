@@ -52,7 +52,7 @@ def read(given: Any, hints: Hints | None = None, **keys: Any) -> Table:
         if data.startswith((b"MATLAB 5.0", b"MATLAB 7.3")):
             return matlab.read(data, hints)
         if data.startswith(_WORKBOOK):
-            return to_table(find_header(excel.cells(data, hints), hints), hints)
+            return to_table(excel.headed(data, hints), hints)
         data = as_text(data)
         if cls.recognises(data):
             raise InputError("A CLS file holds labels. Give it as `samples`, and its GCT or RES file as `expression`.")
@@ -75,14 +75,13 @@ def read_sheet(given: Any) -> pd.DataFrame:
         if data.startswith(b"PAR1"):
             return parquet.headed(data).frame()
         if data.startswith(_WORKBOOK):
-            cells = excel.cells(data, hints, for_samples=True)
+            table = excel.headed(data, hints, for_samples=True)
         elif cls.recognises(data := as_text(data)):
             return cls.sheet(data)
         elif geo_series.recognises(data):
             return geo_series.sheet(data)
         else:
-            cells = delimited.cells(data, hints)
-        table = find_header(cells, hints, strict=False)
+            table = find_header(delimited.cells(data, hints), hints, strict=False)
         if not table.has_header and len(table.names) <= 2:
             table.names[-1] = "label"
         return table.frame()

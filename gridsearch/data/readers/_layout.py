@@ -27,8 +27,12 @@ class _Axis:
     positions: np.ndarray
     names: np.ndarray
     is_text: np.ndarray
-    is_blank: np.ndarray
+    has_numbers: np.ndarray
     set_apart: np.ndarray
+
+    @property
+    def is_blank(self) -> np.ndarray:
+        return ~(self.is_text | self.has_numbers)
 
 
 def to_table(
@@ -58,9 +62,8 @@ def to_table(
     every = np.arange(len(table.rows))
     row_texts, row_numbers = (_count(block(mask, every, inner), 1) for mask in (texts, numbers))
     row_names, nameless = _row_names(table, ids, text_columns, by_sample)
-    blank_rows = row_texts + row_numbers == 0
-    rows = _Axis(table.rows, row_names, row_texts > row_numbers, blank_rows, (every < about_rows) | nameless)
-    columns = _Axis(table.columns, table.names, text_columns, ~(texts | numbers).any(axis=0), about)
+    rows = _Axis(table.rows, row_names, row_texts > row_numbers, row_numbers > 0, (every < about_rows) | nameless)
+    columns = _Axis(table.columns, table.names, text_columns, numbers.any(axis=0), about)
     samples, genes = (rows, columns) if by_sample else (columns, rows)
 
     def text(at_samples: np.ndarray, at_genes: np.ndarray) -> np.ndarray:
@@ -150,6 +153,11 @@ def _choose_genes(genes: _Axis, hints: Hints, in_columns: bool, result: Table) -
         result.note(
             f"These {what} hold numbers, but their names are not those of genes, so they are left out: "
             f"{listing(name or '(no name)' for name in genes.names[told])}. List any that is a gene in `are_genes`."
+        )
+    if (mixed := genes.is_text & genes.has_numbers & ~(genes.set_apart | asked | suspect)).any():
+        result.warn(
+            f"These hold more text than numbers, so they are not used as genes: {listing(genes.names[mixed])}. "
+            "If the text marks missing values, empty those cells."
         )
     return is_gene & ~suspect
 

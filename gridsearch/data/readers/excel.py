@@ -7,16 +7,18 @@ import warnings
 import zipfile
 from functools import reduce
 
-from gridsearch.core.errors import InputError, unknown
+from gridsearch.core.errors import InputError, listing, unknown
+from gridsearch.data.dataset import Finding
 from gridsearch.data.limits import check_bytes, check_values
 from gridsearch.data.names import find
-from gridsearch.data.readers._cells import Cells, split
+from gridsearch.data.readers._cells import split
 from gridsearch.data.readers._files import damaged, extra
+from gridsearch.data.readers._header import Headed, find_header
 from gridsearch.data.readers._hints import Hints
 from gridsearch.data.readers.frame import spelt
 
 
-def cells(data: bytes, hints: Hints, for_samples: bool = False) -> Cells:
+def headed(data: bytes, hints: Hints, for_samples: bool = False) -> Headed:
     """The worksheet that is asked for; else the largest, or for a sample sheet one that is named like it."""
     calamine = extra("python_calamine")
     with damaged("a workbook"), warnings.catch_warnings():
@@ -35,7 +37,12 @@ def cells(data: bytes, hints: Hints, for_samples: bool = False) -> Cells:
         rows = sheet.to_python(skip_empty_area=False)
     text = io.StringIO()
     csv.writer(text, delimiter="\t", lineterminator="\n").writerows(map(spelt, row) for row in rows)
-    return split(text.getvalue().replace("\r", "").encode(), "\t", hints.decimal)
+    cells = split(text.getvalue().replace("\r", "").encode(), "\t", hints.decimal)
+    table = find_header(cells, hints, strict=not for_samples)
+    if len(names) > 1:
+        remark = f"The worksheet '{sheet.name}' was read, of {listing(names)}. To use another, set `worksheet`."
+        table.findings.append(Finding("note", remark))
+    return table
 
 
 def _check_archive(data: bytes) -> None:
