@@ -49,7 +49,7 @@ def test_run_and_show(folder):
     def show(*options):
         return cli("show", "trial.toml", "--out", "elsewhere", *options, cwd=folder).stdout
 
-    assert "snr is better" in show() and board["run"][0] in show()
+    assert "Selectors on the same folds" in show() and board["run"][0] in show()
     assert "optimistic" in show("--run", board["run"][15][:8]) and "frequency" in show("--run", board["run"][0])
     assert board["run"][0] in show("--gene", "g0", "--top", 99) + show("--gene", "g1", "--top", 99)
 
