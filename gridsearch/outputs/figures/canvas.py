@@ -1,4 +1,4 @@
-"""One set of axes in the report's style. Margins come from the labels' lengths: layout engines cost more than drawing."""
+"""Axes in the report's style. Margins come from the labels' lengths, as layout engines cost more than drawing."""
 
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -97,11 +97,13 @@ class Canvas:
         self._titles: dict[str, str] = {}
         self._keys: Sequence[Key] = ()
 
-    def numbers(self, side: str, title: str, low: float, high: float, grid: bool = True, form: str = "{:g}") -> None:
+    def numbers(self, side: str, title: str, low: float, high: float, grid: bool = True) -> None:
         """A linear axis on the side ``"x"`` or ``"y"``."""
-        ticks = np.round(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]).tick_values(low, high), 12) + 0.0
-        ticks = ticks[(ticks >= low) & (ticks <= high)]
-        self.ticks(side, title, ticks, [form.format(tick).replace("-", "−") for tick in ticks], (low, high), grid)
+        ticks = MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(low, high)
+        digits = max(-int(np.floor(np.log10((ticks[1] - ticks[0]) * 1.001))), 0)
+        ticks = [tick for tick in np.round(ticks, digits) + 0.0 if low <= tick <= high]
+        labels = [f"{tick:,.{digits}f}".replace("-", "−") for tick in ticks]
+        self.ticks(side, title, ticks, labels, (low, high), grid)
 
     def logarithms(self, title: str, values: np.ndarray) -> None:
         """A logarithmic x axis, labelled at those of its values that there is room for."""
@@ -119,18 +121,23 @@ class Canvas:
         self.ticks("x", title, ticks, [f"{tick:g}" for tick in ticks], limits, False)
 
     def rows(self, labels: Sequence[str], title: str = "") -> None:
-        """Names down the left side, for the positions 0, 1, 2…"""
-        self.ticks("y", title, range(len(labels)), labels, (len(labels) - 0.5, -0.5), False)
-        self.axes.tick_params("y", labelcolor=INK)
+        """Names down the left side, for the positions 0, 1, 2… As plain texts they cost a fraction of ticks."""
+        self.ticks("y", title, [], [], (len(labels) - 0.5, -0.5), False)
+        self.margins["y"] += max(inches(line) for label in labels for line in label.split("\n"))
+        beside = self.axes.get_yaxis_transform() + self._shift(-0.07, 0)
+        for row, label in enumerate(labels):
+            level = "center" if "\n" in label else "center_baseline"
+            self.axes.text(0, row, label, transform=beside, ha="right", va=level)
 
     def columns(self, labels: Sequence[str], title: str = "") -> None:
         """Names along the bottom, upright if they would not fit side by side."""
-        self.ticks("x", title, range(len(labels)), labels, (-0.5, len(labels) - 0.5), False)
-        self.axes.tick_params("x", labelcolor=INK)
-        if (longest := max(map(inches, labels))) + 0.05 > self.inner_width / len(labels):
-            self.margins["x"] += longest - 0.1
-            for label in self.axes.get_xticklabels():
-                label.set(rotation=90, rotation_mode="anchor", ha="right", va="center")
+        self.ticks("x", title, [], [], (-0.5, len(labels) - 0.5), False)
+        upright = (longest := max(map(inches, labels))) + 0.05 > self.inner_width / len(labels)
+        self.margins["x"] += longest if upright else 0.15
+        look: Any = {"rotation": 90, "ha": "right", "va": "center"} if upright else {"ha": "center", "va": "top"}
+        below = self.axes.get_xaxis_transform() + self._shift(0, -0.07)
+        for column, label in enumerate(labels):
+            self.axes.text(column, 0, label, transform=below, rotation_mode="anchor", **look)
 
     def ticks(self, side: str, title: str, at: Any, labels: Sequence[str], limits: Any, grid: bool) -> None:
         axis = self.axes.xaxis if side == "x" else self.axes.yaxis
@@ -140,7 +147,7 @@ class Canvas:
         (self.axes.set_xlim if side == "x" else self.axes.set_ylim)(limits)
         self._titles[side] = title
         depth = 0.15 * bool(labels) if side == "x" else max(map(inches, labels), default=0)
-        self.margins[side] = depth + 0.14 + 0.22 * bool(title)
+        self.margins[side] = depth + 0.14 + 0.24 * bool(title)
 
     def legend(self, keys: Sequence[Key]) -> None:
         more = [Key(f"and {len(keys) - _MOST_KEYS} more", "none")] if len(keys) > _MOST_KEYS else []
@@ -161,7 +168,7 @@ class Canvas:
         for side, axis in (("x", self.axes.xaxis), ("y", self.axes.yaxis)):
             axis.set_label_text(self._titles.get(side, ""))
             away = 0.22 - self.margins[side]
-            shift = ScaledTranslation(*((0, away) if side == "x" else (away, 0)), figure.dpi_scale_trans)
+            shift = self._shift(0, away - 0.02) if side == "x" else self._shift(away - 0.02, 0)
             axis.set_label_coords(*((0.5, 0) if side == "x" else (0, 0.5)), transform=self.axes.transAxes + shift)
         if warning:
             figure.text(0.1 / self.width, 1 - 0.12 / total, warning, color=VERMILION, va="center", weight="bold")
@@ -174,6 +181,9 @@ class Canvas:
             figure.add_artist(Line2D(x[:3], [y] * 3, markersize=5 if key.dashes != "none" else 7, mew=0, **look))
             figure.text(x[3], y, key.label, va="center_baseline")
         return figure
+
+    def _shift(self, right: float, up: float) -> ScaledTranslation:
+        return ScaledTranslation(right, up, self.figure.dpi_scale_trans)
 
     def _flow(self) -> list[tuple[float, int]]:
         """Where each key of the legend starts, and on which line."""

@@ -54,10 +54,10 @@ def _pca(subject: Subject) -> Named:
 
 def _search(subject: Subject) -> Named:
     score, order = f"Best {metric_name(subject.metric)}", scores.selector_order(subject)
-    if len(subject.runs) > 1:
+    if len(table := scores.by_genes(subject)) > 1:
         caption = f"Each point is the best run with that selector and number of genes. {_UNCORRECTED}"
         draw = partial(charts.lines, series="selector", x="n_genes", y="best", titles=("Genes", score), order=order)
-        yield "score_by_genes", Figure("How many genes are needed?", caption, scores.by_genes(subject), draw)
+        yield "score_by_genes", Figure("How many genes are needed?", caption, table, draw)
     if len(table := scores.by_cost(subject)):
         series, order = ("selector", order) if "selector" in table else ("classifier", [])
         whose = f"{table['classifier'].iloc[0]} run with that selector" if order else "run with that classifier"
@@ -78,7 +78,7 @@ def _methods(subject: Subject) -> Named:
         draw = partial(charts.bars, names=names, value="n_genes", title="Genes", text="{:,.0f}".format)
         yield "genes_kept", Figure("Genes kept", caption + _cut(len(table), charts.MOST_BARS, "best"), table, draw)
     table = scores.times(subject)
-    caption = "The mean time of one run on one fold, when it was computed. Work that runs share is split among them."
+    caption = "On a typical fold: a selector's time for all its gene counts, and a classifier's for one run."
     look = {"by": "role", "kinds": ["selector", "classifier"], "names": table["method"].tolist()}
     draw = partial(charts.bars, value="seconds", title="Time per fold", text=_duration, **look)
     yield "time", Figure("Time per method", caption + _cut(len(table), charts.MOST_BARS, "slowest"), table, draw)
@@ -87,11 +87,12 @@ def _methods(subject: Subject) -> Named:
 def _calls(subject: Subject) -> Named:
     if subject.sweep.scheme.has_auc:
         whose = f"The {subject.run_name}, for each class against the rest"
+        order = subject.data.classes.tolist() if subject.data.positive is None else scores.selector_order(subject)
         if subject.data.positive is not None:
             others = " (first) and the best runs of other selectors" * (subject.runs["selector"].nunique() > 1)
             whose = f"The {subject.run_name}{others}, at finding {subject.data.positive}"
         caption = f"{whose}. Curves are means over the test folds; the diagonal is guessing, with an AUC of 0.5."
-        yield "roc", Figure("ROC curves", caption, calls.roc(subject), charts.curves)
+        yield "roc", Figure("ROC curves", caption, calls.roc(subject), partial(charts.curves, order=order))
     caption = (
         f"How the {subject.run_name} called the test samples of each class. "
         "A sample that was tested several times counts once, shared among its calls."
@@ -135,7 +136,7 @@ def _genes(subject: Subject) -> Named:
         "Nogueira's index of the lists chosen on random halves of the samples: 1 if they are always the same, "
         "0 if no more alike than random lists. An unstable list can still predict well, as other genes stand in."
     )
-    look = {"titles": ("Genes", "Stability"), "order": scores.selector_order(subject)}
+    look = {"titles": ("Genes", "Stability"), "order": scores.selector_order(subject), "spanning": (0, 1)}
     lines = partial(charts.lines, series="selector", x="n_genes", y="stability", **look)
     yield "stability", Figure("Would other samples give the same genes?", caption, scores.stability(subject), lines)
     if subject.panel is not None and (subject.panel["higher_in"] != "").any():

@@ -11,7 +11,6 @@ from gridsearch.outputs.figures.canvas import (
     BLUE,
     COLOURS,
     FAINT,
-    GRID,
     INK,
     MUTED,
     ORANGE,
@@ -31,7 +30,15 @@ _SHADES = LinearSegmentedColormap.from_list("shades", ["#f3f8fc", "#8fc3e4", "#0
 _SIGNED = LinearSegmentedColormap.from_list("signed", ["#2166ac", "#92c5de", "#f7f7f7", "#f4a582", "#b2182b"])
 
 
-def lines(table: pd.DataFrame, series: str, x: str, y: str, titles: tuple[str, str], order: Sequence[str]) -> Canvas:
+def lines(
+    table: pd.DataFrame,
+    series: str,
+    x: str,
+    y: str,
+    titles: tuple[str, str],
+    order: Sequence[str],
+    spanning: Sequence[float] = (),
+) -> Canvas:
     """A line for each series over a logarithmic axis. Where colours run out, the lowest lines turn grey."""
     canvas = Canvas()
     points = {name: rows.sort_values(x)[[x, y]].to_numpy(float) for name, rows in table.groupby(series, sort=False)}
@@ -48,16 +55,17 @@ def lines(table: pd.DataFrame, series: str, x: str, y: str, titles: tuple[str, s
         canvas.axes.plot(*points[name].T, color=key.colour, marker=marker, markersize=5, mew=0, linewidth=1.5)
     canvas.legend([*keys.values(), *[Key(f"{len(others)} more", FAINT, "", "-")] * bool(others)])
     canvas.logarithms(titles[0], table[x].to_numpy(float))
-    canvas.numbers("y", titles[1], *_score_range(table[y].to_numpy(float)))
+    canvas.numbers("y", titles[1], *_score_range(np.append(table[y].to_numpy(float), spanning)))
     return canvas
 
 
-def curves(table: pd.DataFrame) -> Canvas:
+def curves(table: pd.DataFrame, order: Sequence[str]) -> Canvas:
     canvas, keys = Canvas(), []
     canvas.axes.plot([0, 1], [0, 1], color=FAINT, linestyle=_DASHED, linewidth=1)
     for place, (name, rows) in enumerate(table.groupby("curve", sort=False)):
+        colour = COLOURS[order.index(name) if len(order) <= len(COLOURS) else place % len(COLOURS)]
         dashes = "-" if place < len(COLOURS) else _DASHED
-        key = Key(f"{short(name)} (AUC {rows['auc'].iloc[0]:.2f})", COLOURS[place % len(COLOURS)], "", dashes)
+        key = Key(f"{short(name)} (AUC {rows['auc'].iloc[0]:.2f})", colour, "", dashes)
         rates = rows["false_positive_rate"].to_numpy(), rows["true_positive_rate"].to_numpy()
         canvas.axes.plot(*rates, color=key.colour, linestyle=dashes, linewidth=1.5, zorder=3 - place / 1000)
         keys.append(key)
@@ -144,18 +152,23 @@ def heat(cells: pd.DataFrame, titles: tuple[str, str], limits: tuple[float, floa
 
 def expression(z: np.ndarray, genes: Sequence[str], classes: np.ndarray) -> Canvas:
     """Genes × samples, under a band that shows each sample's class."""
-    canvas, n_samples = Canvas(max(0.17 * (len(genes) + 1), 1.2), 2 * WIDTH), z.shape[1]
+    canvas, n_samples = Canvas((0.19 if len(genes) <= 25 else 0.16) * (len(genes) + 1) + 0.2, 2 * WIDTH), z.shape[1]
     colours = _SIGNED(np.clip(z / 5 + 0.5, 0, 1), bytes=True)
     canvas.axes.imshow(colours, aspect="auto", interpolation="none", extent=(0, n_samples, len(genes) + 0.5, 0.5))
-    names, starts, sizes = np.unique(classes, return_index=True, return_counts=True)
-    keys = [key._replace(marker="s") for key in keys_for(names)]
-    band = np.ones(len(names))
-    canvas.axes.add_collection(_boxes(starts, starts + sizes, -0.5 * band, 0.25 * band, [key.colour for key in keys]))
-    canvas.axes.vlines(starts[starts > 0], -0.5, len(genes) + 0.5, color="white", linewidth=2)
-    scale = [Key(label, _SIGNED(step)) for label, step in (("low (−2.5 SD)", 0.0), ("high (+2.5 SD)", 1.0))]
-    canvas.legend([*scale, *keys] if len(keys) > 20 else [*keys, *scale])
-    canvas.rows(["class", *map(short, genes)])
+    canvas.rows(["", *map(short, genes)])
     canvas.ticks("x", f"{n_samples:,} samples", [], [], (0, n_samples), False)
+    names, starts, sizes = np.unique(classes, return_index=True, return_counts=True)
+    keys, band = keys_for(names), np.ones(len(names))
+    canvas.axes.add_collection(_boxes(starts, starts + sizes, -0.5 * band, 0.4 * band, [key.colour for key in keys]))
+    canvas.axes.vlines(starts[starts > 0], -0.5, len(genes) + 0.5, color="white", linewidth=2)
+    legend = [Key(f"{sd:+} SD".replace("-", "−") if sd else "mean", _SIGNED(sd / 5 + 0.5)) for sd in range(-2, 3)]
+    for key, start, size in zip(keys, starts, sizes, strict=True):
+        if inches(key.label) + 0.1 < canvas.inner_width * size / n_samples:
+            ink = INK if key.colour in (ORANGE, COLOURS[4]) else "white"
+            canvas.axes.text(start + size / 2, -0.05, key.label, ha="center", va="center_baseline", color=ink)
+        else:
+            legend.append(key._replace(marker="o"))
+    canvas.legend(legend)
     canvas.axes.spines[:].set_visible(False)
     return canvas
 
@@ -179,11 +192,9 @@ def protocols(table: pd.DataFrame, metric: str, title: str, baseline: float) -> 
     ]
     names[-1] = "Nested: picked by\ninner folds" if table["protocol"].iloc[-1].startswith("nested") else names[-1]
     canvas.rows(names[-len(table) :])
-    canvas.margins["y"] = 1.5
     canvas.right = 0.3
     canvas.numbers("x", title, *_score_range(np.array([baseline, 1, table["low"].min(), table[metric].min()])))
     canvas.axes.spines["left"].set_visible(False)
-    canvas.axes.tick_params("x", grid_color=GRID)
     return canvas
 
 
@@ -193,7 +204,7 @@ def histogram(table: pd.DataFrame, observed: float, title: str) -> Canvas:
     canvas.axes.axvline(observed, color=VERMILION, linewidth=2)
     canvas.legend([Key("shuffled labels", FAINT), Key(f"real labels: {observed:.3f}", VERMILION, "", "-")])
     canvas.numbers("x", title, *_score_range(np.array([table["from"].min(), table["to"].max(), observed])), grid=False)
-    canvas.numbers("y", "Permutations", 0, max(counts.max() * 1.05, 5), form="{:,g}")
+    canvas.numbers("y", "Permutations", 0, max(counts.max() * 1.05, 5.2))
     return canvas
 
 

@@ -48,13 +48,22 @@ def leaders(subject: Subject) -> pd.DataFrame:
 
 
 def times(subject: Subject) -> pd.DataFrame:
-    runs, parts = subject.runs, []
-    for role, column, own in [
-        ("selector", "selection_seconds", runs[runs["gene_count"] != "all"]),
-        ("classifier", "classification_seconds", runs),
-    ]:
-        parts += [(name, role, seconds) for name, seconds in own.groupby(role)[column].mean().items()]
-    table = pd.DataFrame(parts, columns=["method", "role", "seconds"])
+    """Medians over the folds, since a method's first call also pays for loading its code."""
+    search, grid = subject.results.search(subject.sweep), subject.sweep.grid
+    selecting, classifying = (
+        np.array([np.median(getattr(one, name)[:, search.folds], axis=1) for one in search.outcomes], float)
+        for name in ("select_seconds", "seconds")
+    )
+    variant, pipeline = np.divmod(search.candidates.runs, len(grid))
+    selection, classifier = grid.selection_of[pipeline], grid.classifier_of[pipeline]
+    selectors = np.array([None if count == "all" else one.label for one, count in grid.selections], object)
+    classifiers = np.array([one.label for one in grid.classifiers], object)
+    means = {
+        "selector": pd.Series(selecting[variant, selection]).groupby(selectors[selection]).mean(),
+        "classifier": pd.Series(classifying[variant, pipeline]).groupby(classifiers[classifier]).mean(),
+    }
+    rows = [(name, role, seconds) for role, own in means.items() for name, seconds in own.items()]
+    table = pd.DataFrame(rows, columns=["method", "role", "seconds"])
     return table.sort_values("seconds", ascending=False, ignore_index=True)
 
 

@@ -1,5 +1,6 @@
 """What the page says of one dataset."""
 
+import gc
 from typing import NamedTuple
 
 import pandas as pd
@@ -13,7 +14,7 @@ from gridsearch.outputs.figures.canvas import WIDTH
 from gridsearch.outputs.figures.catalogue import figures_of
 from gridsearch.outputs.figures.subject import Subject
 
-_MOST_PAIRS = 12
+_MOST_PAIRS = 6
 
 
 class Comparison(NamedTuple):
@@ -31,8 +32,11 @@ class Comparison(NamedTuple):
         tested = self.table.dropna(subset="p_holm")
         if tested.empty:
             return f"There are too few splits to compare the {self.axis}s."
-        if clear := int((tested["verdict"] != "no difference").sum()):
-            return f"{clear:,} of {wording.counted(len(tested), 'pair')} of {self.axis}s differ{'s' * (clear == 1)}."
+        clear = tested[tested["verdict"] != "no difference"]
+        if len(clear) == len(self.table) == 1:
+            return f"Averaged over its settings, {clear['first'].iloc[0]} scores higher."
+        if len(clear):
+            return f"There is a difference in {len(clear):,} of {wording.counted(len(tested), 'pair')}."
         return f"These samples show no difference between the {self.axis}s."
 
 
@@ -64,7 +68,8 @@ class Chapter:
         self.wide = [name for name, figure in self.figures.items() if figure.figure.get_figwidth() > 1.15 * WIDTH]
         for name, figure in self.figures.items():
             self.files |= {f"{stem}-{name}.svg": figure.render(), f"{stem}-{name}.csv": figure.table}
-            del figure.figure  # there may be many datasets
+            del figure.figure
+        gc.collect(0)  # drawings are full of cycles, and there may be many datasets
         self.files |= {f"{stem}-{one.axis}_tests.csv": one.table for one in self.comparisons}
 
     @property

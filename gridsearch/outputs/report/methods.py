@@ -11,6 +11,7 @@ from gridsearch.analysis.correction import metric_name
 from gridsearch.analysis.picking import RESAMPLES
 from gridsearch.core.lookup import built_in_names
 from gridsearch.data.public import catalogue
+from gridsearch.data.schemes import CrossDataset
 from gridsearch.experiment.methods import Setting, as_text
 from gridsearch.experiment.sweep import Sweep
 from gridsearch.outputs.report.chapter import Chapter
@@ -59,7 +60,10 @@ def _data(chapter: Chapter) -> list[str]:
     if any(np.isnan(variant.material.X.min()) for variant in variants):
         sentences.append("Values still missing after preprocessing took the gene's median in the training samples.")
     if source.scale:
-        sentences.append("The genes given to a classifier were standardised on its training samples.")
+        settings = (one for sweep in study.sweeps if sweep.dataset == name for one in sweep.grid.classifiers)
+        unscaled = _joined(dict.fromkeys(one.label for one in settings if not one.method.wants_scaling))
+        but = f", except for {unscaled}" * bool(unscaled)
+        sentences.append(f"The genes given to a classifier were standardised on its training samples{but}.")
     if data.groups is not None:
         sentences.append(f"The samples form {data.group_codes.max() + 1:,} groups, and no split divided a group.")
     return sentences
@@ -96,7 +100,11 @@ def _validation(sweeps: Sequence[Sweep]) -> list[str]:
             f"Each was {'also ' * bool(honest)}assessed by {leaky}, with genes chosen and preprocessing fitted on all "
             "samples beforehand, which gives optimistic scores (Ambroise and McLachlan 2002, PNAS)."
         )
-    return sentences
+    for sweep in sweeps:
+        if isinstance(sweep.scheme, CrossDataset):
+            shared = wording.counted(len(sweep.data.genes), "gene")
+            sentences.append(f"The test on {sweep.scheme.test} used the {shared} that both datasets have.")
+    return list(dict.fromkeys(sentences))
 
 
 def _statistics(chapter: Chapter) -> list[str]:
@@ -105,7 +113,7 @@ def _statistics(chapter: Chapter) -> list[str]:
         rule = f"the highest {metric_name(estimate.metric)}"
         if subject.results.rule.pick == "fewest_genes":
             rule = f"the fewest genes within one standard error of {rule}"
-        sentences.append(f"The pipeline with {rule} under {subject.sweep.scheme.describe()} was chosen.")
+        sentences.append(f"Under {subject.sweep.scheme.describe()}, the pipeline with {rule} was chosen.")
         how = (
             "The score of this choice was estimated by making it on the inner folds and testing it on the outer ones"
             if estimate.method == "nested"

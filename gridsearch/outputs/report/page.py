@@ -71,12 +71,11 @@ def _template() -> jinja2.Template:
         loader=jinja2.FileSystemLoader(_TEMPLATES),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
         lstrip_blocks=True,
     )
     environment.filters |= {
         "score": lambda value: "–" if pd.isna(value) else f"{value:.3f}",
-        "p": lambda value: "–" if pd.isna(value) else f"{value:.2g}",
+        "p": lambda value: "–" if pd.isna(value) else "< 0.001" if value < 0.001 else f"{value:.3f}",
         "counted": wording.counted,
         "capital": capital,
         "address": data_address,

@@ -48,7 +48,7 @@
   function filter() {
     const tests = named
       .filter(({ menu }) => menu?.selectedIndex)
-      .map(({ menu, values }, code) => ((code = menu.selectedIndex - 1), (row) => values[row] === code));
+      .map(({ menu: { selectedIndex }, values }) => (row) => values[row] === selectedIndex - 1);
     for (const word of byId("words").value.toLowerCase().replace(/\s*=\s*/g, "=").split(/,?\s+/).filter(Boolean)) {
       const found = named.map(({ names }) => names.map((name) => holds(name, word)));
       const isId = word.length >= 6;
