@@ -125,7 +125,7 @@ def track(experiment: Given | Results, out: PathLike = "results", *, tracking_ur
     """Export stored results to MLflow. What is there already is left as it is."""
     from gridsearch.outputs.tracking import export
 
-    return export(load_results(experiment, out), tracking_uri)
+    return export(load_results(experiment, out), tracking_uri, verify=True)
 
 
 def panel(

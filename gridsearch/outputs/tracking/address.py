@@ -1,0 +1,113 @@
+"""Where MLflow tracks, and how to speak of that place without giving its password away."""
+
+import os
+import re
+import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import quote, unquote
+
+from gridsearch.core.errors import InputError, RunError
+
+_DATABASES = ("sqlite", "postgresql", "mysql", "mssql")
+_SECRETS = re.compile(r"://[^:/@]*:(.+)@|^https?://([^:/]+)@|[?&;](?:\w*password|pwd|token)=([^&;]+)", re.IGNORECASE)
+_FORMS = "Write sqlite:///FILE, postgresql://USER@HOST/DATABASE or http://HOST:PORT, or leave it out."
+_LONGEST_REASON = 300
+
+
+@dataclass(frozen=True)
+class Address:
+    """A tracking URI, with the folder of results that it was given for."""
+
+    uri: str = field(repr=False)
+    out: Path
+    is_option: bool = False
+
+    @classmethod
+    def of(cls, out: Path, tracking_uri: str | None) -> "Address":
+        out = Path(out).expanduser().absolute()
+        uri = (tracking_uri or os.environ.get("MLFLOW_TRACKING_URI", "")).strip()
+        address = cls(uri or sqlite_uri(out / "mlflow.db"), out, bool(tracking_uri))
+        if address.scheme == "file" or not re.match(r"[a-zA-Z][\w+.-]*://|databricks|arn:", address.uri):
+            raise InputError(f"The tracking URI '{address}' is neither a database nor a server. {_FORMS}")
+        if address.scheme == "postgres":
+            raise InputError(f"The tracking URI '{address}' should start with postgresql://.")
+        return address
+
+    @property
+    def scheme(self) -> str:
+        return re.split("[:+]", self.uri)[0].lower()
+
+    @property
+    def is_database(self) -> bool:
+        return self.scheme in _DATABASES
+
+    @property
+    def file(self) -> Path | None:
+        """The database's file, for SQLite."""
+        if self.scheme != "sqlite":
+            return None
+        from sqlalchemy import make_url
+
+        name = make_url(self.uri).database
+        if not name or name == ":memory:":
+            raise InputError(f"The tracking URI '{self.uri}' names no file. {_FORMS}")
+        return Path(name).absolute()
+
+    @property
+    def artifacts(self) -> Path:
+        """Where a database's new experiments keep their files."""
+        return (self.file.parent if self.file else self.out) / "mlartifacts"
+
+    @property
+    def ui_command(self) -> str:
+        if self.is_option and self.file != self.out / "mlflow.db":
+            return shlex.join(["gridsearch", "ui", "--tracking-uri", self.hiding(self.uri)])
+        return shlex.join(["gridsearch", "ui", *([] if _near(self.out) == "results" else ["--out", _near(self.out)])])
+
+    def __str__(self) -> str:
+        return _near(self.file) if self.uri.startswith("sqlite:///") and self.file else self.hiding(self.uri)
+
+    def hiding(self, text: str) -> str:
+        """The text with stars for the URI's secrets, wherever they stand as they do in a URI."""
+        for secret in (part for match in _SECRETS.findall(self.uri) for part in match if part):
+            # An unescaped @ in a password makes libraries take its tail for the host, and print that.
+            for form in (secret, unquote(secret), quote(secret, safe=""), secret.partition("@")[2]):
+                if form:
+                    text = re.sub(rf"(?<=[:/'\"]){re.escape(form)}(?=@)|(?<==){re.escape(form)}", "***", text)
+        return text
+
+    @contextmanager
+    def explaining(self, comfort: str = "") -> Iterator[None]:
+        """Turn whatever a database, a server or a disk raises into one line."""
+        try:
+            yield
+        except InputError as error:
+            raise InputError(f"{error} {comfort}".strip()) from None
+        except Exception as error:
+            libraries = {kind.__module__.partition(".")[0] for kind in type(error).__mro__}
+            if not (isinstance(error, OSError) or libraries & {"mlflow", "sqlalchemy", "sqlite3", "alembic"}):
+                raise
+            reason = " ".join(self.hiding(str(_root(error))).split())[:_LONGEST_REASON].rstrip(".")
+            raise RunError(f"MLflow at {self} failed: {reason}. {comfort}".strip()) from None
+
+
+def sqlite_uri(path: Path) -> str:
+    from sqlalchemy import URL
+
+    return URL.create("sqlite", database=path.as_posix()).render_as_string()
+
+
+def _root(error: BaseException) -> BaseException:
+    """The innermost error, such as "Connection refused" under three layers of retries."""
+    while inner := error.__cause__ or (None if error.__suppress_context__ else error.__context__):
+        if not str(inner):
+            break
+        error = inner
+    return error
+
+
+def _near(path: Path) -> str:
+    return os.path.relpath(path) if path.is_relative_to(Path.cwd()) else str(path)

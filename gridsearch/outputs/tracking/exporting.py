@@ -1,0 +1,112 @@
+"""Bringing one MLflow experiment in line with the results. Cut short anywhere, it goes on from there next time."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from filelock import FileLock
+
+from gridsearch.analysis.results import Results
+from gridsearch.analysis.wording import counted
+from gridsearch.core.keys import digest
+from gridsearch.outputs.progress import progress_bar
+from gridsearch.outputs.tracking import views
+from gridsearch.outputs.tracking.address import Address
+from gridsearch.outputs.tracking.destinations import opened, stamp_on_server
+from gridsearch.outputs.tracking.lineage import Lineage, dataset_of, is_summary, scheme_label, scheme_of
+from gridsearch.outputs.tracking.records import STAMP, Destination, Held, now
+from gridsearch.outputs.tracking.runs import batches
+from gridsearch.outputs.tracking.summary import summary
+
+
+@dataclass(frozen=True)
+class Exported:
+    """What an export did: of the leaderboard's ``n_runs``, ``n_new`` were added, and ``n_superseded`` others tagged."""
+
+    address: Address
+    n_runs: int
+    n_new: int = 0
+    n_superseded: int = 0
+
+    def __str__(self) -> str:
+        done = counted(self.n_new, "new run") if self.n_new else "no new runs"
+        done += f" ({self.n_superseded:,} older now superseded)" if self.n_superseded else ""
+        return f"MLflow: {done} in {self.address}. To compare them: {self.address.ui_command}"
+
+    __repr__ = __str__
+
+
+def export_to(address: Address, results: Results, verify: bool) -> Exported:
+    name, report = results.experiment.name, _current_report(results)
+    stamp = digest(results.stamp, report is not None)
+    nothing_new = Exported(address, sum(len(results.runs_of(sweep)) for sweep in results.study.sweeps))
+    if not verify and stamp_on_server(address, name) == stamp:
+        return nothing_new
+    results.folder.mkdir(parents=True, exist_ok=True)
+    with FileLock(results.folder / ".tracking.lock"), opened(address, name) as destination:
+        tags = destination.tags()
+        if not verify and tags.get(STAMP) == stamp:
+            return nothing_new
+        if STAMP in tags:
+            destination.set_tags({STAMP: None})
+        lineage, held = Lineage(results), destination.held()
+        n_superseded, standing = _supersede(destination, lineage, held)
+        n_new = _add(destination, results, lineage, held, stamp, report)
+        destination.tidy()
+        wanted = views.views(results, {sweep: scheme_label(sweep) for sweep in results.study.sweeps}, now())
+        kept = {views.PREFIX + scheme_of(run.basis) for run in standing} | set(wanted)
+        emptied = [key for key in tags if key.startswith(views.PREFIX) and key not in kept]
+        destination.set_tags({**dict.fromkeys(emptied), **wanted, STAMP: stamp})
+    return Exported(address, nothing_new.n_runs, n_new, n_superseded)
+
+
+def _supersede(destination: Destination, lineage: Lineage, held: list[Held]) -> tuple[int, list[Held]]:
+    """Tag the runs that no longer stand and revive those that do again. A summary goes with its dataset's runs."""
+    standing = lineage.standing(held)
+    datasets = {dataset_of(run.basis) for run in standing}
+    active = [run for run in held if not run.deleted]
+    stands = {run.id for run in standing}
+    stands |= {run.id for run in active if is_summary(run) and dataset_of(run.basis) in datasets}
+    fallen = [run for run in active if run.id not in stands and not run.superseded]
+    destination.mark([run.id for run in fallen], True)
+    destination.mark([run.id for run in active if run.id in stands and run.superseded], False)
+    return sum(not is_summary(run) for run in fallen), standing
+
+
+def _add(
+    destination: Destination, results: Results, lineage: Lineage, held: list[Held], stamp: str, report: Path | None
+) -> int:
+    known = {run.basis for run in held}  # with those that the user deleted, which stay so
+    new = {sweep: np.array([basis not in known for basis in bases], bool) for sweep, bases in lineage.bases.items()}
+    total = int(sum(one.sum() for one in new.values()))
+    with progress_bar("runs to MLflow", total, None if total else False) as advance:
+        for sweep, is_new in new.items():
+            if is_new.any():
+                for batch in batches(results, sweep, results.runs_of(sweep)[is_new], lineage.bases[sweep][is_new]):
+                    destination.add(batch)
+                    advance(len(batch.about))
+            if sweep is results.sweep(sweep.dataset):  # while its calls are still in memory
+                _summarise(destination, results, sweep.dataset, lineage.of_summary(sweep.dataset, stamp), held, report)
+    return total
+
+
+def _summarise(
+    destination: Destination, results: Results, dataset: str, basis: str, held: list[Held], report: Path | None
+) -> None:
+    """MLflow cannot change a param or take back a metric, so a summary that is out of date is replaced whole."""
+    older = [run for run in held if is_summary(run) and not run.deleted and dataset_of(run.basis) == dataset_of(basis)]
+    current = next((run for run in older if run.basis == basis and not run.superseded), None)
+    if current is None:
+        destination.add(summary(results, dataset, basis, report))
+    for run in older:
+        if run is not current:
+            destination.delete(run.id)
+
+
+def _current_report(results: Results) -> Path | None:
+    page = results.folder / "report.html"
+    if not page.exists():
+        return None
+    from gridsearch.outputs.report import is_current
+
+    return page if is_current(results) else None
