@@ -33,11 +33,17 @@ def read(data: Any, genes: np.ndarray, keys: Mapping[str, Any]) -> Dataset:
         data = data.to_frame("sample_1" if data.name is None else data.name).T.infer_objects()
     public = isinstance(data, str) and is_public(data) and not Path(data).is_file()
     source = DataSource.parse({"use" if public else "expression": data, **keys})
-    samples = load_unlabelled(source, Path(), genes)
+    spellings = {spelled for gene in genes.tolist() for spelled in (gene, gene.upper(), _loose(gene).upper())}
+    samples = load_unlabelled(source, Path(), spellings | {gene.lower() for gene in spellings})
     if source.label is not None and not (samples.y != "").any():  # labels that were asked for must not go unnoticed
         said = (finding.text for finding in samples.findings if finding.text.startswith("The samples have no labels"))
         raise InputError(next(said, "The label is empty for every sample. Name another, or leave it out."))
     return samples
+
+
+def left_out(data: Dataset) -> list[str]:
+    """What the reader said of rows that it took for no samples, and which therefore get no row of calls."""
+    return [finding.text for finding in data.findings if "are not samples" in finding.text]
 
 
 def columns_of(wanted: np.ndarray, genes: np.ndarray) -> np.ndarray:

@@ -116,7 +116,7 @@ class Panel:
         ]
         if any(notes):
             calls["note"] = notes
-        for text in self._cautions(calls, raw, far, called):
+        for text in (*cohort.left_out(new), *self._cautions(calls, raw, far, called)):
             warnings.warn(text, PanelWarning, stacklevel=2)
         return calls
 
