@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from gridsearch.cli import catalogue, panels, sweeps
+from gridsearch.cli import catalogue, panels, sweeps, ui
 from gridsearch.core.errors import InputError, RunError
 
 
@@ -41,7 +41,7 @@ def commands() -> None:
     """
 
 
-for _command in (*sweeps.COMMANDS, *panels.COMMANDS, *catalogue.COMMANDS):
+for _command in (*sweeps.COMMANDS, *ui.COMMANDS, *panels.COMMANDS, *catalogue.COMMANDS):
     commands.add_command(_command)
 
 

@@ -41,18 +41,19 @@ _KNOWN_COLUMNS = {
 
 
 @contextmanager
-def connected(address: Address) -> Iterator[sa.Connection]:
-    """A connection to a database that the installed MLflow takes as it is. Other exports wait until it closes."""
+def connected(address: Address, alone: bool = True) -> Iterator[sa.Connection]:
+    """A connection to a database that the installed MLflow takes as it is. With ``alone``, others wait for it."""
     with ExitStack() as stack:
         if file := address.file:
             if file.is_dir():
                 raise InputError(f"{address} is a folder. Name the database's file, as in sqlite:///FOLDER/mlflow.db.")
             file.parent.mkdir(parents=True, exist_ok=True)
-            stack.enter_context(FileLock(f"{file}.lock"))
+            if alone:
+                stack.enter_context(FileLock(f"{file}.lock"))
             if not file.exists() or not file.stat().st_size:
                 _create(file, address.artifacts)
         connection = stack.enter_context(_engine(address).connect())
-        if address.scheme == "postgresql":
+        if alone and address.scheme == "postgresql":
             connection.exec_driver_sql(f"SELECT pg_advisory_lock({_LOCK})")
         _ensure(connection, address)
         yield connection
