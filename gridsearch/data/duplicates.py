@@ -25,7 +25,8 @@ def duplicate_pairs(X: np.ndarray) -> list[tuple[int, int]]:
     neighbour = min(4, len(X) - 1)
     usual = np.partition(1 - ranks[:: len(X) // 256 + 1] @ ranks.T, neighbour, axis=1)[:, neighbour]
     limit = min(0.002, float(np.median(usual)) / 50)
-    pairs, unsettled = [], set()
+    pairs: list[tuple[int, int]] = []
+    unsettled: set[int] = set()
     for start in range(0, len(X), 256):
         alike = ranks[start : start + 256] @ ranks[: start + 256].T
         alike[:, start:][np.triu_indices(len(alike))] = -1

@@ -33,7 +33,7 @@ def recognises(cells: Cells) -> bool:
     types = cells.text(rows[1], probe)
     known = named(types, rf"{_CONTINUOUS}|[dst]|discrete|string|time|.*\s.*|")
     flagged = named(cells.text(rows[2:], probe).ravel(), f"({_FLAGS})?|.*=.*")
-    return bool(named(types, _CONTINUOUS).mean() > 0.3 and known.mean() > 0.8 and flagged.all())
+    return bool(named(types, _CONTINUOUS).mean() > 0.3 and known.mean() > 0.8 and (~flagged).sum() <= len(flagged) / 5)
 
 
 def read(cells: Cells, hints: Hints) -> Table:
