@@ -55,7 +55,7 @@ def run(
     tracking_uri : by default ``MLFLOW_TRACKING_URI``, else ``mlflow.db`` in ``out``.
     progress : whether to show a bar; by default, in a terminal.
     **where : one of ``threads`` (the default, all cores), ``workers`` (local processes), ``scheduler`` (an address)
-        and ``client`` (a Dask client).
+        and ``client`` (a Dask client). Except on threads, also ``time_limit``: the seconds for one call of a method.
     """
     with _working(experiment, out, where, progress) as work:
         work.sweep(with_stability=report)

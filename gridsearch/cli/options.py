@@ -36,6 +36,12 @@ running = together(
     threads,
     click.option("--workers", type=int, metavar="N", help="Run on N local processes."),
     click.option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster of this scheduler."),
+    click.option(
+        "--time-limit",
+        type=float,
+        metavar="SECONDS",
+        help="On processes or a cluster, fail a method's call that takes longer.  [default: 3600]",
+    ),
     tracking_uri,
     click.option("--track/--no-track", default=True, help="Export to MLflow."),
     click.option("--report/--no-report", default=True, help="Write report.html."),

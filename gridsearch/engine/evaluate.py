@@ -1,20 +1,20 @@
 """Do one task: no files, no Dask. Each piece of work is done once, and a failure stays within its own cells."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from time import perf_counter
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from gridsearch.classification.base import Calls
+from gridsearch.engine import guard
 from gridsearch.engine.batch import Batch, BatchBuilder
 from gridsearch.engine.fold import Cut, FoldData
+from gridsearch.engine.guard import FAILURES
 from gridsearch.engine.tasks import Job, Solve, Steps, Task, steps_of
 from gridsearch.experiment.grid import Grid
 from gridsearch.experiment.methods import Setting
 from gridsearch.experiment.sweep import Material
-
-_FAILURES = (Exception, SystemExit)  # a plug-in that calls exit() has failed, and no more than that
 
 
 class Done(NamedTuple):
@@ -32,15 +32,6 @@ def evaluate(material: Material, grid: Grid, jobs: Sequence[Job], budget: float 
     return Done(evaluation.rows.build(), complete)
 
 
-def failed(grid: Grid, jobs: Sequence[Job], reason: str) -> Batch:
-    """Every cell of these jobs, recorded as failed."""
-    rows = BatchBuilder()
-    for job in jobs:
-        for _, selections in steps_of(grid, job.pipelines):
-            _fail(rows, grid, job, selections, reason)
-    return rows.build()
-
-
 class _Evaluation:
     def __init__(self, material: Material, grid: Grid, budget: float) -> None:
         self.rows = BatchBuilder()
@@ -48,6 +39,7 @@ class _Evaluation:
         self._deadline, self._started = perf_counter() + budget, False
         self._steps: dict[int, Steps] = {}
         self._lists: dict[int, dict[int, np.ndarray]] = {}
+        self._call = guard.current.call
 
     def do(self, job: Job) -> bool:
         """Compute a job's cells, unless time runs out first."""
@@ -57,8 +49,13 @@ class _Evaluation:
             self._steps[id(job.pipelines)] = steps_of(self._grid, job.pipelines)
         steps = self._steps[id(job.pipelines)]
         try:
-            data = FoldData(self._material, job.fold)
-        except _FAILURES as error:
+            data = self._call(
+                "preprocessing",
+                lambda: self._scopes("preprocessing", "", [], []),
+                lambda: FoldData(self._material, job.fold),
+                portable=False,
+            )
+        except FAILURES as error:
             for _, selections in steps:
                 _fail(self.rows, self._grid, job, selections, _reason("preprocessing", error))
             return True
@@ -76,13 +73,24 @@ class _Evaluation:
     def _late(self) -> bool:
         return self._started and perf_counter() > self._deadline
 
+    def _scopes(self, role: str, label: str, settings: list[int], lists: list[int]) -> tuple[Hashable, ...]:
+        """What a guard may give up on: an entry on this data, these settings of it, and their runs on these labels."""
+        X, y = self._material.X, self._material.y
+        entry = hash((role, label, X.shape, X[0].tobytes(), self._material.preprocessing.describe()))
+        return entry, (entry, *settings), (entry, tuple(settings), tuple(lists), hash(y.tobytes()))
+
     def _choose(self, job: Job, data: FoldData, selector: Setting, selections: dict[int, list[Solve]]) -> None:
         if not selections:
             return
         start = perf_counter()
+        counts = [self._grid.selections[selection].count for selection in selections]
         try:
-            lists = data.choose(selector, [self._grid.selections[selection].count for selection in selections])
-        except _FAILURES as error:
+            lists = self._call(
+                selector.label,
+                lambda: self._scopes("selector", selector.label, [selector.key], list(selections)),
+                lambda: data.choose(selector, counts),
+            )
+        except FAILURES as error:
             if len(selections) == 1:
                 _fail(self.rows, self._grid, job, selections, _reason(selector.label, error))
             else:  # one count may be at fault, and must not take the others with it
@@ -106,17 +114,21 @@ class _Evaluation:
         return True
 
     def _solve(self, job: Job, data: FoldData, selection: int, solve: Solve, cut: Cut) -> None:
-        start = perf_counter()
+        start, label = perf_counter(), solve.settings[0].label
         try:
             methods = [data.seeded(setting) for setting in solve.settings] if solve.needs_seed else solve.methods
-            calls = type(methods[0]).solve_many(methods, cut.training, cut.test)
+            calls = self._call(
+                label,
+                lambda: self._scopes("classifier", label, solve.keys.tolist(), [selection]),
+                lambda: type(methods[0]).solve_many(methods, cut.training, cut.test),
+            )
             if not type(methods[0]).__module__.startswith("gridsearch."):
                 calls = _checked(calls, (len(methods), len(cut.test)), len(data.present))
             if len(data.present) < len(self._material.classes):
                 calls = _widened(calls, data.present, len(self._material.classes), methods[0].gives_probabilities)
-        except _FAILURES as error:
+        except FAILURES as error:
             if len(solve.settings) == 1:
-                self.rows.add_error(job.key, selection, solve.keys, _reason(solve.settings[0].label, error))
+                self.rows.add_error(job.key, selection, solve.keys, _reason(label, error))
             else:
                 for setting in solve.settings:
                     self._solve(job, data, selection, Solve.of([setting]), cut)
@@ -131,7 +143,7 @@ def _fail(rows: BatchBuilder, grid: Grid, job: Job, selections: dict[int, list[S
 
 
 def _reason(label: str, error: BaseException) -> str:
-    return f"{label}: {type(error).__name__}: {error}"
+    return f"{label}: {guard.reason(error)}"
 
 
 def _checked(calls: Calls, shape: tuple[int, int], n_classes: int) -> Calls:

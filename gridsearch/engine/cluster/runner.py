@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import Annotated, Any, Protocol, Self
 
 from pydantic import Field, model_validator
@@ -12,6 +12,7 @@ from gridsearch.core.schema import Settings, Whole
 
 Work = Callable[[Any, Mapping[str, Any]], Any]  # (task, shared objects by name) -> result
 _Cores = Annotated[Whole, Field(ge=1, le=1024)]
+_TIME_LIMIT = 3600.0
 
 
 class Runner(Protocol):
@@ -37,13 +38,22 @@ class Where(Settings):
     workers: _Cores | None = None
     scheduler: str | None = None
     client: Any = None
+    time_limit: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = None  # seconds for one call of a method
 
     @model_validator(mode="after")
     def _one_place(self) -> Self:
         given = [name for name in ("threads", "workers", "scheduler", "client") if getattr(self, name) is not None]
         if len(given) > 1:
             raise InputError(f"Both {given[0]} and {given[1]} say where to run: give one of them.")
+        if self.time_limit is not None and self.on_threads:
+            raise InputError(
+                "A time limit needs processes, as a thread cannot be stopped: add --workers N (workers=N)."
+            )
         return self
+
+    @property
+    def seconds_per_call(self) -> float:
+        return self.time_limit or _TIME_LIMIT
 
     @property
     def on_threads(self) -> bool:
@@ -62,6 +72,11 @@ def open_runner(where: Where) -> Iterator[Runner]:
         from gridsearch.engine.cluster.threads import Threads
 
         yield Threads(where.cores)
+    elif where.workers:
+        from gridsearch.engine.cluster.processes import Processes
+
+        with closing(Processes(where.workers, where.seconds_per_call)) as processes:
+            yield processes
     else:
         from gridsearch.engine.cluster.distributed import connect
 
