@@ -123,16 +123,14 @@ def test_another_cohort(tmp_path):
     assert pd.read_csv(page.folder / "data-confusion.csv")["samples"].sum() == 30
 
 
-def test_too_few_samples(tmp_path):
-    page = Page(
-        sweep(
-            tmp_path,
-            frame(*planted(4, 12)),
-            validation={"kfold": {"folds": 2}},
-            **ONE_RUN | {"classifiers": {"dlda": {}, "linear_svm": {}}},
-        )
-    )
-    assert "confusion" in page.assert_sound().figures()
+def test_too_few_samples_to_halve_or_resample(tmp_path):
+    table = frame(planted(6, 12)[0], [0, 0, 0, 0, 1, 1], patient=list("abcdee"), split=["test", *["train"] * 5])
+    keys = {"validation": {"predefined": {}}, "gene_counts": [3], "classifiers": {"linear_svm": {}}}
+    results = sweep(tmp_path, {"expression": table, "group": "patient"}, **keys)
+    page = Page(results).assert_sound()
+    assert not page.figures() & {"stability", "roc", "protocols"}
+    assert "was not measured" in page.text
+    assert "too few samples" in page.text
 
 
 def test_failed_runs_are_explained_and_stay_out_of_the_methods(tmp_path):
@@ -177,6 +175,15 @@ def test_thousands_of_samples(tmp_path):
         abs(np.trapezoid(curve["true_positive_rate"], curve["false_positive_rate"]) - results.recommended()["auc"])
         < 2e-3
     )
+
+
+def test_more_classes_than_colours_and_many_values_of_c(tmp_path):
+    keys = {"classifiers": {"linear_svm": {"C": np.geomspace(0.001, 1, 17).tolist()}}, "gene_counts": [9]}
+    keys |= {"selectors": {"f_test": {}}, "validation": {"kfold": {"folds": 2}}}
+    results = sweep(tmp_path, frame(*planted(40, 20, n_classes=10, n_planted=1, shift=6)), **keys)
+    figures = gridsearch.figures(results)
+    assert "g0 (class1)" in svg_texts(figures["gene_frequency"].save(tmp_path / "a.svg"))
+    assert {"0.001", "0.01", "0.1", "1"} <= set(svg_texts(figures["score_by_C"].save(tmp_path / "a.svg")))
 
 
 def test_features_made_by_a_transformer(tmp_path):

@@ -1,8 +1,8 @@
 """What the page says, and when and where its files are written."""
 
 import gc
-import subprocess
 import sys
+from importlib import import_module
 from importlib.metadata import version
 
 import numpy as np
@@ -44,7 +44,7 @@ def test_a_full_report(tmp_path):
     interval = f"95% interval {estimate.low:.3f} to {estimate.high:.3f}"
     assert f"{estimate.score:.3f} Corrected balanced accuracy {interval}" in answer
     assert estimate.run in answer
-    assert "telling class1 from class0" in answer or "telling class0 from class1" in answer
+    assert "telling class1 from class0" in answer
     assert results.gene_table()["gene"][0] in answer.split()
     assert "p = 0.1 (9 permutations)" in answer
     assert "snr is better" in page.text
@@ -109,14 +109,17 @@ def test_file_names_are_safe_and_distinct():
     assert list(stems) == ["colon", "Colon_2", "colon_2_2", "a_b", "a_b_2", "dataset", "dataset_2", "x" * 60]
 
 
-def test_a_current_report_needs_no_heavy_import(tmp_path):
+def test_a_current_report_needs_no_heavy_import(tmp_path, monkeypatch):
     keys = {"name": "a", "datasets": ["alon"], "selectors": ["snr"], "classifiers": ["dlda"], "gene_counts": [2]}
-    gridsearch.run(keys, tmp_path, threads=1, track=False)
-    code = f"""import sys, gridsearch
-gridsearch.run({keys!r}, {str(tmp_path)!r}, threads=1, track=False)
-print(sorted({{"matplotlib", "jinja2"}} & set(sys.modules)))"""
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
-    assert "alon (Alon 1999) has 62 samples" in (tmp_path / "a" / "report.html").read_text("utf-8")
+    results = gridsearch.run(keys, tmp_path, threads=1, track=False)
+    monkeypatch.delattr(gridsearch.outputs, "report")
+    for name in list(sys.modules):
+        if name.startswith(("gridsearch.outputs.report", "gridsearch.outputs.figures")):
+            monkeypatch.delitem(sys.modules, name)
+        elif name.startswith(("matplotlib", "jinja2")):
+            monkeypatch.setitem(sys.modules, name, None)  # importing it now fails
+    page = import_module("gridsearch.outputs.report").write_report(results)
+    assert "alon (Alon 1999) has 62 samples" in page.read_text("utf-8")
 
 
 def test_the_largest_leaderboard_fits_and_keeps_every_schemes_best():

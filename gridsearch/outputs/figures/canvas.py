@@ -86,6 +86,21 @@ def _ems(letter: str) -> float:
     return 0.36 if letter in " iljtfrI.,:;()'" else 0.7 if letter.isupper() else 0.62
 
 
+def _rounded(value: float) -> str:
+    return f"{value:,.0f}" if 100 <= value < 1e6 else f"{value:.3g}"
+
+
+def _spaced(values: Iterable[float], room: float) -> list[float]:
+    """Those of some rising values whose labels do not touch, where an inch spans ``room`` on a logarithmic axis."""
+    ticks, free = [], -np.inf
+    for value in values:
+        reach = (inches(_rounded(value)) / 2 + 0.04) * room
+        if np.log(value) - reach >= free:
+            ticks.append(value)
+            free = np.log(value) + reach
+    return ticks
+
+
 class Canvas:
     """Axes of a given height in inches. Each call that adds labels widens the margin that they stand in."""
 
@@ -106,19 +121,19 @@ class Canvas:
         self.ticks(side, title, ticks, labels, (low, high), grid)
 
     def logarithms(self, title: str, values: np.ndarray) -> None:
-        """A logarithmic x axis, labelled at those of its values that there is room for."""
+        """A logarithmic x axis, labelled at its values or, if there is no room for all, at round numbers."""
         values = np.unique(values)
         room = max(np.log(values[-1] / values[0]), 1) / (self.width - 1.2)  # per inch
-        ticks, free = [], -np.inf
-        for value in values:
-            reach = (inches(f"{value:g}") / 2 + 0.04) * room
-            if np.log(value) - reach >= free:
-                ticks.append(value)
-                free = np.log(value) + reach
+        ticks = _spaced(values, room)
+        if len(ticks) < len(values):
+            powers = 10.0 ** np.arange(np.floor(np.log10(values[0])), np.log10(values[-1]) + 1)
+            steps = [1] if len(powers) > 4 else [1, 2, 5]
+            rounds = [tick for tick in np.outer(powers, steps).ravel() if 0.99 * values[0] < tick < 1.01 * values[-1]]
+            ticks = _spaced(rounds, room) if len(rounds) > 2 else ticks
         self.axes.set_xscale("log")
         self.axes.xaxis.set_minor_locator(NullLocator())
         limits = values[0] / np.exp(0.2 * room), values[-1] * np.exp(0.2 * room)
-        self.ticks("x", title, ticks, [f"{tick:g}" for tick in ticks], limits, False)
+        self.ticks("x", title, ticks, [_rounded(tick) for tick in ticks], limits, False)
 
     def rows(self, labels: Sequence[str], title: str = "") -> None:
         """Names down the left side, for the positions 0, 1, 2… As plain texts they cost a fraction of ticks."""
@@ -169,7 +184,7 @@ class Canvas:
             axis.set_label_text(self._titles.get(side, ""))
             away = 0.22 - self.margins[side]
             shift = self._shift(0, away - 0.02) if side == "x" else self._shift(away - 0.02, 0)
-            axis.set_label_coords(*((0.5, 0) if side == "x" else (0, 0.5)), transform=self.axes.transAxes + shift)
+            axis.set_label_coords(0.5 * (side == "x"), 0.5 * (side == "y"), self.axes.transAxes + shift)
         if warning:
             figure.text(0.1 / self.width, 1 - 0.12 / total, warning, color=VERMILION, va="center", weight="bold")
         for key, (start, line) in zip(self._keys, places, strict=True):

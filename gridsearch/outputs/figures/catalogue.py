@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -61,7 +62,8 @@ def _search(subject: Subject) -> Named:
     if len(table := scores.by_cost(subject)):
         series, order = ("selector", order) if "selector" in table else ("classifier", [])
         whose = f"{table['classifier'].iloc[0]} run with that selector" if order else "run with that classifier"
-        caption = f"Each point is the best {whose} and C. A larger C fits the training samples more closely."
+        caption = f"Each point is the best {whose} and C. "
+        caption += "The larger this setting, the more closely a classifier fits its training samples."
         draw = partial(charts.lines, series=series, x="C", y="best", titles=("C", score), order=order)
         yield "score_by_C", Figure("Does C matter?", caption, table, draw)
 
@@ -79,7 +81,7 @@ def _methods(subject: Subject) -> Named:
         yield "genes_kept", Figure("Genes kept", caption + _cut(len(table), charts.MOST_BARS, "best"), table, draw)
     table = scores.times(subject)
     caption = "On a typical fold: a selector's time for all its gene counts, and a classifier's for one run."
-    look = {"by": "role", "kinds": ["selector", "classifier"], "names": table["method"].tolist()}
+    look: dict[str, Any] = {"by": "role", "kinds": ["selector", "classifier"], "names": table["method"].tolist()}
     draw = partial(charts.bars, value="seconds", title="Time per fold", text=_duration, **look)
     yield "time", Figure("Time per method", caption + _cut(len(table), charts.MOST_BARS, "slowest"), table, draw)
 
@@ -107,9 +109,8 @@ def _honesty(subject: Subject) -> Named:
     if subject.estimate:
         table = scores.protocols(subject)
         caption = "Choosing genes on all samples lets the test samples leak into the model. " * (len(table) > 2)
-        caption += (
-            "The best of many runs is partly the luckiest. The last row allows for that, and is the one to quote."
-        )
+        caption += "The best of many runs is partly the luckiest. " * (subject.estimate.n_runs > 1)
+        caption += "The last row is the one to quote."
         draw = partial(charts.protocols, metric=metric, title=capital(name), baseline=subject.estimate.baseline)
         yield "protocols", Figure("How much does the protocol flatter?", caption, table, draw)
     if (test := subject.results.permutation_test(subject.name)) and not np.isnan(test.null).all():
@@ -123,10 +124,11 @@ def _honesty(subject: Subject) -> Named:
 
 
 def _genes(subject: Subject) -> Named:
+    look: dict[str, Any]
     if (table := subject.genes) is not None:
         caption = (
             f"Each fold chooses its own genes; the {subject.run_name} chose {len(table):,} in all. "
-            "The colour is the class in which a gene is highest."
+            "Each is marked by the class in which it is highest."
         )
         look = {"names": genes.labels(table.head(charts.MOST_BARS)), "by": "higher_in", "kinds": subject.data.classes}
         draw = partial(charts.bars, value="frequency", title="Share of folds", text="{:.0%}".format, **look)
@@ -151,8 +153,8 @@ def _genes(subject: Subject) -> Named:
 def _hard_samples(subject: Subject) -> Named:
     table = subject.results.hard_samples(subject.name)
     if n_shown := min(int((table["error_rate"] > 0).sum()), _MOST_SAMPLES):
-        caption = "The samples that the better half of the runs miscall most often, coloured by their label."
-        look = {"names": table["sample"].tolist(), "by": "label", "kinds": subject.data.classes}
+        caption = "The samples that the better half of the runs miscall most often, marked by their label."
+        look: dict[str, Any] = {"names": table["sample"].tolist(), "by": "label", "kinds": subject.data.classes}
         draw = partial(charts.bars, value="error_rate", title="Wrong calls", text="{:.0%}".format, **look)
         yield "hard_samples", Figure("Hard samples", caption, table, lambda rows: draw(rows.head(n_shown)))
 

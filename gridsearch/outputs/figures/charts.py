@@ -51,8 +51,8 @@ def lines(
         canvas.axes.add_collection(LineCollection(others, colors=FAINT, linewidths=0.8))
         canvas.axes.plot(*np.vstack([own[[0, -1]] for own in others]).T, ".", color=FAINT, markersize=3)
     for name, key in keys.items():
-        marker = key.marker if len(points[name]) <= 30 else ""
-        canvas.axes.plot(*points[name].T, color=key.colour, marker=marker, markersize=5, mew=0, linewidth=1.5)
+        look = {"color": key.colour, "marker": key.marker, "markevery": len(points[name]) // 20 + 1}
+        canvas.axes.plot(*points[name].T, markersize=5, mew=0, linewidth=1.5, **look)
     canvas.legend([*keys.values(), *[Key(f"{len(others)} more", FAINT, "", "-")] * bool(others)])
     canvas.logarithms(titles[0], table[x].to_numpy(float))
     canvas.numbers("y", titles[1], *_score_range(np.append(table[y].to_numpy(float), spanning)))
@@ -101,6 +101,9 @@ def bars(
     """The first rows as bars, each with its value at its end, coloured by which of ``kinds`` is in ``by``."""
     table = table.head(MOST_BARS)
     values, canvas = table[value].to_numpy(float), Canvas(_height_of(len(table)))
+    names = [short(name) for name in names[: len(table)]]
+    if by and len(kinds) > len(COLOURS):  # colours would repeat, so words take their place
+        names, by = [f"{name} ({short(kind, 16)})" for name, kind in zip(names, table[by], strict=True)], None
     keys = {kind: key._replace(marker="s") for kind, key in zip(kinds, keys_for(kinds), strict=True)}
     colours = [keys[kind].colour if kind in keys else FAINT for kind in table[by]] if by else BLUE
     rows = np.arange(len(table))
@@ -109,7 +112,7 @@ def bars(
     for row, own in enumerate(values):
         canvas.axes.text(own + longest * 0.015, row, text(own), va="center_baseline", color=MUTED)
     canvas.legend([key for kind, key in keys.items() if by and kind in set(table[by])])
-    canvas.rows([short(name) for name in names[: len(table)]])
+    canvas.rows(names)
     canvas.ticks("x", title, [], [], (0, longest), False)
     canvas.right = max(inches(text(own)) for own in values) + 0.2
     canvas.axes.spines["bottom"].set_visible(False)
