@@ -43,7 +43,7 @@ def refit(
     shared = cohort.columns_of(data.genes, other.genes) >= 0
     if shared[pd.Index(data.genes).get_indexer(panel.needs)].all():  # it fits as it is
         return replace(panel, estimate=estimate, no_estimate=reason)
-    if not np.isin(data.genes[shared], sweep.data.genes).any():
+    if not pd.Index(data.genes[shared]).isin(sweep.data.genes).any():
         raise InputError(
             f"{sweep.dataset} ({listing(data.genes, 3)}) and the new data ({listing(other.genes, 3)}) share no gene "
             "id. Give both the same kind of ids, for instance with `collapse`."
@@ -75,8 +75,8 @@ def _fitted(results: Results, sweep: Sweep, number: int, data: Dataset) -> Panel
     (selector, count), setting = sweep.grid.pipeline(pipeline)
     material = results.study.variants[sweep.dataset][variant].material
     steps = material.preprocessing
-    X = material.X if data.X is results.study.datasets[sweep.dataset].X else None
-    X = steps.prepare(data.X, data.genes, data.samples) if X is None else X
+    whole = results.study.datasets[sweep.dataset]
+    X = material.X if data is whole else steps.prepare(data.X, data.genes, data.samples)
     # A run that was tested on another dataset saw only the genes that the two share.
     offered = pd.Index(sweep.data.genes).get_indexer(data.genes) >= 0
     among = None if offered.all() else np.flatnonzero(offered)
@@ -111,7 +111,7 @@ def _fitted(results: Results, sweep: Sweep, number: int, data: Dataset) -> Panel
         "method": run_line({**row, "n_genes": len(columns)}),
         "samples": dict(zip(material.classes, np.bincount(data.codes).tolist(), strict=True)),
         "data_digest": data.key,
-        "gene_order": digest(results.study.datasets[sweep.dataset].genes),
+        "gene_order": digest(whole.genes),
         "collapse": results.experiment.datasets[sweep.dataset].source.collapse,
         "versions": {name: version(name) for name in ("gridsearch", "numpy", "scikit-learn")},
     }

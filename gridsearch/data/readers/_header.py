@@ -94,8 +94,9 @@ def find_header(cells: Cells, hints: Hints, strict: bool = True) -> Headed:
     full = np.flatnonzero(counts >= max(0.55 * usual, min(usual, 2)))
     top = int(full[0])
     columns = np.arange(cells.kinds.shape[1])
-    if top and usual == 2 and counts[top - 1] == 1 and not filled[top - 1, 0]:
-        top -= 1  # one sample, under an empty corner
+    above = np.flatnonzero(filled[:top, 1:].any(axis=1))  # rows between hold the ids of genes without a value
+    if len(above) and usual <= 2 and counts[above[-1]] == 1 and filled[above[-1] + 1 : top, 0].all():
+        top = int(above[-1])  # one sample, under an empty corner
     elif not strict:
         top = _past_titles(cells, full, counts)
     names = cells.text(top, columns)
