@@ -40,9 +40,10 @@ class Moments(NamedTuple):
         return Moments(*(np.concatenate(pair) for pair in zip(rest, self.merged([code]), strict=True)))
 
 
-def class_moments(X: np.ndarray, y: np.ndarray) -> Moments:
-    """Moments of ``X`` for the codes ``y``, which must hold every class from 0 up."""
-    return Moments(*_accumulate(np.ascontiguousarray(X), np.ascontiguousarray(y, dtype=np.int64), int(y.max()) + 1))
+def class_moments(X: np.ndarray, y: np.ndarray, rows: np.ndarray | None = None) -> Moments:
+    """Moments of ``X``, or of some of its rows, for the codes ``y``, which must hold every class from 0 up."""
+    rows = np.arange(len(X)) if rows is None else rows.astype(np.intp)
+    return Moments(*_accumulate(np.ascontiguousarray(X), rows, y.astype(np.int64), int(y.max()) + 1))
 
 
 def overall(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -92,15 +93,15 @@ def ratio(signal: np.ndarray, noise: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _accumulate(X: np.ndarray, y: np.ndarray, n_classes: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _accumulate(X: np.ndarray, rows: np.ndarray, y: np.ndarray, n_classes: int) -> tuple[np.ndarray, ...]:
     # Welford's update: one pass, and a gene that is constant in a class gets a spread of exactly zero.
     sizes = np.zeros(n_classes, np.int64)
     means = np.zeros((n_classes, X.shape[1]))
     squares = np.zeros((n_classes, X.shape[1]))
-    for row in range(X.shape[0]):
+    for row in range(len(rows)):
         sizes[y[row]] += 1
         share = 1.0 / sizes[y[row]]
-        values, mean, square = X[row], means[y[row]], squares[y[row]]
+        values, mean, square = X[rows[row]], means[y[row]], squares[y[row]]
         for gene in range(X.shape[1]):
             step = values[gene] - mean[gene]
             mean[gene] += step * share

@@ -11,7 +11,7 @@ from gridsearch.data.splits import Fold
 from gridsearch.engine.scaling import cut
 from gridsearch.experiment.methods import Role, Setting
 from gridsearch.experiment.sweep import Material
-from gridsearch.selection.base import Selector
+from gridsearch.selection.base import Seen, Selector
 
 
 class Cut(NamedTuple):
@@ -28,21 +28,20 @@ class FoldData:
 
     def __init__(self, material: Material, fold: Fold) -> None:
         self._material, self._fold = material, fold
-        self._seen = np.arange(len(material.y), dtype=np.int32) if fold.sees_all else fold.train
+        self._rows = np.arange(len(material.y), dtype=np.int32) if fold.sees_all else fold.train
         self._X, self._kept = material.X, None
-        self._seen_X = material.X if fold.sees_all else None
         self.present, self._y = _recoded(material.y[fold.train])
         self._classes = [material.classes[code] for code in self.present]
         if material.fits:
-            fitted = material.preprocessing.fit(self._seen_values(), material.y[self._seen], self.preprocessing_seed)
+            fitted = material.preprocessing.fit(material.X[self._rows], material.y[self._rows], self.preprocessing_seed)
             self._X, self._kept = fitted.transform(material.X), fitted.kept
-            self._seen_X = self._X if fold.sees_all else None
             self._places = np.zeros(self._kept.max() + 1, np.int32)
             self._places[self._kept] = np.arange(len(self._kept))
+        self._seen = Seen(self._X, _recoded(material.y)[1]) if fold.sees_all else Seen(self._X, self._y, fold.train)
 
     @property
     def preprocessing_seed(self) -> int:
-        return self._seed("preprocessing", self._seen) if self._material.preprocessing.needs_seed else 0
+        return self._seed("preprocessing", self._rows) if self._material.preprocessing.needs_seed else 0
 
     @property
     def kept(self) -> np.ndarray:
@@ -51,10 +50,7 @@ class FoldData:
 
     def choose(self, selector: Setting[Selector], counts: Sequence[Any]) -> list[np.ndarray]:
         """One gene list for each count, best first, as column numbers of the dataset."""
-        y = _recoded(self._material.y)[1] if self._fold.sees_all else self._y
-        lists = self.seeded(selector, self._seen).choose(self._seen_values(), y, counts)
-        if len(lists) != len(counts) or not all(len(genes) for genes in lists):
-            raise ValueError("it chose no genes.")
+        lists = self.seeded(selector, self._rows).choose_in(self._seen, counts)
         return lists if self._kept is None else [self._kept[genes] for genes in lists]
 
     def cut(self, genes: np.ndarray, wants_scaling: bool) -> Cut:
@@ -72,11 +68,6 @@ class FoldData:
     def _seed(self, method: Any, rows: np.ndarray) -> int:
         # From ids: never from a place in the grid, nor from values, which would let test rows reach the model.
         return seed_from(self._material.seed, method, self._material.samples[rows])
-
-    def _seen_values(self) -> np.ndarray:
-        if self._seen_X is None:
-            self._seen_X = self._X.take(self._seen, axis=0)
-        return self._seen_X
 
 
 def _recoded(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

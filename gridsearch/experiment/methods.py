@@ -15,7 +15,7 @@ from gridsearch.core.method import Method
 from gridsearch.core.schema import as_word, located
 from gridsearch.experiment.entries import Entry
 from gridsearch.experiment.own_code import OwnCode
-from gridsearch.selection.base import Selector
+from gridsearch.selection.base import Seen, Selector
 
 Role = TypeVar("Role", bound=Method)
 
@@ -49,8 +49,8 @@ class AllGenes(Selector):
 
     cost: ClassVar[float] = 0.01
 
-    def choose(self, X: np.ndarray, y: np.ndarray, counts: Any) -> list[np.ndarray]:
-        return [np.arange(X.shape[1])]
+    def choose_in(self, seen: Seen, counts: Any) -> list[np.ndarray]:
+        return [np.arange(seen.n_genes)]
 
 
 def settings_of(entry: Entry, role: type[Role], seed: int, own: OwnCode) -> list[Setting[Role]]:

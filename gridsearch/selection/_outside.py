@@ -15,7 +15,7 @@ from gridsearch.core.fingerprint import describe
 from gridsearch.core.moments import class_moments, f_statistic
 from gridsearch.selection._answers import columns
 from gridsearch.selection._ranking import best_first, rounded
-from gridsearch.selection.base import GeneCount, Selector
+from gridsearch.selection.base import GeneCount, Seen, Selector
 
 _COUNT_PARAMETERS = ("n_genes", "n_features_to_select", "k", "max_features", "n_features")
 
@@ -121,14 +121,14 @@ class OutsideSelector(Selector):
     def identity(self) -> Any:
         return [self.version, describe(self.estimator)]
 
-    def choose(self, X: np.ndarray, y: np.ndarray, counts: Sequence[GeneCount]) -> list[np.ndarray]:
-        if self._ranks_once or (varies := np.ptp(X, axis=0) > 0).all() or not varies.any():
-            return super().choose(X, y, counts)
+    def choose_in(self, seen: Seen, counts: Sequence[GeneCount]) -> list[np.ndarray]:
+        if self._ranks_once or (varies := seen.values()[0]).all() or not varies.any():
+            return super().choose_in(seen, counts)
         # Shares, steps and random draws depend on the number of columns, so it sees all that a Pipeline would show it.
-        lists = self.select(X, y, [count if count == "auto" else min(count, X.shape[1]) for count in counts])
-        without_constant = super().choose
+        lists = self.select(seen.whole(), seen.y, [c if c == "auto" else min(c, seen.n_genes) for c in counts])
+        without_constant = super().choose_in
         return [
-            genes if varies[genes].all() else without_constant(X, y, [count])[0]
+            genes if varies[genes].all() else without_constant(seen, [count])[0]
             for genes, count in zip(lists, counts, strict=True)
         ]
 

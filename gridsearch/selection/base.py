@@ -1,6 +1,6 @@
 """What every selector shares: the call that a sweep makes, and the scikit-learn face."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -9,13 +9,14 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from gridsearch.core.compiled import kernel
 from gridsearch.core.errors import InputError
 from gridsearch.core.method import Count, Method
+from gridsearch.core.moments import Moments, class_moments
 from gridsearch.selection._answers import columns, is_unordered
 from gridsearch.selection._ranking import best_first
+from gridsearch.selection._seen import Seen
 
-__all__ = ["GeneCount", "Selector", "best_first"]
+__all__ = ["GeneCount", "MomentSelector", "Seen", "Selector", "best_first"]
 
 GeneCount = Count | Literal["auto"]
 
@@ -56,16 +57,12 @@ class Selector(SelectorMixin, Method):
 
     def choose(self, X: np.ndarray, y: np.ndarray, counts: Sequence[GeneCount]) -> list[np.ndarray]:
         """``select`` under the rules that hold for all: constant genes come last, and no more than exist."""
-        varies = _varies(X)
-        varying, constant = np.flatnonzero(varies), np.flatnonzero(~varies)
-        if len(varying) == 0:
-            return [constant[: 1 if count == "auto" else count] for count in counts]
-        capped = [count if count == "auto" else min(count, len(varying)) for count in counts]
-        lists = self._selected(X.take(varying, axis=1) if len(constant) else X, y, capped)
-        return [
-            np.concatenate([varying[genes], constant])[:count] if count != most == len(genes) else varying[genes]
-            for genes, count, most in zip(lists, counts, capped, strict=True)
-        ]
+        return self.choose_in(Seen(X, y), counts)
+
+    def choose_in(self, seen: Seen, counts: Sequence[GeneCount]) -> list[np.ndarray]:
+        """``choose`` on rows that several selectors share."""
+        varies, values = seen.values()
+        return _constant_last(varies, counts, lambda capped: self._selected(values, seen.y, capped))
 
     def _selected(self, X: np.ndarray, y: np.ndarray, counts: Sequence[Any]) -> list[np.ndarray]:
         """``select``, with its answers checked: it may be a user's."""
@@ -109,12 +106,36 @@ class Selector(SelectorMixin, Method):
         return tags
 
 
-@kernel
-def _varies(X: np.ndarray) -> np.ndarray:
-    varies = np.zeros(X.shape[1], np.bool_)
-    for gene in range(X.shape[1]):
-        for row in range(1, X.shape[0]):
-            if X[row, gene] != X[0, gene]:
-                varies[gene] = True
-                break
-    return varies
+class MomentSelector(Selector):
+    """A filter that needs only each class's mean and spread. It writes ``rank_by``, and no rows are copied for it."""
+
+    def rank_by(self, moments: Moments, count: int) -> np.ndarray:
+        raise NotImplementedError
+
+    def rank(self, X: np.ndarray, y: np.ndarray, count: int) -> np.ndarray:
+        return self.rank_by(class_moments(X, y), count)
+
+    def choose_in(self, seen: Seen, counts: Sequence[GeneCount]) -> list[np.ndarray]:
+        if type(self).rank is not MomentSelector.rank or type(self).select is not Selector.select:
+            return super().choose_in(seen, counts)  # a subclass has its own way
+        varies, moments = seen.moments()
+
+        def select(capped: list[Any]) -> list[np.ndarray]:
+            ranking = self.rank_by(moments, max(capped))
+            return [ranking[:count] for count in capped]
+
+        return _constant_last(varies, counts, select)
+
+
+def _constant_last(
+    varies: np.ndarray, counts: Sequence[GeneCount], select: Callable[[list[Any]], list[np.ndarray]]
+) -> list[np.ndarray]:
+    """Lists over all genes, from ``select``'s over those that vary."""
+    varying, constant = np.flatnonzero(varies), np.flatnonzero(~varies)
+    if len(varying) == 0:
+        return [constant[: 1 if count == "auto" else count] for count in counts]
+    capped = [count if count == "auto" else min(count, len(varying)) for count in counts]
+    return [
+        np.concatenate([varying[genes], constant])[:count] if count != most == len(genes) else varying[genes]
+        for genes, count, most in zip(select(capped), counts, capped, strict=True)
+    ]

@@ -4,12 +4,12 @@ from typing import ClassVar
 
 import numpy as np
 
-from gridsearch.core.moments import class_moments, f_statistic
+from gridsearch.core.moments import Moments, f_statistic
 from gridsearch.selection._ranking import best_first, rounded
-from gridsearch.selection.base import Selector
+from gridsearch.selection.base import MomentSelector
 
 
-class FTest(Selector):
+class FTest(MomentSelector):
     """One-way ANOVA's F: the variance between the classes over that within them.
 
     Parameters
@@ -21,5 +21,5 @@ class FTest(Selector):
     citation: ClassVar[str] = "Dudoit, Fridlyand and Speed 2002, Journal of the American Statistical Association"
     cost: ClassVar[float] = 0.4
 
-    def rank(self, X: np.ndarray, y: np.ndarray, count: int) -> np.ndarray:
-        return best_first(rounded(f_statistic(class_moments(X, y))), count)
+    def rank_by(self, moments: Moments, count: int) -> np.ndarray:
+        return best_first(rounded(f_statistic(moments)), count)

@@ -6,12 +6,12 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import digamma, polygamma
 
-from gridsearch.core.moments import class_moments, f_statistic
+from gridsearch.core.moments import Moments, f_statistic
 from gridsearch.selection._ranking import best_first, rounded
-from gridsearch.selection.base import Selector
+from gridsearch.selection.base import MomentSelector
 
 
-class ModeratedT(Selector):
+class ModeratedT(MomentSelector):
     """ANOVA's F (t² for two classes) with each gene's variance shrunk toward that of all genes, as limma's ``eBayes``.
 
     Parameters
@@ -23,13 +23,12 @@ class ModeratedT(Selector):
     citation: ClassVar[str] = "Smyth 2004, Statistical Applications in Genetics and Molecular Biology"
     cost: ClassVar[float] = 0.7
 
-    def rank(self, X: np.ndarray, y: np.ndarray, count: int) -> np.ndarray:
-        return best_first(rounded(moderated_f(X, y)), count)
+    def rank_by(self, moments: Moments, count: int) -> np.ndarray:
+        return best_first(rounded(moderated_f(moments)), count)
 
 
-def moderated_f(X: np.ndarray, y: np.ndarray) -> np.ndarray:
-    moments = class_moments(X, y)
-    return f_statistic(moments, _shrunk(moments.pooled_variances, len(y) - len(moments.sizes)))
+def moderated_f(moments: Moments) -> np.ndarray:
+    return f_statistic(moments, _shrunk(moments.pooled_variances, int((moments.sizes - 1).sum())))
 
 
 def _shrunk(variances: np.ndarray, freedom: int) -> np.ndarray:

@@ -4,12 +4,12 @@ from typing import ClassVar
 
 import numpy as np
 
-from gridsearch.core.moments import class_moments, correlation
+from gridsearch.core.moments import Moments, correlation
 from gridsearch.selection._ranking import by_contrast
-from gridsearch.selection.base import Selector
+from gridsearch.selection.base import MomentSelector
 
 
-class Pearson(Selector):
+class Pearson(MomentSelector):
     """The size of Pearson's r with the label. With several classes, each is set against the rest and they take turns.
 
     Parameters
@@ -21,5 +21,5 @@ class Pearson(Selector):
     citation: ClassVar[str] = "Pearson 1895, Proceedings of the Royal Society of London"
     cost: ClassVar[float] = 0.4
 
-    def rank(self, X: np.ndarray, y: np.ndarray, count: int) -> np.ndarray:
-        return by_contrast(correlation, class_moments(X, y), count)
+    def rank_by(self, moments: Moments, count: int) -> np.ndarray:
+        return by_contrast(correlation, moments, count)

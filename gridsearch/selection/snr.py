@@ -4,12 +4,12 @@ from typing import ClassVar
 
 import numpy as np
 
-from gridsearch.core.moments import class_moments, signal_to_noise
+from gridsearch.core.moments import Moments, signal_to_noise
 from gridsearch.selection._ranking import best_first, by_contrast, contrasts, in_turns
-from gridsearch.selection.base import Selector
+from gridsearch.selection.base import MomentSelector
 
 
-class SNR(Selector):
+class SNR(MomentSelector):
     """Signal-to-noise ratio: the gap between the class means over the sum of their standard deviations.
 
     With several classes, each is set against the rest and they take turns.
@@ -27,8 +27,7 @@ class SNR(Selector):
 
     balanced: bool = False
 
-    def rank(self, X: np.ndarray, y: np.ndarray, count: int) -> np.ndarray:
-        moments = class_moments(X, y)
+    def rank_by(self, moments: Moments, count: int) -> np.ndarray:
         if not self.balanced:
             return by_contrast(signal_to_noise, moments, count)
         return in_turns([_both_signs(scores, count) for scores in contrasts(signal_to_noise, moments)], count)

@@ -4,12 +4,12 @@ from typing import ClassVar
 
 import numpy as np
 
-from gridsearch.core.moments import class_moments, welch_t
+from gridsearch.core.moments import Moments, welch_t
 from gridsearch.selection._ranking import by_contrast
-from gridsearch.selection.base import Selector
+from gridsearch.selection.base import MomentSelector
 
 
-class TTest(Selector):
+class TTest(MomentSelector):
     """The size of Welch's t. With several classes, each is set against the rest and they take turns.
 
     Parameters
@@ -21,5 +21,5 @@ class TTest(Selector):
     citation: ClassVar[str] = "Welch 1947, Biometrika"
     cost: ClassVar[float] = 0.4
 
-    def rank(self, X: np.ndarray, y: np.ndarray, count: int) -> np.ndarray:
-        return by_contrast(welch_t, class_moments(X, y), count)
+    def rank_by(self, moments: Moments, count: int) -> np.ndarray:
+        return by_contrast(welch_t, moments, count)

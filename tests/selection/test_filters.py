@@ -7,6 +7,7 @@ from sklearn.cluster import KMeans as ScikitKMeans
 from sklearn.feature_selection import f_classif
 from sklearn.metrics import mutual_info_score
 
+from gridsearch.core.moments import class_moments
 from gridsearch.selection import MRMR, SNR, Chi2, FTest, KMeansSNR, Pearson, Random, TTest, Variance
 from gridsearch.selection._kmeans import KMeans
 from gridsearch.selection.chi2 import chi_square
@@ -138,9 +139,11 @@ def test_mrmr_follows_its_definition(criterion, threshold, n_classes, n_samples)
 def test_moderation_pools_variances_as_far_as_they_are_alike():
     X, y = planted(n_samples=6, n_genes=2000, shift=0.0)
     gaps, plain = (X[y == 1].mean(0) - X[y == 0].mean(0)) ** 2, f_classif(X, y)[0]
-    np.testing.assert_allclose(moderated_f(X, y), gaps * 1.5, rtol=0.3)  # the true variance is 1 throughout
+    np.testing.assert_allclose(
+        moderated_f(class_moments(X, y)), gaps * 1.5, rtol=0.3
+    )  # the true variance is 1 throughout
     scales = np.random.default_rng(0).lognormal(sigma=0.5, size=2000)
-    used, observed = gaps * scales**2 * 1.5 / moderated_f(X * scales, y), gaps * scales**2 * 1.5 / plain
+    used, observed = gaps * scales**2 * 1.5 / moderated_f(class_moments(X * scales, y)), gaps * scales**2 * 1.5 / plain
     slope, intercept = np.polyfit(observed, used, 1)
     np.testing.assert_allclose(used, slope * observed + intercept)
     assert 0.2 < slope < 0.8

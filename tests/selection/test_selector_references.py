@@ -6,13 +6,18 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from gridsearch.core.moments import class_moments
 from gridsearch.selection import MRMR, Chi2
 from gridsearch.selection.chi2 import chi_square
 from gridsearch.selection.moderated_t import moderated_f
 from gridsearch.selection.relieff import relief_weights
 from tests.support import public_file
 
-SCORES = {"chi2": chi_square, "relieff": lambda X, y: relief_weights(X, y, 10), "moderated_f": moderated_f}
+SCORES = {
+    "chi2": chi_square,
+    "relieff": lambda X, y: relief_weights(X, y, 10),
+    "moderated_f": lambda X, y: moderated_f(class_moments(X, y)),
+}
 
 
 @cache
