@@ -156,7 +156,7 @@ def _hard_samples(subject: Subject) -> Named:
         caption = "The samples that the better half of the runs miscall most often, marked by their label."
         look: dict[str, Any] = {"names": table["sample"].tolist(), "by": "label", "kinds": subject.data.classes}
         draw = partial(charts.bars, value="error_rate", title="Wrong calls", text="{:.0%}".format, **look)
-        yield "hard_samples", Figure("Hard samples", caption, table, lambda rows: draw(rows.head(n_shown)))
+        yield "hard_samples", Figure("Hard samples", caption, table, lambda rows: draw(table=rows.head(n_shown)))
 
 
 def _pairs(table: pd.DataFrame) -> Canvas:
