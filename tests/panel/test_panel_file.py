@@ -212,6 +212,9 @@ def test_the_commands_from_a_sweep_to_calls_and_metrics(tmp_path):
     scored = cli(*command, "--samples", "sheet.csv", "--label", "truth", cwd=tmp_path)
     right = (calls["predicted"].to_numpy() == new["label"].to_numpy()).sum()
     assert f"Right in {right} of 60 labelled samples" in scored.stdout
+    cut = cli(*command, "--samples", "sheet.csv", "--label", "truth", "--label-pattern", "class1", cwd=tmp_path)
+    assert "of 30 labelled samples" in cut.stdout
+    assert "There is no file typo.csv." in cli(*command, "--samples", "typo.csv", cwd=tmp_path).stderr
 
 
 def test_no_command_writes_over_a_users_file(tmp_path):

@@ -163,3 +163,11 @@ def test_golubs_38_call_the_34_from_their_published_file_as_the_predefined_schem
         for column in "sample", "predicted", "score":
             assert calls[column].tolist() == wanted[column].tolist()
         assert panel.metrics(calls)["auc"] == pair.auc_x
+
+
+@pytest.mark.parametrize(
+    ("steps", "n_needed"), [("log2", 3), ("variance_filter", 3), ("log_cpm", 60), ("quantile", 60)]
+)
+def test_new_samples_need_only_the_genes_that_bear_on_a_call(tmp_path, steps, n_needed):
+    results = sweep(tmp_path, {"expression": intensities(), "preprocess": steps}, gene_counts=[3])
+    assert len(gridsearch.panel(results).needs) == n_needed

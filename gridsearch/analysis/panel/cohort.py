@@ -33,6 +33,9 @@ def read(data: Any, genes: np.ndarray, keys: Mapping[str, Any]) -> Dataset:
         data = data.to_frame("sample_1" if data.name is None else data.name).T.infer_objects()
     public = isinstance(data, str) and is_public(data) and not Path(data).is_file()
     source = DataSource.parse({"use" if public else "expression": data, **keys})
+    for file in source.files(Path()):
+        if not file.exists():
+            raise InputError(f"There is no file {file}. Check its name, and the folder that you are in.")
     spellings = {spelled for gene in genes.tolist() for spelled in (gene, gene.upper(), _loose(gene).upper())}
     samples = load_unlabelled(source, Path(), spellings | {gene.lower() for gene in spellings})
     if source.label is not None and not (samples.y != "").any():  # labels that were asked for must not go unnoticed

@@ -18,7 +18,7 @@ from gridsearch.core.errors import InputError, listing
 from gridsearch.core.keys import digest
 from gridsearch.core.moments import class_moments
 from gridsearch.data.dataset import Dataset
-from gridsearch.data.preprocessing import Frozen
+from gridsearch.data.preprocessing.base import Take
 from gridsearch.data.splits import Fold
 from gridsearch.engine.fold import FoldData
 from gridsearch.experiment.sweep import Sweep
@@ -89,15 +89,13 @@ def _fitted(results: Results, sweep: Sweep, number: int, data: Dataset) -> Panel
     cut = fold.cut(ranked, classifier.wants_scaling)
     model = classifier.learn(cut.training)
 
-    def frozen(columns: np.ndarray) -> Frozen:
-        return steps.freeze(data.X, data.codes, fold.preprocessing_seed, columns, among)
-
     columns = fold.kept[np.isin(fold.kept, ranked)]  # the order in which the classifier takes them
-    required = frozen(columns).needs
-    preprocessing = frozen(np.concatenate([columns, background_genes(seen.X, fold.kept, columns)]))
+    watched = np.concatenate([columns, background_genes(seen.X, fold.kept, columns)])
+    preprocessing = steps.freeze(data.X, data.codes, fold.preprocessing_seed, watched, among)
     raw = data.X.take(preprocessing.needs, axis=1)
     values = preprocessing.transform(raw, data.genes[preprocessing.needs], data.samples)
-    optional = ~np.isin(preprocessing.needs, required)
+    gene_by_gene = not any(isinstance(one, Take) for one in preprocessing.maps)  # else every input bears on a call
+    optional = gene_by_gene & (np.arange(raw.shape[1]) >= len(columns))
     means = class_moments(cut.training.X, data.codes).means
 
     row = results.runs_of(sweep).set_index("run").loc[run := str(results.run_ids[sweep][number])]
