@@ -47,7 +47,9 @@ def corrected_t_test(differences: np.ndarray, test_share: float) -> tuple[float,
     if abs(mean := differences.mean()) < 1e-10:
         return 0.0, 1.0
     error = np.sqrt((1 / len(differences) + test_share) * differences.var(ddof=1))
-    t = mean / error if error else np.copysign(np.inf, mean)
+    if error < 1e-10:  # equal differences give no variance to judge by: the sign test stands in
+        return float(np.copysign(np.inf, mean)), 2.0 ** (1 - len(differences))
+    t = mean / error
     return float(t), float(2 * stdtr(len(differences) - 1, -abs(t)))
 
 

@@ -46,3 +46,12 @@ running = together(
     click.option("--track/--no-track", default=True, help="Export to MLflow."),
     click.option("--report/--no-report", default=True, help="Write report.html."),
 )
+reading = together(
+    click.option("--annotations", type=path, help="A table of the probes' gene symbols."),
+    click.option("--collapse", type=click.Choice(["mean", "median", "max", "sum"]), help="Combine a symbol's probes."),
+    click.option("--orientation", type=click.Choice(["samples_in_rows", "genes_in_rows"]), help="If it is unclear."),
+    click.option("--sample-id", metavar="COLUMN", help="The column that names the samples."),
+    click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, if it is unclear."),
+    click.option("--worksheet", metavar="NAME", help="The worksheet of an Excel file."),
+    click.option("--layer", metavar="NAME", help="The layer of an AnnData file."),
+)

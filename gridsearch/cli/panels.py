@@ -19,16 +19,6 @@ if TYPE_CHECKING:
 
 _GENES_SHOWN = 20
 
-_reading = options.together(
-    click.option("--annotations", type=options.path, help="A table of the probes' gene symbols."),
-    click.option("--collapse", type=click.Choice(["mean", "median", "max", "sum"]), help="Combine a symbol's probes."),
-    click.option("--orientation", type=click.Choice(["samples_in_rows", "genes_in_rows"]), help="If it is unclear."),
-    click.option("--sample-id", metavar="COLUMN", help="The column that names the samples."),
-    click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, if it is unclear."),
-    click.option("--worksheet", metavar="NAME", help="The worksheet of an Excel file."),
-    click.option("--layer", metavar="NAME", help="The layer of an AnnData file."),
-)
-
 
 @click.command()
 @options.experiment
@@ -36,7 +26,7 @@ _reading = options.together(
 @click.option("--dataset", help="The dataset to train on, if there are several.")
 @click.option("--run", metavar="ID", help="Freeze this run instead of the recommended one.")
 @click.option("--shared-with", metavar="DATA", help="Use only genes that this data has too.")
-@_reading
+@options.reading
 @click.option("--log-model", is_flag=True, help="Log the panel as an MLflow model.")
 @options.tracking_uri
 def panel(
@@ -72,7 +62,7 @@ def panel(
 @click.option("--samples", type=options.path, help="A sample sheet that holds the labels.")
 @click.option("--label", help="The column or characteristic that holds the true classes.")
 @click.option("--label-pattern", metavar="REGEX", help="Cut the true classes from the sample names, or from --label.")
-@_reading
+@options.reading
 @click.option("--allow-shift", is_flag=True, help="Call samples even if they lie far from the training data.")
 @click.option("--trust", multiple=True, metavar="TYPE", help="Let the panel load this type, or FILE.py:Name.")
 def predict(

@@ -26,13 +26,14 @@ _TOP = 5
 @click.option("-o", "--output", type=options.path, default="experiment.toml", help="The file to write.")
 @click.option("--samples", type=options.path, help="A sample sheet that holds the labels.")
 @click.option("--label", help="The column or characteristic that holds the classes.")
-def init(data: Path | None, output: Path, samples: Path | None, label: str | None) -> None:
+@options.reading
+def init(data: Path | None, output: Path, **keys: Any) -> None:
     """Write a starter experiment, for DATA or for a bundled set."""
     if output.exists():
         raise InputError(f"{output} exists, and is left as it is. Name another file with -o.")
     from gridsearch.data.starter import starter_experiment
 
-    text = starter_experiment(data, output.absolute().parent, samples, label)
+    text = starter_experiment(data, output.absolute().parent, **{k: v for k, v in keys.items() if v is not None})
     output.parent.mkdir(parents=True, exist_ok=True)
     output.write_text(text, encoding="utf-8")
     click.echo(f"Wrote {output}. Read it, then: gridsearch run {output}")

@@ -52,17 +52,22 @@ kfold = {{ folds = {folds}, repeats = 5 }}
 """
 
 
-def starter_experiment(data: Path | None, folder: Path, samples: Path | None = None, label: str | None = None) -> str:
-    """The text of an experiment file in ``folder`` that runs as written: on ``data``, or else on a bundled set."""
+def starter_experiment(
+    data: Path | None, folder: Path, samples: Path | None = None, label: str | None = None, **reading: Any
+) -> str:
+    """The text of an experiment file in ``folder`` that runs as written: on ``data``, or else on a bundled set.
+
+    ``reading`` holds further keys of a dataset entry, such as ``orientation``.
+    """
     if data is None:
-        if samples is not None or label is not None:
-            raise InputError("A sample sheet or a label needs a data file. Give one.")
+        if samples is not None or label is not None or reading:
+            raise InputError("These options describe a data file. Give one.")
         dataset = load(DataSource(), folder, "alon")
         lines = ['# A bundled set. For your own data: expression = "my_data.csv" and label = "diagnosis".']
         return _text("alon", dataset, lines)
-    paths = {"expression": data, "samples": samples or _beside(data)}
+    paths = {"expression": data, "samples": samples or _beside(data), "annotations": reading.pop("annotations", None)}
     files = {key: path.absolute() for key, path in paths.items() if path is not None}
-    table = assemble(DataSource.parse(files | {"label": label}), folder, None)
+    table = assemble(DataSource.parse(files | reading | {"label": label}), folder, None)
     choices = _choices(table)
     rule = label or table.defaults.get("label") or labels.default_label(table) or next(iter(choices), None)
     if rule is None:
@@ -75,6 +80,7 @@ def starter_experiment(data: Path | None, folder: Path, samples: Path | None = N
     fewest = 3 if sum(size >= 3 for size in sizes.values()) >= 2 else 2
     rare = sorted(name for name, size in sizes.items() if size < fewest) if len(sizes) <= max(10, len(y) / 2) else []
     lines = [f"{key} = {_toml(_relative(path, folder))}" for key, path in files.items()]
+    lines += [f"{key} = {_toml(value)}" for key, value in reading.items()]
     lines.append(f"label = {_toml(rule)}  # {_comment(labels.sizes(y))}")
     others = [(other, values) for other, values in choices.items() if not np.array_equal(values, y)]
     lines += [f"# label = {_toml(other)}  # {_comment(labels.sizes(values))}" for other, values in others[:8]]
@@ -85,7 +91,7 @@ def starter_experiment(data: Path | None, folder: Path, samples: Path | None = N
         lines.append(f"group = {_toml(group)}  # the names suggest pairs; remove this if the number is no patient's")
     else:
         lines.append('# group = "patient"  # set this if a patient has several samples')
-    dataset = load(DataSource.parse(files | {"label": rule, "drop": rare, "group": group}), folder)
+    dataset = load(DataSource.parse(files | reading | {"label": rule, "drop": rare, "group": group}), folder)
     lines += [] if dataset.positive is None else [f"positive = {_toml(dataset.positive)}"]
     return _text(re.sub(r"[^A-Za-z0-9-]+", "_", data.name.split(".")[0]).strip("_-")[:60] or "data", dataset, lines)
 

@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 from gridsearch import InputError
-from gridsearch.analysis.comparisons import holm
+from gridsearch.analysis.comparisons import corrected_t_test, holm
 from gridsearch.analysis.stability import nogueira
 from tests.support import frame, planted, sweep
 
@@ -34,6 +34,11 @@ def test_classifiers_are_compared_and_one_split_says_nothing(tmp_path):
     assert results.compare("classifier")["verdict"].tolist() == ["knn is better"]
     assert results.compare("classifier", validation="holdout")["verdict"].tolist() == ["too few splits to say"]
     assert results.compare("selector").empty
+
+
+def test_equal_differences_on_few_splits_prove_nothing():
+    assert corrected_t_test(np.full(2, 0.1), 1)[1] == stats.binomtest(2, 2).pvalue == 0.5
+    assert corrected_t_test(np.full(10, 0.1), 1 / 9)[1] == stats.binomtest(10, 10).pvalue
 
 
 def test_holm():

@@ -108,3 +108,12 @@ def test_help_and_mistakes_import_nothing_heavy(tmp_path, arguments):
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "click" in imported and ("Usage" in done.stdout or "Did you mean 'knn'" in done.stderr)
     assert not imported & {"pandas", "sklearn", "numba", "dask", "mlflow", "scipy", "pyarrow", "matplotlib"}
+
+
+def test_init_takes_the_keys_that_a_file_needs(tmp_path):
+    rows = [["id", *(f"{kind}{n}" for kind in ("Tumor", "Normal") for n in range(4))]]
+    rows += [[f"g{gene}", *(f"{gene + n + 1},{100 + 37 * n * gene % 900}" for n in range(8))] for gene in range(3)]
+    (tmp_path / "odd.tsv").write_text("\n".join(map("\t".join, rows)))
+    assert cli("init", "odd.tsv", cwd=tmp_path).exit_code == 2
+    assert cli("init", "odd.tsv", "--orientation", "genes_in_rows", "--decimal", ",", cwd=tmp_path).exit_code == 0
+    assert "8 samples × 3 genes" in cli("check", "experiment.toml", cwd=tmp_path).stdout
