@@ -19,9 +19,9 @@ _LONGEST_REASON = 300
 
 @dataclass(frozen=True)
 class Address:
-    """A tracking URI, with the folder of results that it was given for."""
+    """A tracking URI, with the folder of results that it was given for. An empty one means that folder's database."""
 
-    uri: str = field(repr=False)
+    given: str = field(repr=False)
     out: Path
     is_option: bool = False
 
@@ -29,16 +29,22 @@ class Address:
     def of(cls, out: Path, tracking_uri: str | None) -> "Address":
         out = Path(out).expanduser().absolute()
         uri = (tracking_uri or os.environ.get("MLFLOW_TRACKING_URI", "")).strip()
-        address = cls(uri or sqlite_uri(out / "mlflow.db"), out, bool(tracking_uri))
-        if address.scheme == "file" or not re.match(r"[a-zA-Z][\w+.-]*://|databricks|arn:", address.uri):
+        address = cls(uri, out, bool(tracking_uri))
+        if uri.startswith("sqlite") and not re.match(r"sqlite[+\w]*:///(?!:memory:)[^?]", uri):
+            raise InputError(f"The tracking URI '{uri}' names no file. {_FORMS}")
+        if address.scheme == "file" or (uri and not re.match(r"[a-z][\w+.-]*://|databricks|arn:", uri)):
             raise InputError(f"The tracking URI '{address}' is neither a database nor a server. {_FORMS}")
         if address.scheme == "postgres":
             raise InputError(f"The tracking URI '{address}' should start with postgresql://.")
         return address
 
     @property
+    def uri(self) -> str:
+        return sqlite_uri(self.file) if self.file and not self.given else self.given
+
+    @property
     def scheme(self) -> str:
-        return re.split("[:+]", self.uri)[0].lower()
+        return re.split("[:+]", self.given or "sqlite")[0]
 
     @property
     def is_database(self) -> bool:
@@ -47,14 +53,13 @@ class Address:
     @property
     def file(self) -> Path | None:
         """The database's file, for SQLite."""
+        if not self.given:
+            return self.out / "mlflow.db"
         if self.scheme != "sqlite":
             return None
         from sqlalchemy import make_url
 
-        name = make_url(self.uri).database
-        if not name or name == ":memory:":
-            raise InputError(f"The tracking URI '{self.uri}' names no file. {_FORMS}")
-        return Path(name).absolute()
+        return Path(make_url(self.given).database or "").absolute()
 
     @property
     def artifacts(self) -> Path:
@@ -68,11 +73,11 @@ class Address:
         return shlex.join(["gridsearch", "ui", *([] if _near(self.out) == "results" else ["--out", _near(self.out)])])
 
     def __str__(self) -> str:
-        return _near(self.file) if self.uri.startswith("sqlite:///") and self.file else self.hiding(self.uri)
+        return _near(self.file) if self.scheme == "sqlite" and self.file else self.hiding(self.given)
 
     def hiding(self, text: str) -> str:
         """The text with stars for the URI's secrets, wherever they stand as they do in a URI."""
-        for secret in (part for match in _SECRETS.findall(self.uri) for part in match if part):
+        for secret in (part for match in _SECRETS.findall(self.given) for part in match if part):
             # An unescaped @ in a password makes libraries take its tail for the host, and print that.
             for form in (secret, unquote(secret), quote(secret, safe=""), secret.partition("@")[2]):
                 if form:

@@ -12,7 +12,7 @@ from gridsearch.core.keys import digest
 from gridsearch.outputs.progress import progress_bar
 from gridsearch.outputs.tracking import views
 from gridsearch.outputs.tracking.address import Address
-from gridsearch.outputs.tracking.destinations import opened, stamp_on_server
+from gridsearch.outputs.tracking.glance import stamp_of
 from gridsearch.outputs.tracking.lineage import Lineage, dataset_of, is_summary, scheme_label, scheme_of
 from gridsearch.outputs.tracking.records import STAMP, Destination, Held, now
 from gridsearch.outputs.tracking.runs import batches
@@ -39,9 +39,11 @@ class Exported:
 def export_to(address: Address, results: Results, verify: bool) -> Exported:
     name, report = results.experiment.name, _current_report(results)
     stamp = digest(results.stamp, report is not None)
-    nothing_new = Exported(address, sum(len(results.runs_of(sweep)) for sweep in results.study.sweeps))
-    if not verify and stamp_on_server(address, name) == stamp:
+    nothing_new = Exported(address, len(results.leaderboard()))
+    if not verify and stamp_of(address, name) == stamp:
         return nothing_new
+    from gridsearch.outputs.tracking.destinations import opened
+
     results.folder.mkdir(parents=True, exist_ok=True)
     with FileLock(results.folder / ".tracking.lock"), opened(address, name) as destination:
         tags = destination.tags()

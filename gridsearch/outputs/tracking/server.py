@@ -49,6 +49,7 @@ def serving(address: Address, port: int | None) -> Iterator[Running]:
     settings = {  # not among the arguments, where other users could read a password
         "MLFLOW_BACKEND_STORE_URI": sqlite_uri(address.file) if address.file else address.uri,
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+        "MLFLOW_ENABLE_AI_GATEWAY": "false",
     }
     inherited = {name: value for name, value in os.environ.items() if name != "MLFLOW_TRACKING_URI"}
     url = f"http://{_HOST}:{port}"

@@ -13,7 +13,9 @@ PREFIX = "mlflow.sharedViewState.gridsearch-"
 SUMMARIES = f"{PREFIX}summaries"
 _CURRENT = "tags.superseded IS NULL"
 _CHARTED_RUNS = 500
-_MOST_PARAMETERS = 4  # as axes of the parallel plot
+_MOST_SETTINGS = 24  # more do not fit on an axis of the parallel plot
+_NAME = "attributes.`Run Name`"
+_WIDTHS = {_NAME: 330, "params.`parameters`": 190, "params.`recommended`": 380, "tags.`genes`": 700}
 
 
 def views(results: "Results", labels: Mapping["Sweep", str], time: int) -> dict[str, str]:
@@ -48,8 +50,9 @@ def _leaderboard(results: "Results", sweep: "Sweep") -> dict[str, Any]:
     metric = results.rule.metric if sweep.scheme.has_auc or results.rule.metric != "auc" else "balanced_accuracy"
     scores = dict.fromkeys([metric, "accuracy", *(["auc"] if sweep.scheme.has_auc else []), "n_genes"])
     axes = [*(["preprocess"] if len(sweep.variants) > 1 else []), "selector", "classifier"]
+    settings = ["parameters"] if 1 < results.runs_of(sweep)["parameters"].nunique() <= _MOST_SETTINGS else []
     charts = [
-        {"type": "PARALLEL", "selectedParams": axes, "selectedMetrics": ["n_genes", metric]},
+        {"type": "PARALLEL", "selectedParams": [*axes, *settings], "selectedMetrics": ["n_genes", metric]},
         _scatter("n_genes", metric),
     ]
     if "C" in map(as_key, tuned(sweep)):
@@ -71,9 +74,21 @@ def _state(where: Sequence[str], order: str, columns: Sequence[str], charts: Seq
         "orderByKey": order,
         "orderByAsc": False,
         "selectedColumns": columns,
+        "columnOrder": [_NAME, *columns],
+        "columnWidths": {name: _WIDTHS.get(name, max(9 * len(name) - 60, 100)) for name in (_NAME, *columns)},
+        "runListHidden": True,
         "runsHiddenMode": "SHOW_ALL",
         "isAccordionReordered": True,
-        "compareRunSections": [{"uuid": "grid", "name": "The grid", "display": True, "isReordered": True}],
+        "compareRunSections": [
+            {
+                "uuid": "grid",
+                "name": "The best runs (load more in the table)",
+                "display": True,
+                "columns": 1,
+                "cardHeight": 440,
+            },
+            {"uuid": "bars", "name": "Model metrics", "display": False},  # MLflow's own: a bar per run and metric
+        ],
         "compareRunCharts": [{"uuid": f"chart{number}", **common, **chart} for number, chart in enumerate(charts)],
     }
 
