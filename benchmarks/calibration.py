@@ -24,9 +24,9 @@ PLANTED = 20
 CASES = {
     "noise": {"shift": 0, "permutations": 39},
     "noise, two samples per patient": {"shift": 0, "permutations": 39, "twins": True},
-    "weak signal": {"shift": 0.6},
-    "clear signal": {"shift": 0.87},
-    "strong signal": {"shift": 1.15},
+    "weak signal": {"shift": 0.7},
+    "clear signal": {"shift": 0.98},
+    "strong signal": {"shift": 1.3},
 }
 
 

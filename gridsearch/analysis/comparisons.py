@@ -21,7 +21,7 @@ def compare(search: Search, axis: str) -> pd.DataFrame:
     names = list(dict.fromkeys(methods[np.sort(runs)])) if search.can_pick else []
     means = _split_scores(search).groupby([methods[runs], contexts[runs]]).mean() if len(names) > 1 else pd.DataFrame()
     folds = [search.sweep.layout.folds[fold] for fold in search.folds]
-    test_share = np.mean([len(fold.test) for fold in folds]) / np.mean([len(fold.train) for fold in folds])
+    test_share = sum(len(fold.test) for fold in folds) / sum(len(fold.train) for fold in folds)
     rows = []
     for pair in combinations(names, 2):
         shared = means.loc[pair[0]].index.intersection(means.loc[pair[1]].index)

@@ -28,7 +28,7 @@ def nogueira(lists: Sequence[np.ndarray], n_genes: int) -> float:
 
 def on_half_samples(sweep: Sweep, seed: int) -> Sweep | None:
     """The sweep's selections on halves of the samples. Folds overlap so much that even noise looks stable on them."""
-    selections = [selection for selection in sweep.grid.selections if selection.count != "all"]
+    selections = [selection for selection in sweep.grid.selections if selection.gene_count != "all"]
     try:
         layout = Layout(HalfSamples().split(sweep.data, seed))
     except InputError:  # too few samples to halve

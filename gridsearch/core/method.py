@@ -4,7 +4,7 @@ import copy
 import dataclasses
 import inspect
 from functools import cache
-from typing import Annotated, Any, ClassVar, Self, dataclass_transform, get_type_hints
+from typing import Annotated, Any, ClassVar, Self, cast, dataclass_transform, get_type_hints
 
 import numpy as np
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
@@ -54,7 +54,7 @@ class Method(BaseEstimator):
     def checked(self) -> Self:
         """A copy whose parameters have their declared types. Raises ``InputError`` where one cannot."""
         twin = copy.copy(self)
-        for name, checker in _checkers(type(self)).items():
+        for name, checker in _checkers(cast(type, type(self))).items():
             value = getattr(self, name)
             try:
                 setattr(twin, name, checker.validate_python(value.item() if isinstance(value, np.generic) else value))

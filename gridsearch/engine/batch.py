@@ -10,6 +10,7 @@ A row holds one of three things, for the gene list ``selection``:
 """
 
 from collections.abc import Sequence
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -28,7 +29,7 @@ SCHEMA = pa.schema(
         "error": pa.string(),
     }
 )
-Batch = pa.RecordBatch
+Batch: TypeAlias = pa.RecordBatch
 
 _NOTHING = np.zeros(0)
 

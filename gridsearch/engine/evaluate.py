@@ -74,16 +74,16 @@ class _Evaluation:
         return self._started and perf_counter() > self._deadline
 
     def _scopes(self, role: str, label: str, settings: list[int], lists: list[int]) -> tuple[Hashable, ...]:
-        """What a guard may give up on: an entry on this data, these settings of it, and their runs on these labels."""
+        """The labels, and what a guard may give up on: an entry on this data, these settings of it, and their runs."""
         X, y = self._material.X, self._material.y
         entry = hash((role, label, X.shape, X[0].tobytes(), self._material.preprocessing.describe()))
-        return entry, (entry, *settings), (entry, tuple(settings), tuple(lists), hash(y.tobytes()))
+        return hash(y.tobytes()), entry, (entry, *settings), (entry, tuple(settings), tuple(lists))
 
     def _choose(self, job: Job, data: FoldData, selector: Setting, selections: dict[int, list[Solve]]) -> None:
         if not selections:
             return
         start = perf_counter()
-        counts = [self._grid.selections[selection].count for selection in selections]
+        counts = [self._grid.selections[selection].gene_count for selection in selections]
         try:
             lists = self._call(
                 selector.label,

@@ -23,7 +23,7 @@ class Selection(NamedTuple):
     """A selector at one gene count: one gene list in each fold."""
 
     selector: Setting[Selector]
-    count: Count
+    gene_count: Count
 
 
 @dataclass(frozen=True, eq=False)

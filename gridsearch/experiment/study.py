@@ -73,7 +73,8 @@ class Study:
 
     def _sweep(self, dataset: str, label: str, grid: Grid) -> Sweep:
         entry, scheme = self.experiment.schemes[label]
-        data, variants, findings = self.datasets[dataset], self.variants[dataset], []
+        data, variants = self.datasets[dataset], self.variants[dataset]
+        findings: list[Finding] = []
         with located(f"{entry.where}, on {dataset}"):
             if isinstance(scheme, CrossDataset):
                 has_own_steps = self.experiment.datasets[scheme.test].preprocess is not None

@@ -32,7 +32,7 @@ class Seen:
         """A mask of the genes that vary, and the class moments of those."""
         if self._moments is None:
             sizes, means, squares = class_moments(self._X, self.y, self._rows)
-            varies = squares.any(axis=0)
+            varies = np.asarray(squares.any(axis=0))
             if not varies.all():
                 varies |= (means != means[0]).any(axis=0)
                 means, squares = means.compress(varies, axis=1), squares.compress(varies, axis=1)

@@ -1,0 +1,121 @@
+"""Scale: the quickstart, two cores against one, a 5,000 × 20,000 dataset, and the large sweep.
+
+python -m benchmarks.scale [quickstart] [cores] [tall] [large]
+"""
+
+import os
+import sys
+import tempfile
+import threading
+import tomllib
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+import gridsearch
+from benchmarks import peers
+from benchmarks.cases import SVM, Case
+from benchmarks.common import GRIDSEARCH, ROOT, header, measured, row, timed, times
+from benchmarks.speed import experiment_of, our_sums, problem_of, time_peer
+
+LARGE = ROOT / "experiments/large_sweep.toml"
+
+
+def gigabytes(n_bytes):
+    return f"{n_bytes / 1e9:.2f} GB"
+
+
+def quickstart(folder):
+    header("Quickstart, with report and tracking", "Seconds", "Peak memory")
+    os.environ["NUMBA_CACHE_DIR"] = str(folder / "compiled")
+    for name, out in ("first run, compiling", "a"), ("in a new folder", "b"), ("again, finished", "b"):
+        seconds, own, child = measured(*GRIDSEARCH, "run", ROOT / "experiments/quickstart.toml", "--out", folder / out)
+        row(name, f"{seconds:.1f}", gigabytes(own + child))
+    del os.environ["NUMBA_CACHE_DIR"]
+
+
+def cores(folder):
+    keys = tomllib.loads(LARGE.read_text())
+    keys["datasets"] = {name: keys["datasets"][name] for name in ("alon", "golub")}
+    gridsearch.run(keys | {"validation": ["holdout"]}, folder / "warm", track=False, report=False)
+    header("The large sweep's grid on Alon and Golub", "One, seconds", "Two, seconds", "Ratio")
+    for kind in "threads", "workers":
+        one, two = (
+            timed(gridsearch.run, keys, folder / f"{kind}{n}", track=False, report=False, **{kind: n})[0]
+            for n in (1, 2)
+        )
+        row(kind, f"{one:.1f}", f"{two:.1f}", f"{one / two:.2f}×")
+
+
+def tall(folder):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(5000, 20_000)), np.arange(5000) % 2
+    X[y == 1, :50] += 0.4
+    ids = [
+        np.array([f"{kind}{n}" for n in range(size)], object) for kind, size in zip("gs", X.shape[::-1], strict=True)
+    ]
+    data = gridsearch.Dataset(X, np.array(["a", "b"], object)[y], *ids, "b")
+    model = replace(SVM, values=[0.001, 0.01, 0.1, 1])
+    case = Case("tall", "", model=model, counts=[10, 50, 200], scheme={"use": "kfold", "folds": 5})
+    header("5,000 × 20,000, one core", "Seconds", "Hand loop", "Peak memory of a process, in matrices", "Same calls")
+    for kind in "threads", "workers":
+        with Peak(children=kind == "workers") as peak:
+            options = {"track": False, "report": False, kind: 1}
+            seconds, results = timed(gridsearch.run, experiment_of(case, data), folder / kind, **options)
+        theirs, sums = time_peer(peers.hand_loop, problem_of(case, results.sweep()), 0)
+        same = np.mean(sums == our_sums(case, results, len(sums)))
+        row(kind, f"{seconds:.1f}", times(theirs / seconds), f"{peak.bytes / X.nbytes:.1f}", f"{same:.0%} of cells")
+
+
+class Peak(threading.Thread):
+    """Watches the resident memory of this process, or of the largest below it."""
+
+    def __init__(self, children):
+        super().__init__(daemon=True)
+        self.children, self.bytes, self.done = children, 0, threading.Event()
+
+    def run(self):
+        while not self.done.wait(0.05):
+            try:
+                processes = psutil.Process().children(recursive=True) if self.children else [psutil.Process()]
+                self.bytes = max([self.bytes, *(one.memory_info().rss for one in processes)])
+            except psutil.Error:
+                continue
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *error):
+        self.done.set()
+
+
+def large(folder):
+    header("The large sweep, with report and tracking", "Seconds", "Peak memory")
+    for name in "first run", "again, finished":
+        seconds, own, child = measured(*GRIDSEARCH, "run", LARGE, "--out", folder)
+        row(name, f"{seconds:.0f}", gigabytes(own + child))
+    os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
+    from mlflow import MlflowClient
+    from sqlalchemy import create_engine, text
+
+    uri = f"sqlite:///{folder}/mlflow.db"
+    client = MlflowClient(uri)
+    experiment = client.get_experiment_by_name("large_sweep").experiment_id
+    wanted = "params.dataset = 'golub' and params.selector = 'mrmr' and metrics.n_genes <= 20"
+    seconds, found = timed(client.search_runs, [experiment], wanted, max_results=100, order_by=["metrics.auc DESC"])
+    row(f"a filtered, sorted search ({len(found)} runs)", f"{seconds:.2f}", "")
+    with create_engine(uri).connect() as connection:
+        runs = connection.scalar(text("SELECT count(*) FROM tags WHERE key = 'kind' AND value = 'run'"))
+    disk = {name: sum(f.stat().st_size for f in folder.glob(name)) for name in ("_store/*/*", "mlflow.db")}
+    print(f"\n{runs:,} runs in MLflow. Disk:", {name: gigabytes(size) for name, size in disk.items()})
+
+
+if __name__ == "__main__":
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    for benchmark in quickstart, cores, tall, large:
+        if benchmark.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            with tempfile.TemporaryDirectory() as name:
+                benchmark(Path(name))
