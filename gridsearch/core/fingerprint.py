@@ -38,6 +38,8 @@ def describe(value: Any, seen: tuple[int, ...] = ()) -> Any:
         return inner([value.func, value.args, value.keywords])
     if isinstance(value, np.ufunc):
         return f"numpy.{value.__name__}"
+    if hasattr(value, "cache_info") and hasattr(value, "__wrapped__"):  # under functools.cache
+        return inner(value.__wrapped__)
     if inspect.ismethod(value):
         return inner([value.__func__, value.__self__])
     if inspect.isclass(value) or inspect.isroutine(value) or inspect.ismodule(value):
