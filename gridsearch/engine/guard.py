@@ -24,7 +24,7 @@ _HANG, _CRASH = 20, 1  # strikes: a crash wastes far less time
 _MOST_STRIKES = (6 * _HANG, 3 * _HANG, 2 * _HANG)  # in a row: for an entry, one of its settings, one of its runs
 _TICK = 0.1
 
-Scopes = Callable[[], tuple[Hashable, ...]]  # a call's entry, setting and run
+Scopes = Callable[[], tuple[Hashable, ...]]  # a call's class labels, then its entry, setting and run
 
 
 class Stopped(Exception):
@@ -92,7 +92,7 @@ class Guard(Unguarded):
         self._pinned: frozenset[int] = frozenset()
         self._warm: set[int] = set()
         self._strikes: Counter[Hashable] = Counter()
-        self._last: dict[Hashable, str] = {}
+        self._last: dict[Hashable, tuple[Hashable, str]] = {}  # the labels and the reason of the latest strike
 
     def suspect(self, ever: Iterable[int], in_this_task: Iterable[int]) -> None:
         for method in ever:
@@ -112,10 +112,12 @@ class Guard(Unguarded):
         finally:
             self.clock.stop()
 
-    def _on_probation(self, method: int, scopes: tuple[Hashable, ...], function: Callable[[], Any]) -> Any:
+    def _on_probation(self, method: int, about: tuple[Hashable, ...], function: Callable[[], Any]) -> Any:
+        labels, *scopes = about
         for scope, most in zip(scopes, _MOST_STRIKES, strict=True):
-            if self._strikes[scope] >= most:
-                raise Stopped(f"{self._last[scope]} It did so time after time, so this cell was not tried.")
+            # Each permutation of the labels gets a try of its own, or later ones would search a smaller grid.
+            if self._strikes[scope] >= most and self._last[scope][0] == labels:
+                raise Stopped(f"{self._last[scope][1]} It did so time after time, so this cell was not tried.")
         strikes, result = self._in_fork(method, function)
         if strikes == _CRASH and ending(-signal.SIGKILL) in str(result):  # perhaps another's doing
             strikes, result = self._in_fork(method, function)
@@ -123,7 +125,7 @@ class Guard(Unguarded):
         for scope in scopes:
             if strikes:
                 self._strikes[scope] += strikes
-                self._last[scope] = str(result)
+                self._last[scope] = labels, str(result)
             else:
                 self._strikes.pop(scope, None)
         if isinstance(result, Stopped):

@@ -1,11 +1,14 @@
 """Objects as bytes for another process: users' own code travels by value, and arrays are never copied whole."""
 
 import functools
+import inspect
 import io
 import pickle
 import struct
 import sys
+import threading
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack, suppress
 from importlib import import_module
 from types import FunctionType, ModuleType
 from typing import Any
@@ -20,6 +23,7 @@ _ALIGNMENT = 64
 _CHUNK = 4_000_000
 _Cached = type(functools.cache(len))
 _is_own = functools.lru_cache(maxsize=1024)(is_own)
+_pickling = threading.Lock()  # which modules go by value is one setting for all threads
 
 
 def dumps(value: Any) -> bytes:
@@ -71,7 +75,7 @@ def _release_of(module: ModuleType | None) -> str:
 class _Pickler(cloudpickle.Pickler):
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
-        self.registered: list[ModuleType] = []
+        self.undo = ExitStack()
         self.packages: set[str] = set()
 
     def reducer_override(self, value: Any) -> Any:
@@ -84,8 +88,18 @@ class _Pickler(cloudpickle.Pickler):
                 return _cached, (value.__wrapped__, value.cache_parameters())
             elif module and name not in cloudpickle.list_registry_pickle_by_value():
                 cloudpickle.register_pickle_by_value(module)
-                self.registered.append(module)
+                self.undo.callback(cloudpickle.unregister_pickle_by_value, module)
+            if isinstance(value, type) and _is_own(module):
+                self._evaluate_annotations(value)
         return super().reducer_override(value)
+
+    def _evaluate_annotations(self, own: type) -> None:
+        """A method's parameters are checked by them, and as text they would need the module, which stays here."""
+        written = inspect.get_annotations(own)
+        if any(isinstance(hint, str) for hint in written.values()):
+            with suppress(Exception):  # names that only a type checker knows
+                own.__annotations__ = inspect.get_annotations(own, eval_str=True)
+                self.undo.callback(setattr, own, "__annotations__", written)
 
 
 def _cached(function: Callable[..., Any], parameters: dict[str, Any]) -> Any:
@@ -97,14 +111,12 @@ def _dump(value: Any, out_of_band: Callable[[pickle.PickleBuffer], None] | None)
     file = io.BytesIO()
     pickler = _Pickler(file, protocol=5, buffer_callback=out_of_band)
     try:
-        pickler.dump(value)
+        with _pickling, pickler.undo:
+            pickler.dump(value)
     except (pickle.PicklingError, TypeError, ValueError, RuntimeError) as error:
         raise InputError(
             f"A method of yours cannot be sent to other processes ({error}). "
             "Make that object inside the function that uses it, or run on threads."
         ) from None
-    finally:
-        for module in pickler.registered:
-            cloudpickle.unregister_pickle_by_value(module)
     libraries = pickler.packages - {"gridsearch", "cloudpickle", *sys.stdlib_module_names} if out_of_band else ()
     return file.getvalue(), {name: _release_of(sys.modules.get(name)) for name in libraries}
