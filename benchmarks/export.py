@@ -48,19 +48,15 @@ def timed(call):
     return value, time.perf_counter() - wall, time.process_time() - cpu
 
 
-def pages(client, experiment_id):
-    token = None
-    while True:
-        page = client.search_runs([experiment_id], "tags.kind = 'run'", max_results=5000, page_token=token)
-        yield from page
-        if not (token := page.token):
-            return
+def every_run(client, experiment_id, schemes):
+    for scheme in schemes:
+        yield from client.search_runs([experiment_id], f"params.validation = '{scheme}' and tags.kind = 'run'", 1, 2000)
 
 
 def read_back(client, experiment_id, board):
     """Every run, through the public client, against the leaderboard. Returns some of them."""
     rows, some = {row["run"]: row for row in board.to_dict("records")}, []
-    for run in pages(client, experiment_id):
+    for run in every_run(client, experiment_id, board["validation"].unique()):
         row = rows.pop(run.data.tags["run"])
         assert all(run.data.metrics[metric] == row[metric] for metric in METRICS), row["run"]
         assert all(run.data.params[axis] == str(row[axis]) for axis in ("selector", "gene_count", "parameters"))

@@ -211,7 +211,7 @@ class _Work:
             from gridsearch.outputs.tracking import export
 
             try:
-                results.tracked = export(results, tracking_uri)
+                results.tracked = export(results, tracking_uri, progress=self.progress)
             except (RunError, InputError) as error:
                 results.tracking_error = str(error)
                 warnings.warn(str(error), TrackingWarning, stacklevel=3)

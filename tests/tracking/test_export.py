@@ -9,7 +9,7 @@ import pytest
 import gridsearch
 from gridsearch.classification import KNN
 from gridsearch.outputs import tracking
-from gridsearch.outputs.tracking import destinations, runs, views
+from gridsearch.outputs.tracking import database, destinations, views
 from gridsearch.outputs.tracking.gene_lists import genes_tag
 from tests.support import cli, experiment, frame, planted, sweep
 from tests.tracking.support import Tracked, write_experiment
@@ -37,7 +37,7 @@ def saved_views(tracked):
 
 
 def test_every_kind_of_run_reads_back_whole(tmp_path, route, monkeypatch):
-    monkeypatch.setattr(runs, "_MOST_RUNS", 3)
+    monkeypatch.setattr(database.Database, "batch_runs", 3)
     validation = {"nested": {"folds": 3}, "paper": {"use": "kfold", "folds": 3, "select_on": "all_samples"}}
     data = {"expression": frame(*planted(shift=1)), "preprocess": {"raw": [], "cut": [{"use": "clip", "low": 0}]}}
     classifiers = {"linear_svm": {"C": [1]}, "knn": {"k": [3]}}
@@ -154,6 +154,15 @@ def test_what_the_user_deleted_breaks_nothing(tmp_path, route):
     assert tracking.export(results).n_new == 2
     Tracked(tmp_path).assert_shows(results)
     assert tracked.client.get_experiment(tracked.id).lifecycle_stage == "deleted"
+
+
+def test_track_puts_back_the_shared_files_that_are_gone(tmp_path):
+    results = exported(tmp_path)
+    tracked = Tracked(tmp_path)
+    shutil.rmtree(next(tmp_path.glob("mlartifacts/*/genes/*")))
+    gridsearch.track(results)
+    for run in tracked.runs():
+        tracked.assert_has_genes(results, run)
 
 
 def test_the_summary_carries_the_answer_and_the_permutation_test(tmp_path):

@@ -18,8 +18,8 @@ from tests.tracking.support import Tracked, write_experiment
 # Ends as by `kill -9` in the middle of the second batch's transaction, with part of it already in the file.
 KILLED = """
 import os, signal, gridsearch
-from gridsearch.outputs.tracking import database, runs
-runs._MOST_RUNS, database._CACHE_KB, real, batches = 1, 1, database.Database._run, []
+from gridsearch.outputs.tracking import database
+database.Database.batch_runs, database._CACHE_KB, real, batches = 1, 1, database.Database._run, []
 def dying(self, statement, *values):
     batches.extend([1] * statement.startswith("INSERT INTO runs"))
     if len(batches) == 2 and statement.startswith("INSERT INTO latest_metrics"):

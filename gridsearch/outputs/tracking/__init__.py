@@ -12,7 +12,9 @@ if TYPE_CHECKING:
     from gridsearch.outputs.tracking.exporting import Exported
 
 
-def export(results: "Results", tracking_uri: str | None = None, *, verify: bool = False) -> "Exported":
+def export(
+    results: "Results", tracking_uri: str | None = None, *, verify: bool = False, progress: bool | None = None
+) -> "Exported":
     """Add the runs that MLflow lacks, and bring its summaries and views up to date.
 
     An experiment that is marked as holding these very results is taken at its word, unless ``verify`` is set.
@@ -21,7 +23,7 @@ def export(results: "Results", tracking_uri: str | None = None, *, verify: bool 
 
     address = Address.of(results.out, tracking_uri)
     with address.explaining("The results are safe, and `gridsearch track` completes the export."):
-        return export_to(address, results, verify)
+        return export_to(address, results, verify, progress)
 
 
 def client_for(out: Path, tracking_uri: str | None, name: str) -> tuple["MlflowClient", str]:

@@ -1,6 +1,6 @@
 """The public route, run by run: for servers, and for databases whose tables are not the known ones."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -14,6 +14,7 @@ from gridsearch.outputs.tracking.records import (
     NOTE,
     SUPERSEDED,
     Batch,
+    Files,
     Held,
     retired_name,
     write_files,
@@ -27,6 +28,8 @@ class Client:
 
     A run is created with its basis and ended last, so one that was cut short is found and completed, not doubled.
     """
+
+    batch_runs = 50
 
     def __init__(self, uri: str, name: str, location: str | None = None) -> None:
         self._client = new_client(uri)
@@ -79,6 +82,9 @@ class Client:
                 synchronous=True,
             )
             self._client.set_terminated(run_id, end_time=about["time"])
+
+    def mend(self, files_of: Callable[[str], Files | None]) -> None:
+        """Here no folder is shared, so none goes with another run."""
 
     def mark(self, ids: Sequence[str], superseded: bool) -> None:
         for run_id in ids:

@@ -2,7 +2,7 @@
 
 import os
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -17,6 +17,7 @@ from gridsearch.outputs.tracking.address import Address
 from gridsearch.outputs.tracking.library import OFFLINE
 from gridsearch.outputs.tracking.records import (
     BASIS,
+    GENES_FILE,
     GENES_RUN,
     SUPERSEDED,
     Batch,
@@ -28,11 +29,14 @@ from gridsearch.outputs.tracking.records import (
 )
 
 _SEARCHED = ("runs", "params", "tags", "latest_metrics")
+_LOCATIONS = {"runs": "artifact_uri", "logged_models": "artifact_location", "experiments": "artifact_location"}
 _CACHE_KB = 64_000
 
 
 class Database:
     """An experiment in SQLite or PostgreSQL. See ``Destination``."""
+
+    batch_runs = 5000
 
     def __init__(self, connection: sa.Connection, address: Address, name: str) -> None:
         self._connection, self._address = connection, address
@@ -101,6 +105,17 @@ class Database:
                 self._run(f"INSERT INTO {table} (key, value, run_uuid, timestamp, step, is_nan) {values}", key)
         self._run("DROP TABLE staged")
         self._connection.commit()
+
+    def mend(self, files_of: Callable[[str], Files | None]) -> None:
+        query = "SELECT artifact_uri, value FROM runs JOIN tags USING (run_uuid) WHERE key = ? AND experiment_id = ?"
+        sharing: dict[str, list[str]] = {}
+        for location, basis in self._run(query, BASIS, self._id):
+            sharing.setdefault(location, []).append(basis)
+        for location, bases in sharing.items():
+            if not (folder := _local(location)) or (folder / GENES_FILE).exists():
+                continue
+            if files := next(filter(None, map(files_of, bases)), None):
+                write_files(folder, files)
 
     def mark(self, ids: Sequence[str], superseded: bool) -> None:
         insert = "INSERT INTO tags (key, run_uuid, value) VALUES (?, ?, 'true') ON CONFLICT DO NOTHING"
@@ -178,10 +193,9 @@ def follow_move(connection: sa.Connection, address: Address) -> None:
         if not was or was.parent.name != address.artifacts.name or not (here := address.artifacts / was.name).is_dir():
             continue
         if here.as_uri() != old and not (was.exists() and was.samefile(here)):
-            move = "UPDATE runs SET artifact_uri = replace(artifact_uri, ?, ?) WHERE experiment_id = ?"
-            connection.exec_driver_sql(move, (old, here.as_uri(), number))
-            move = "UPDATE experiments SET artifact_location = ? WHERE experiment_id = ?"
-            connection.exec_driver_sql(move, (here.as_uri(), number))
+            for table, column in _LOCATIONS.items():
+                move = f"UPDATE {table} SET {column} = replace({column}, ?, ?) WHERE experiment_id = ?"
+                connection.exec_driver_sql(move, (old, here.as_uri(), number))
     connection.commit()
 
 

@@ -1,6 +1,8 @@
 """Bringing one MLflow experiment in line with the results. Cut short anywhere, it goes on from there next time."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -9,12 +11,14 @@ from filelock import FileLock
 from gridsearch.analysis.results import Results
 from gridsearch.analysis.wording import counted
 from gridsearch.core.keys import digest
+from gridsearch.experiment.sweep import Sweep
 from gridsearch.outputs.progress import progress_bar
 from gridsearch.outputs.tracking import views
 from gridsearch.outputs.tracking.address import Address
+from gridsearch.outputs.tracking.gene_lists import GeneLists
 from gridsearch.outputs.tracking.glance import stamp_of
-from gridsearch.outputs.tracking.lineage import Lineage, dataset_of, is_summary, scheme_label, scheme_of
-from gridsearch.outputs.tracking.records import STAMP, Destination, Held, now
+from gridsearch.outputs.tracking.lineage import Lineage, dataset_of, is_summary, run_of, scheme_label, scheme_of
+from gridsearch.outputs.tracking.records import STAMP, Destination, Files, Held, now
 from gridsearch.outputs.tracking.runs import batches
 from gridsearch.outputs.tracking.summary import summary
 
@@ -36,7 +40,7 @@ class Exported:
     __repr__ = __str__
 
 
-def export_to(address: Address, results: Results, verify: bool) -> Exported:
+def export_to(address: Address, results: Results, verify: bool, progress: bool | None) -> Exported:
     name, report = results.experiment.name, _current_report(results)
     stamp = digest(results.stamp, report is not None)
     nothing_new = Exported(address, len(results.leaderboard()))
@@ -53,7 +57,9 @@ def export_to(address: Address, results: Results, verify: bool) -> Exported:
             destination.set_tags({STAMP: None})
         lineage, held = Lineage(results), destination.held()
         n_superseded, standing = _supersede(destination, lineage, held)
-        n_new = _add(destination, results, lineage, held, stamp, report)
+        if verify:
+            destination.mend(_gene_files(results, lineage))
+        n_new = _add(destination, results, lineage, held, stamp, report, progress)
         destination.tidy()
         wanted = views.views(results, {sweep: scheme_label(sweep) for sweep in results.study.sweeps}, now())
         kept = {views.PREFIX + scheme_of(run.basis) for run in standing} | set(wanted)
@@ -76,15 +82,22 @@ def _supersede(destination: Destination, lineage: Lineage, held: list[Held]) -> 
 
 
 def _add(
-    destination: Destination, results: Results, lineage: Lineage, held: list[Held], stamp: str, report: Path | None
+    destination: Destination,
+    results: Results,
+    lineage: Lineage,
+    held: list[Held],
+    stamp: str,
+    report: Path | None,
+    progress: bool | None,
 ) -> int:
     known = {run.basis for run in held}  # with those that the user deleted, which stay so
     new = {sweep: np.array([basis not in known for basis in bases], bool) for sweep, bases in lineage.bases.items()}
     total = int(sum(one.sum() for one in new.values()))
-    with progress_bar("runs to MLflow", total, None if total else False) as advance:
+    with progress_bar("runs to MLflow", total, progress) as advance:
         for sweep, is_new in new.items():
             if is_new.any():
-                for batch in batches(results, sweep, results.runs_of(sweep)[is_new], lineage.bases[sweep][is_new]):
+                rows, bases = results.runs_of(sweep)[is_new], lineage.bases[sweep][is_new]
+                for batch in batches(results, sweep, rows, bases, destination.batch_runs):
                     destination.add(batch)
                     advance(len(batch.about))
             if sweep is results.sweep(sweep.dataset):  # while its calls are still in memory
@@ -103,6 +116,23 @@ def _summarise(
     for run in older:
         if run is not current:
             destination.delete(run.id)
+
+
+def _gene_files(results: Results, lineage: Lineage) -> Callable[[str], Files | None]:
+    """For mending: `mlflow gc` removes a deleted run's folder, though other runs share it."""
+    sweeps = {basis: sweep for sweep, bases in lineage.bases.items() for basis in bases}
+
+    @lru_cache(maxsize=1)
+    def lists_of(sweep: Sweep) -> GeneLists:
+        return GeneLists(results.search(sweep))
+
+    def files_of(basis: str) -> Files | None:
+        if basis not in sweeps:
+            return None
+        (number,) = np.flatnonzero(results.run_ids[sweeps[basis]] == run_of(basis))
+        return lists_of(sweeps[basis]).of(int(number)).files
+
+    return files_of
 
 
 def _current_report(results: Results) -> Path | None:

@@ -9,7 +9,7 @@ import numpy as np
 from gridsearch.analysis.genes import by_frequency, named
 from gridsearch.analysis.search import Search
 from gridsearch.data.spreadsheet import as_cells
-from gridsearch.outputs.tracking.records import LONGEST_TAG, Files
+from gridsearch.outputs.tracking.records import GENES_FILE, LONGEST_TAG, Files
 
 CUT = "…"
 
@@ -34,7 +34,7 @@ class GeneLists:
         if genes.max() >= len(self._ids):  # a transformer's features are numbered after the genes
             self._name(genes.max() + 1)
         rows = zip(self._about[genes], map(_rounded, frequencies.tolist()), map(_rounded, ranks.tolist()), strict=True)
-        files = {"genes.csv": _lines([self._header, *map(",".join, rows)]), "genes_by_fold.csv": self._by_fold(lists)}
+        files = {GENES_FILE: _lines([self._header, *map(",".join, rows)]), "genes_by_fold.csv": self._by_fold(lists)}
         return GeneList(genes_tag(self._ids[genes[: self._search.n_genes[run]]].tolist()), files)
 
     def _by_fold(self, lists: Sequence[np.ndarray]) -> bytes:

@@ -40,7 +40,7 @@ class Lineage:
             if run.deleted or is_summary(run):
                 continue
             trust = 3 if run.basis in current else self._trust(run)
-            run_id = next(_pairs(run.basis))[1]
+            run_id = run_of(run.basis)
             if trust > by_id.get(run_id, (0,))[0]:
                 by_id[run_id] = trust, run
         return [run for _, run in by_id.values()]
@@ -86,6 +86,10 @@ class Lineage:
 
 def is_summary(run: Held) -> bool:
     return run.basis.startswith(_SUMMARY)
+
+
+def run_of(basis: str) -> str:
+    return basis.partition(" ")[0].partition(":")[2]
 
 
 def dataset_of(basis: str) -> str:

@@ -1,7 +1,7 @@
 """What passes between the export and the place that it writes to."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Protocol
@@ -13,6 +13,7 @@ BASIS = "mlflow.gridsearch.basis"
 STAMP = "mlflow.gridsearch.stamp"
 SUPERSEDED = "superseded"
 GENES_RUN = "genes_run"
+GENES_FILE = "genes.csv"
 NOTE = "mlflow.note.content"
 LONGEST_NAME, LONGEST_PARAM, LONGEST_TAG = 250, 6000, 8000
 
@@ -46,6 +47,7 @@ class Destination(Protocol):
     """One experiment, in a database or behind MLflow's client."""
 
     experiment_id: str
+    batch_runs: int  # about how many runs ``add`` likes at once
 
     def tags(self) -> dict[str, str]:
         """The experiment's own tags."""
@@ -57,6 +59,9 @@ class Destination(Protocol):
         """The runs that were exported whole, oldest first."""
 
     def add(self, batch: Batch) -> None: ...
+
+    def mend(self, files_of: Callable[[str], Files | None]) -> None:
+        """Put back the shared files that are gone. ``files_of`` gives those of the run with this basis, if it can."""
 
     def mark(self, ids: Sequence[str], superseded: bool) -> None: ...
 

@@ -17,12 +17,11 @@ from gridsearch.experiment.sweep import Sweep
 from gridsearch.outputs.tracking.gene_lists import CUT, GeneList, GeneLists
 from gridsearch.outputs.tracking.records import BASIS, LONGEST_NAME, LONGEST_PARAM, Batch, now
 
-_MOST_RUNS = 5000  # per batch, which is also the most that a killed export loses
-_MOST_BYTES = 40_000_000
+_MOST_BYTES = 40_000_000  # of gene lists in one batch
 _NAMED_BY = ("preprocess", "selector", "gene_count", "n_genes", "classifier", "parameters")
 
 
-def batches(results: Results, sweep: Sweep, rows: pd.DataFrame, bases: np.ndarray) -> Iterator[Batch]:
+def batches(results: Results, sweep: Sweep, rows: pd.DataFrame, bases: np.ndarray, most: int) -> Iterator[Batch]:
     """These rows of a sweep's leaderboard, with one gene list for all the runs of a selection."""
     ids, grid = results.run_ids[sweep], sweep.grid
     numbers = pd.Index(ids).get_indexer(rows["run"])
@@ -43,7 +42,7 @@ def batches(results: Results, sweep: Sweep, rows: pd.DataFrame, bases: np.ndarra
         places += members.tolist()
         folders += [folder] * len(members)
         size += sum(map(len, genes.files.values())) + len(genes.tag) * len(members)
-        if len(places) >= _MOST_RUNS or size >= _MOST_BYTES:
+        if len(places) >= most or size >= _MOST_BYTES:
             yield _batch(sweep, rows.iloc[places], folders, lists)
             lists, places, folders, size = {}, [], [], 0
     if places:

@@ -58,15 +58,17 @@ def serving(address: Address, port: int | None) -> Iterator[Running]:
         process = subprocess.Popen(
             command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=inherited | OFFLINE | settings
         )
+        family: list[psutil.Process] = []
         try:
             deadline = time.monotonic() + _START_SECONDS
             while (found := _own_links(session, url)) is None:
                 if process.poll() is not None or time.monotonic() > deadline:
                     raise _ended(log, address)
                 time.sleep(0.1)
+            family += psutil.Process(process.pid).children(recursive=True)  # who would be lost if their parent died
             yield Running(url, found, process, log, address)
         finally:
-            _stop(process)
+            _stop(process, family)
 
 
 def links_on(address: Address) -> Links:
@@ -120,13 +122,12 @@ def _ended(log: IO[str], address: Address) -> RunError:
     return RunError(f"MLflow's server is not running. Its last words: {last[-600:]}")
 
 
-def _stop(process: subprocess.Popen) -> None:
-    family: list[psutil.Process] = []
+def _stop(process: subprocess.Popen, family: list[psutil.Process]) -> None:
     with suppress(psutil.Error):
         if process.poll() is None:
             parent = psutil.Process(process.pid)
             parent.suspend()  # so that it starts no child between the count and the end
-            family = parent.children(recursive=True)
+            family = list({*family, *parent.children(recursive=True)})
     process.kill()
     process.wait()
     try:

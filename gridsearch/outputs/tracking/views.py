@@ -20,7 +20,7 @@ _WIDTHS = {_NAME: 330, "params.`parameters`": 190, "params.`recommended`": 380, 
 
 def views(results: "Results", labels: Mapping["Sweep", str], time: int) -> dict[str, str]:
     """Experiment tags: the summaries' view, and one for each dataset under each scheme."""
-    states = {SUMMARIES: ("Summaries", _summaries(), None)}
+    states: dict[str, tuple[str, dict[str, Any], str | None]] = {SUMMARIES: ("Summaries", _summaries(), None)}
     for sweep, label in labels.items():
         name = f"{sweep.dataset}: {sweep.validation}{' (optimistic)' if sweep.scheme.optimistic else ''}"
         states[PREFIX + label] = name, _leaderboard(results, sweep), sweep.dataset
