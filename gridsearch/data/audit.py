@@ -9,9 +9,6 @@ import pandas as pd
 from gridsearch.core.errors import listing
 from gridsearch.data import names as known
 from gridsearch.data.dataset import Dataset, Finding
-from gridsearch.data.duplicates import duplicates_between
-
-__all__ = ["Scale", "audit", "duplicates_between", "value_scale"]
 
 Scale = Literal["raw", "logged", "counts"]
 _SCALES = {"raw": "raw (not logged)", "logged": "logged or standardised", "counts": "read counts"}

@@ -21,11 +21,16 @@ def move_to_sheet(table: Table, chosen: np.ndarray) -> None:
 
 
 def counts_rows(X: np.ndarray) -> np.ndarray:
-    """Which columns go up by one from each row to the next."""
+    """Which columns go up by one from row to row, or, at the table's edges, did before rows were sorted or dropped."""
     found = np.zeros(X.shape[1], bool)
     if len(X) >= 6:
         suspects = np.flatnonzero((X[1] - X[0] == 1) & (X[2] - X[1] == 1))
         found[suspects] = (np.diff(X[:, suspects], axis=0) == 1).all(axis=0)
+    if len(X) >= 12:
+        edges = np.arange(-5, 5) % X.shape[1]
+        steps, sorted_steps = np.diff(X[:, edges], axis=0), np.diff(np.sort(X[:, edges], axis=0), axis=0)
+        rising = ((steps >= 1) & (steps == np.floor(steps))).all(axis=0) & (steps.mean(axis=0) < 2)
+        found[edges] |= rising | (sorted_steps == 1).all(axis=0)
     return found
 
 
@@ -36,7 +41,7 @@ def set_aside(table: Table, y: np.ndarray, groups: np.ndarray | None, are_genes:
     if groups is not None and len(X) - (n_groups := len(set(groups))) >= 5:
         numbers = _recodes(X, groups, fewest=max(2, 0.9 * n_groups))
     strays = _whole_among_fractions(X)
-    for position in np.flatnonzero(strays & ~copies):
+    for position in np.flatnonzero((strays | _steady_in_classes(X, y)) & ~copies):
         copies[position] = _nearly_recodes(X[:, position], y)
     if not (copies | numbers | strays).any():
         return
@@ -72,6 +77,23 @@ def _recodes(X: np.ndarray, values: np.ndarray, fewest: float) -> np.ndarray:
     levels = 1 + (np.diff(np.sort(X[np.ix_(firsts, suspects)], axis=0), axis=0) > 0).sum(axis=0)
     found = np.zeros(X.shape[1], bool)
     found[suspects] = levels >= fewest
+    return found
+
+
+def _steady_in_classes(X: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Which columns mostly have one number for each class, unless the data is discretised and so has many such."""
+    found = np.zeros(X.shape[1], bool)
+    codes = pd.factorize(y)[0]
+    if len(X) < 12 or not np.fmax.reduce(X[0]) - np.fmin.reduce(X[0]) > _FEW:
+        return found
+    usual = np.empty((codes.max() + 1, X.shape[1]))
+    for code in range(len(usual)):
+        rows = np.flatnonzero(codes == code)
+        first, middle, last = X[rows[0]], X[rows[len(rows) // 2]], X[rows[-1]]
+        usual[code] = np.where(first == middle, first, np.where((last == first) | (last == middle), last, np.nan))
+    suspects = np.flatnonzero(np.ptp(usual, axis=0) > 0)
+    slips = (np.abs(X[:, suspects] - usual[:, suspects][codes]) > 0).sum(axis=0)
+    found[suspects] = slips < (len(X) - np.bincount(codes).max()) / 10
     return found
 
 

@@ -12,7 +12,7 @@ import pandas as pd
 from gridsearch.core.errors import InputError, listing, unknown
 from gridsearch.data import genes, impostors, labels, sheets
 from gridsearch.data import names as known
-from gridsearch.data.dataset import Dataset
+from gridsearch.data.dataset import Dataset, Finding
 from gridsearch.data.duplicates import duplicate_pairs, linked
 from gridsearch.data.readers import Hints, read, read_sheet
 from gridsearch.data.source import DataSource, Pattern, as_list, path_in
@@ -82,6 +82,7 @@ def assemble(source: DataSource, folder: Path, name: str | None, known_genes: fr
     if len(tables) > 1:
         table = sheets.stack(tables, _file_names(parts))
     table = table if sheet is None else joined(table, sheet)
+    table.findings += [Finding("warning", part.attrs["warning"]) for part in listed if "warning" in part.attrs]
     _drop_by_name(table, source, strict=known_genes is None)
     for part in as_list(source.annotations):
         genes.annotate(table, read_sheet(_resolved(part, folder)))

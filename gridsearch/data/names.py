@@ -15,7 +15,7 @@ LABEL = "labels?|class|class labels?"
 PATIENT = f"(patient|subject|individual|donor|participant|person){_ID}|case id|pid|bcr patient barcode"
 BATCH = f"(.*[ _.])?(batch|plate|site|cent(er|re)|hospital|lab|platform|cohort|study|scan date|lane){_ID}|file"
 ROW_NUMBER = "unnamed 0|index|idx|level 0|row( (ids?|names?|no|num|number))?|no|nr|#|x"
-SAMPLE_ID = f"(sample|specimen|array|run)s?{_ID}|ids?|barcode|geo accession|gsm|names?|cell id"
+SAMPLE_ID = f"(sample|specimen|array|run)s?{_ID}|id|barcode|geo accession|gsm|names?|cell id"  # IDS is a gene
 GENE_ID = (
     "id ref|(probe|probe set|reporter|feature|transcript|tracking|target)s?( (ids?|names?))?|"
     "(gene )?accession( number)?|(ensembl )?gene ids?|ensembl( id)?|genes?|hybridization ref|ilmn id"
@@ -38,6 +38,7 @@ ABOUT_GENES = (
     "adj p val|lfc se|stat"
 )
 UNASSIGNED_READS = "__[a-z_]+|n_(unmapped|multimapping|nofeature|ambiguous)|eweight"
+_FILE_ENDING = r"(?i)(aligned.*|[._]sorted|([._-](htseq|counts?))*)\.(bam|sam|cram|cel|fastq|txt|[ct]sv|counts?)(\.gz)?$"
 MISSING = (
     *("na", "n/a", "n.a.", "nan", "-nan", "<na>", "null", "?", "missing"),
     *("#n/a", "#na", "#nv", "#div/0!", "#value!", "#num!", "#null!", "#ref!"),
@@ -89,7 +90,7 @@ def _squeezed(name: str) -> str:
 
 def loose_id(sample: str) -> str:
     """A sample id without what R, spreadsheets and aligners do to it: ``X01.A.bam`` is ``1-a``."""
-    bare = re.sub(r"(?i)(aligned.*|[._]sorted)?\.(bam|sam|cram|cel|fastq|txt)(\.gz)?$", "", sample)
+    bare = re.sub(_FILE_ENDING, "", sample)
     bare = re.sub(r"^[xX]?0*(?=\d)", "", re.sub(r"^(\d+)\.0$", r"\1", bare))
     return re.sub(r"[\W_]", ".", bare).casefold()
 

@@ -101,6 +101,8 @@ def stack(tables: list[Table], files: list[str]) -> Table:
     parts = [table.X[:, own.get_indexer(ids[0][shared])] for table, own in zip(tables, ids, strict=True)]
     samples = np.concatenate([table.samples for table in tables])
     has_ids = any(table.has_ids for table in tables)
+    if max(sizes) == 1 and len(set(samples)) == 1:  # a file for each sample, with nothing inside to tell them apart
+        samples, has_ids = np.array(files, object), True
     result = Table(np.concatenate(parts), tables[0].genes[shared], samples, has_ids=has_ids)
     result.samples = samples if has_ids else known.numbered("sample", len(samples))
     result.sheet = stack_sheets([table.sheet.reindex(range(len(table.samples))) for table in tables])

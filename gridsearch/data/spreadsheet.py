@@ -1,12 +1,13 @@
 """Writing CSV files that are safe to open in a spreadsheet."""
 
 import os
-import uuid
 from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+
+from gridsearch.core.files import replacing
 
 _FORMULA = r"^\s*[=+\-@]|^[\t\r]"
 _NUMBER = r"^-(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
@@ -19,21 +20,14 @@ def write_csv(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
     Text that a spreadsheet would run as a formula gets an apostrophe in front. Numbers do not, nor does text that
     is just a negative number, such as the class ``-1``.
     """
-    path = Path(path)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name[:100]}.{uuid.uuid4().hex}.tmp")
-    try:
-        with draft.open("wb") as file:
-            file.write(",".join(_text(pa.array(map(str, frame.columns), pa.string())).to_pylist()).encode() + b"\n")
-            for start in range(0, len(frame) if frame.shape[1] else 0, _ROWS_AT_ONCE):
-                columns = [_cells(column) for _, column in frame.iloc[start : start + _ROWS_AT_ONCE].items()]
-                lines = pc.binary_join_element_wise(*columns, ",", null_handling="replace")
-                lines = pc.if_else(pc.equal(lines, ""), '""', lines)
-                file.write(pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")[0].as_buffer())
-                file.write(b"\n")
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    with replacing(Path(path)) as draft, draft.open("wb") as file:
+        file.write(",".join(_text(pa.array(map(str, frame.columns), pa.string())).to_pylist()).encode() + b"\n")
+        for start in range(0, len(frame) if frame.shape[1] else 0, _ROWS_AT_ONCE):
+            columns = [_cells(column) for _, column in frame.iloc[start : start + _ROWS_AT_ONCE].items()]
+            lines = pc.binary_join_element_wise(*columns, ",", null_handling="replace")
+            lines = pc.if_else(pc.equal(lines, ""), '""', lines)
+            file.write(pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")[0].as_buffer())
+            file.write(b"\n")
 
 
 def as_cells(column: pd.Series) -> list[str]:

@@ -1,7 +1,6 @@
 """A table as one NumPy archive, which loads in milliseconds and runs no code."""
 
 import json
-import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -12,6 +11,7 @@ from zipfile import BadZipFile
 import numpy as np
 import pandas as pd
 
+from gridsearch.core.files import replacing
 from gridsearch.core.keys import digest
 from gridsearch.data.dataset import Finding
 from gridsearch.data.public.download import cache_folder
@@ -30,7 +30,8 @@ def save(table: Table, path: Path) -> None:
     with np.errstate(over="ignore"):
         single = table.X.astype(np.float32)
     X = single if np.array_equal(single, table.X, equal_nan=True) else table.X
-    np.savez(path, X=X, text=np.frombuffer(json.dumps(text).encode(), np.uint8))
+    with replacing(path) as draft, draft.open("wb") as file:
+        np.savez(file, X=X, text=np.frombuffer(json.dumps(text).encode(), np.uint8))
 
 
 def load(path: Path) -> Table:
@@ -54,16 +55,10 @@ def remembered(name: str, content: Any, read: Callable[[], Table]) -> Table:
     with suppress(OSError, ValueError, KeyError, EOFError, BadZipFile):  # absent or damaged
         return load(path)
     table = read()
-    partial = folder / f"partial-{uuid.uuid4().hex}.npz"
     with suppress(OSError):  # without a writable cache, each load reads the files
-        folder.mkdir(parents=True, exist_ok=True)
-        try:
-            save(table, partial)
-            for outdated in folder.glob(f"{name}.*.npz"):
-                outdated.unlink(missing_ok=True)
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
+        for outdated in folder.glob(f"{name}.*.npz"):
+            outdated.unlink(missing_ok=True)
+        save(table, path)
     return table
 
 

@@ -35,12 +35,12 @@ def contents(path: Path) -> bytes:
 
 
 def as_text(data: bytes) -> bytes:
-    """Valid UTF-8 with plain line ends."""
+    """Valid UTF-8 with plain line ends. Other bytes are spelt out, so that names that differ in them still do."""
     if b"\0" in data:
         raise InputError(
             "This is not UTF-8 text, nor Excel, Parquet, MATLAB or h5ad, plain or gzipped. Save it as 'CSV UTF-8'."
         )
-    data = data if data.isascii() else data.decode("utf-8-sig", errors="replace").encode()
+    data = data if data.isascii() else data.decode("utf-8-sig", errors="backslashreplace").encode()
     return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
 
 

@@ -101,6 +101,8 @@ def find_header(cells: Cells, hints: Hints, strict: bool = True) -> Headed:
         top = _past_titles(cells, full, counts)
     names = cells.text(top, columns)
     if not (hints.header if hints.header is not None else _is_header(cells, top, names, hints, strict)):
+        if top and len(columns) == 2 and re.fullmatch(r"[\w.]+", name := cells.text(top - 1, 0).item()) and not strict:
+            return under(cells, np.array(["", name], object), top, strict)  # R's header over row names and one column
         table = under(cells, np.empty(0, object), top, strict)
         table.has_header = False
         if hints.header is None:

@@ -52,8 +52,9 @@ def to_table(
         )
     _refuse_long_form(table, text_columns)
     by_sample = samples_in_rows(table, text_columns, hints)
+    by_format = ids is not None
     ids = id_column(table, text_columns, by_sample, hints) if ids is None else ids
-    if not table.has_header:
+    if not table.has_header and not known.among(table.names, hints.about_samples).any():
         labels = label_column(table) if by_sample and not hints.sheet_ids and not hints.n_samples else None
         table.names = _made_up_names(text_columns, ids, labels, "gene" if by_sample else "sample")
     if ids is not None:
@@ -73,7 +74,7 @@ def to_table(
     result = Table(np.empty((0, 0)), genes.names, samples.names, findings=table.findings)
     result.has_ids = ids is not None if by_sample else table.has_header
     is_gene = _choose_genes(genes, hints, by_sample, result)
-    is_sample = _choose_samples(samples, hints, by_sample, result)
+    is_sample = _choose_samples(samples, hints, by_sample, by_format, result)
     if not is_gene.any() or not is_sample.any():
         raise InputError("It holds no expression values. Check that this is the right file, and its `orientation`.")
     check_axes(int(is_sample.sum()), int(is_gene.sum()))
@@ -162,8 +163,9 @@ def _choose_genes(genes: _Axis, hints: Hints, in_columns: bool, result: Table) -
     return is_gene & ~suspect
 
 
-def _choose_samples(samples: _Axis, hints: Hints, in_rows: bool, result: Table) -> np.ndarray:
-    suspect = known.named(samples.names, known.SUMMARY if in_rows else known.ABOUT_GENES) | (samples.names == "")
+def _choose_samples(samples: _Axis, hints: Hints, in_rows: bool, by_format: bool, result: Table) -> np.ndarray:
+    suspect = known.named(samples.names, known.SUMMARY if in_rows else known.ABOUT_GENES) & (not by_format)
+    suspect |= samples.names == ""
     for position in np.flatnonzero(suspect):
         suspect[position] = not any(known.loose_id(samples.names[position]) in ids for ids in hints.sheet_ids)
     left_out = (suspect | samples.is_blank | (samples.is_text & in_rows)) & ~samples.set_apart
@@ -186,5 +188,8 @@ def _short_paths(samples: np.ndarray) -> np.ndarray:
     """Read counters name samples by the paths of their alignments. The folders that all share say nothing."""
     if not all(name.lower().endswith((".bam", ".sam", ".cram")) for name in samples):
         return samples
-    short = np.array([re.split(r"[/\\]", name)[-1] for name in samples], object)
-    return short if len(set(short)) == len(set(samples)) else samples
+    for depth in -1, -2:  # STAR gives all files one name, each in its sample's folder
+        short = np.array([re.split(r"[/\\]", name)[depth:][0] for name in samples], object)
+        if len(set(short)) == len(set(samples)):
+            return short
+    return samples

@@ -47,6 +47,8 @@ def samples_in_rows(table: Headed, is_text: np.ndarray, hints: Hints) -> bool:
             return False
     elif n_columns > n_rows / 5 and any(_has_classes(table.column(at, _PROBED)) for at in np.flatnonzero(is_text)[:9]):
         return True
+    if n_columns == 1 and len(is_text) == 2 and label_column(table) is None:  # one sample, as HTSeq writes it
+        return False
     if max(n_rows, n_columns) >= max(500, 3 * min(n_rows, n_columns)):
         rows_are = "samples" if n_columns > n_rows else "genes"
         text = f"Rows were read as {rows_are}, since genes outnumber samples. If that is wrong, set `orientation`."

@@ -4,7 +4,7 @@ import re
 
 import pandas as pd
 
-from gridsearch.core.errors import InputError
+from gridsearch.core.errors import InputError, listing
 
 _START = re.compile(rb"\s*(\d{1,9})[ \t]+(\d{1,9})[ \t]+1\s*\n\s*#([^\n]*)\n")
 
@@ -24,9 +24,15 @@ def sheet(text: bytes) -> pd.DataFrame:
             f"Line 1 promises {size} samples in {n_classes} classes, but there are {len(labels)} labels of "
             f"{len(used)} kinds and {len(names)} class names. Correct it."
         )
-    meaning = {str(code): name for code, name in enumerate(names)}
-    if set(used) <= set(names):
-        meaning = {name: name for name in names}
-    elif not set(used) <= set(meaning):  # other symbols take the names in order of appearance
-        meaning = dict(zip(used, names, strict=False))
-    return pd.DataFrame({"label": [meaning[label] for label in labels]}, dtype=object)
+    spelt = {name.casefold(): name for name in names}
+    by_name = {label: spelt.get(label.casefold()) for label in used}
+    by_code = {str(code): name for code, name in enumerate(names)}
+    by_order = dict(zip(used, names, strict=False))
+    meaning = by_name if all(by_name.values()) else by_code if set(used) <= set(by_code) else by_order
+    result = pd.DataFrame({"label": [meaning[label] for label in labels]}, dtype=object)
+    if meaning is not by_name and used != sorted(used, key=lambda label: (len(label), label)):
+        result.attrs["warning"] = (
+            f"The CLS file was read as {listing(f'{label} = {meaning[label]}' for label in used)}. GenePattern goes by "
+            "the codes and GSEA by their order of appearance; to be sure, write the class names on line 3."
+        )
+    return result

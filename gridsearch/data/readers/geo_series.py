@@ -1,6 +1,5 @@
 """GEO series matrices."""
 
-import csv
 import re
 from dataclasses import replace
 
@@ -9,7 +8,6 @@ import pandas as pd
 
 from gridsearch.core.errors import InputError
 from gridsearch.data.readers._cells import first_lines, split
-from gridsearch.data.readers._files import damaged
 from gridsearch.data.readers._header import Headed, under
 from gridsearch.data.readers._hints import Hints
 from gridsearch.data.readers._layout import to_table
@@ -56,15 +54,19 @@ def marked_table(text: bytes, begin: bytes, end: bytes, hints: Hints) -> Headed:
 def sheet(text: bytes) -> pd.DataFrame:
     """One row per sample. Characteristics go by their keys, since a sample that lacks one shifts the rest."""
     lines = [line for line in text.partition(_BEGIN)[0].decode().split("\n") if line.lstrip('"').startswith("!Sample_")]
-    with damaged("a GEO series matrix"):
-        rows = [next(csv.reader([line.rstrip()], delimiter="\t")) for line in lines]
+    # GEO does not escape the quotes inside a cell, so only the tabs can be trusted.
+    rows = [[cell.removeprefix('"').removesuffix('"') for cell in line.rstrip().split("\t")] for line in lines]
     size = max(map(len, rows), default=1) - 1
     spellings: dict[str, str] = {}
     columns: dict[str, list[str]] = {}
+    n_keyless = 0
     for tag, *cells in rows:
         field = tag.removeprefix("!Sample_").removesuffix("_ch1")
+        is_fact = field.startswith("characteristics")
+        n_keyless += is_fact and any(cell.strip() and ":" not in cell for cell in cells)
+        keyless = f"characteristics_{n_keyless}" if n_keyless > 1 else "characteristics"
         for sample, cell in enumerate(cells):
-            facts = _characteristics(cell, field) if field.startswith("characteristics") else []
+            facts = _characteristics(cell, field, keyless) if is_fact else []
             for key, value in [(field, cell.strip())] if _FIELDS.match(field) else facts:
                 if (name := spellings.setdefault(key.casefold(), key)) not in columns:
                     columns[name] = [""] * size
@@ -73,9 +75,9 @@ def sheet(text: bytes) -> pd.DataFrame:
     return pd.DataFrame(columns, dtype=object)
 
 
-def _characteristics(cell: str, field: str) -> list[tuple[str, str]]:
+def _characteristics(cell: str, field: str, keyless: str) -> list[tuple[str, str]]:
     parts = cell.strip("; ").split(";")
     parts = parts if all(": " in part for part in parts) else [cell]  # older series put several in one cell
     channel = field.removeprefix("characteristics")
-    pairs = [part.split(":", 1) if ":" in part else ("characteristics", part) for part in parts]
+    pairs = [part.split(":", 1) if ":" in part else (keyless, part) for part in parts]
     return [(key.strip() + channel, value.strip()) for key, value in pairs if value.strip()]

@@ -32,7 +32,7 @@ def read(data: bytes, hints: Hints) -> Table:
         key: [frame.spelt(value) for value in item.tolist()] for key, item in variables.items() if item.ndim == 1
     }
     vectors = {key: values for key, values in vectors.items() if len(values) in X.shape}
-    keys = list(vectors)
+    keys = sorted(vectors, key=lambda key: len(vectors[key]))  # samples are the fewer
     at = known.first_named(keys, _LABELS)
     label = next((key for key in keys if key in hints.about_samples), None if at is None else keys[at])
     label = label or next((key for key in keys if 2 <= len(set(vectors[key])) <= len(vectors[key]) / 2), None)
@@ -48,8 +48,10 @@ def read(data: bytes, hints: Hints) -> Table:
         at := known.first_named(about_genes, f"{known.GENE_ID}|{known.SYMBOL}", ".*(gene|probe|feat|name).*")
     ) is not None:
         table.genes = np.array(vectors[about_genes[at]], object)
-    if (at := known.first_named(list(sheet), known.SAMPLE_ID)) is not None:
+    if (at := known.first_named(list(sheet), known.SAMPLE_ID, "ids")) is not None:
         table.samples = np.array(sheet.pop(list(sheet)[at]), object)
+    if len(X) == X.shape[1] and not hints.orientation:
+        table.warn("The matrix is square, and its rows were read as samples. To be sure, set `orientation`.")
     if len(matrices) > 1:
         table.note(f"The values are the variable {name}, of {', '.join(matrices)}. To use another, set `layer`.")
     return replace(table, sheet=pd.DataFrame(sheet, dtype=object), has_ids=at is not None)

@@ -32,8 +32,10 @@ def recognises(cells: Cells) -> bool:
         return any(re.match(r"(?:[cm][CDST]|c|[CD])#.", name) for name in cells.text(rows, probe).ravel())
     types = cells.text(rows[1], probe)
     known = named(types, rf"{_CONTINUOUS}|[dst]|discrete|string|time|.*\s.*|")
-    flagged = named(cells.text(rows[2:], probe).ravel(), f"({_FLAGS})?|.*=.*")
-    return bool(named(types, _CONTINUOUS).mean() > 0.3 and known.mean() > 0.8 and (~flagged).sum() <= len(flagged) / 5)
+    flags = cells.text(rows[2:], probe).ravel()
+    flagged = named(flags, f"({_FLAGS})?|.*=.*")
+    declared = named(types, _CONTINUOUS).mean() > 0.3 or "class" in flags.tolist()
+    return bool(declared and known.mean() > 0.8 and (~flagged).sum() <= len(flagged) / 5)
 
 
 def read(cells: Cells, hints: Hints) -> Table:
