@@ -58,7 +58,7 @@ def study(tmp_path_factory):
 
 @pytest.fixture
 def page(browser_page):
-    """MLflow's chat panel is kept shut and unanswered. No name may open a dialog, and nothing may call outside."""
+    """MLflow's chat panel gets no answers. No name may open a dialog, and nothing may call outside."""
     dialogs = []
     browser_page.on("dialog", lambda dialog: (dialogs.append(dialog.message), dialog.dismiss()))
     browser_page.route("**/mlflow/assistant/**", lambda route: route.abort())
@@ -94,7 +94,7 @@ def test_the_link_opens_the_sorted_table_and_a_run_shows_its_genes(study, page):
     page.get_by_text(re.compile(f",{re.escape(SCRIPT)},".replace("/", r"\/"))).first.wait_for()
     page.get_by_role("tab", name="Artifacts").click()
     page.get_by_text("genes_by_fold.csv").first.click()
-    page.get_by_text("repeat 1 fold 1").or_(page.get_by_text("repeat 0 fold 0")).wait_for()
+    page.get_by_text("repeat 0 fold 0").wait_for()
     for cell in (SCRIPT, "it's", "'=1+1"):
         page.get_by_text(cell, exact=True).first.wait_for()
 
@@ -104,7 +104,7 @@ def test_the_charts_draw(study, page):
     for axis in ("selector", "classifier", "parameters", "n_genes"):
         page.locator(".parcoords .label", has_text=axis).wait_for()
     for title, points in (("n_genes vs. balanced_accuracy", 8), ("log10_C vs. balanced_accuracy", 4)):
-        page.get_by_text(title).scroll_into_view_if_needed()
+        page.get_by_text(title).wait_for()
         plot = page.locator(".js-plotly-plot", has_text=title.split()[0]).locator(".scatterlayer .point")
         plot.first.wait_for()
         assert plot.count() == points
