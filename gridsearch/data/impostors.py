@@ -40,7 +40,7 @@ def set_aside(table: Table, y: np.ndarray, groups: np.ndarray | None, are_genes:
     copies, numbers = _recodes(X, y, fewest=2), np.zeros(X.shape[1], bool)
     if groups is not None and len(X) - (n_groups := len(set(groups))) >= 5:
         numbers = _recodes(X, groups, fewest=max(2, 0.9 * n_groups))
-    strays = _whole_among_fractions(X)
+    strays = whole_among_fractions(X)
     for position in np.flatnonzero((strays | _steady_in_classes(X, y)) & ~copies):
         copies[position] = _nearly_recodes(X[:, position], y)
     if not (copies | numbers | strays).any():
@@ -97,7 +97,7 @@ def _steady_in_classes(X: np.ndarray, y: np.ndarray) -> np.ndarray:
     return found
 
 
-def _whole_among_fractions(X: np.ndarray) -> np.ndarray:
+def whole_among_fractions(X: np.ndarray) -> np.ndarray:
     found = np.zeros(X.shape[1], bool)
     probe = X[:: max(len(X) // 4, 1)]
     suspects = np.flatnonzero(~(probe > np.floor(probe)).any(axis=0))

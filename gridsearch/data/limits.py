@@ -11,6 +11,7 @@ MAX_SAMPLES = 100_000
 MAX_GENES = 2_000_000
 MAX_VALUES = 1_000_000_000
 MAX_BYTES = 8 * 2**30
+MAX_PACKING = 300  # even sparse counts shrink less than this
 BYTES_PER_VALUE = 32  # at the peak of loading: the cell's text and kind, its number, and the number's copy in X
 COPIES_OF_FILE = 4
 
@@ -22,8 +23,13 @@ def free_memory() -> int:
     return free
 
 
-def check_bytes(size: int) -> None:
-    """Refuse a file whose contents are, or have reached, ``size`` bytes."""
+def check_bytes(size: int, packed: int | None = None) -> None:
+    """Refuse a file whose contents are, or have reached, ``size`` bytes, from ``packed`` if it is compressed."""
+    if packed is not None and size > max(2**26, MAX_PACKING * packed):
+        raise InputError(
+            f"Its contents pass the limit of {MAX_PACKING} times its compressed size, as no real table's do. "
+            "If it is one, give it uncompressed."
+        )
     if size > 2**24 and size > (most := min(MAX_BYTES, free_memory() // COPIES_OF_FILE)):
         raise InputError(
             f"Its contents pass the limit of {most / 2**30:.1f} GB (the lesser of {MAX_BYTES / 2**30:.0f} GB and a "

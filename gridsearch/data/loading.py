@@ -185,6 +185,7 @@ def _choose_classes(table: Table, source: DataSource, label: str | Pattern) -> n
     n_classes = len(set(y.tolist()))
     if n_classes < 2:
         found = f"Every sample is of class '{y[0]}'" if n_classes else "No sample has a class"
+        found += f" ({(~usable).sum():,} lack values, or have no label or one such as NA)" if not usable.all() else ""
         raise InputError(f"{found}, and two classes are needed. Check `label`, `keep` and `drop`.")
     if n_classes > max(10, len(y) / 2):
         raise InputError(

@@ -12,7 +12,8 @@ import pyarrow.compute as pc
 # Each pattern matches a whole name in any letter case; a space stands for any punctuation, or none.
 _ID = "( (ids?|names?|no|nr|num|number|code|barcode))?"
 LABEL = "labels?|class|class labels?"
-PATIENT = f"(patient|subject|individual|donor|participant|person){_ID}|case id|pid|bcr patient barcode"
+OUTCOME = "y|target|outcome|diagnosis|response|condition|treatment|tissue"
+PATIENT = f"(patient|subject|individual|donor|participant|person){_ID}|case id|pid|mrn|bcr patient barcode"
 BATCH = f"(.*[ _.])?(batch|plate|site|cent(er|re)|hospital|lab|platform|cohort|study|scan date|lane){_ID}|file"
 ROW_NUMBER = "unnamed 0|index|idx|level 0|row( (ids?|names?|no|num|number))?|no|nr|#|x"
 SAMPLE_ID = f"(sample|specimen|array|run)s?{_ID}|id|barcode|geo accession|gsm|names?|cell id"  # IDS is a gene
@@ -25,8 +26,8 @@ ENTREZ = "entrez( gene)?( id)?"
 DESCRIPTION = "(gene )?(descriptions?|title)|definition|desc"
 ABOUT_SAMPLES = (
     f"{LABEL}|{PATIENT}|{ROW_NUMBER}|{SAMPLE_ID}|(batch|plate|site|cent(er|re)|group|pair|replicate|cohort){_ID}|"
-    "age( (at|in|years).*)?|sex|gender|race|bmi|weight|height|smok(er|ing)|year|date|time|fold|split|y|target|outcome|"
-    "(is )?(tumou?r|cancer|normal|case|malignant|train|test)|is control|diagnosis|response|condition|treatment|tissue|"
+    f"{OUTCOME}|age( (at|in|years).*)?|sex|gender|race|bmi|weight|height|smok(er|ing)|year|date|time|fold|split|"
+    "(is )?(tumou?r|cancer|normal|case|malignant|train|test)|is control|"
     "(.*[ _.])?(status|stage|grade|(sub)?type|event|survival|months|days|purity|class|label)|(os|dfs|pfs|rfs)( time)?|"
     "relapse|recurrence|tumou?r size|library size|survival time|(class|label|diagnosis)[ _.].*"
 )
@@ -38,7 +39,9 @@ ABOUT_GENES = (
     "adj p val|lfc se|stat"
 )
 UNASSIGNED_READS = "__[a-z_]+|n_(unmapped|multimapping|nofeature|ambiguous)|eweight"
-_FILE_ENDING = r"(?i)(aligned.*|[._]sorted|([._-](htseq|counts?))*)\.(bam|sam|cram|cel|fastq|txt|[ct]sv|counts?)(\.gz)?$"
+_FILE_ENDING = (
+    r"(?i)(aligned.*|[._]sorted|([._-](htseq|counts?))*)\.(bam|sam|cram|cel|fastq|txt|[ct]sv|counts?)(\.gz)?$"
+)
 MISSING = (
     *("na", "n/a", "n.a.", "nan", "-nan", "<na>", "null", "?", "missing"),
     *("#n/a", "#na", "#nv", "#div/0!", "#value!", "#num!", "#null!", "#ref!"),

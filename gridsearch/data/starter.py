@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from gridsearch.core.errors import InputError, listing
-from gridsearch.data import labels
+from gridsearch.data import impostors, labels
 from gridsearch.data import names as known
 from gridsearch.data.audit import value_scale
 from gridsearch.data.dataset import Dataset
@@ -68,12 +68,14 @@ def starter_experiment(
     paths = {"expression": data, "samples": samples or _beside(data), "annotations": reading.pop("annotations", None)}
     files = {key: path.absolute() for key, path in paths.items() if path is not None}
     table = assemble(DataSource.parse(files | reading | {"label": label}), folder, None)
+    impostors.move_to_sheet(table, impostors.whole_among_fractions(table.X))  # such as a label of 0 and 1
     choices = _choices(table)
     rule = label or table.defaults.get("label") or labels.default_label(table) or next(iter(choices), None)
     if rule is None:
         raise InputError(
             f"{data.name} holds nothing that looks like classes, in a column or in its sample names "
-            f"({listing(table.samples, 3)}). Give a sheet of sample ids and labels too, with --samples."
+            f"({listing(table.samples, 3)}). Name their column with --label, or give "
+            "a sheet of sample ids and labels with --samples."
         )
     y = labels.values_of(table, rule, "label")
     sizes = Counter(y[y != ""].tolist())

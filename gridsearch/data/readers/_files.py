@@ -1,15 +1,22 @@
 """The contents of a file."""
 
+import faulthandler
 import gzip
 import importlib
+import os
+import signal
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from multiprocessing.connection import Pipe
 from pathlib import Path
 from types import ModuleType
+from typing import TypeVar
 
 from gridsearch.core.errors import InputError
 from gridsearch.data.limits import check_bytes
+
+T = TypeVar("T")
 
 
 def contents(path: Path) -> bytes:
@@ -25,7 +32,7 @@ def contents(path: Path) -> bytes:
             parts, size = [], 0
             with gzip.open(file) as unpacked:
                 while part := unpacked.read(2**23):
-                    check_bytes(size := size + len(part))
+                    check_bytes(size := size + len(part), file.tell())
                     parts.append(part)
             return b"".join(parts)
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
@@ -60,3 +67,31 @@ def damaged(kind: str) -> Iterator[None]:
         raise
     except Exception as error:
         raise InputError(f"Cannot read it as {kind} ({error!s:.200}). Save or download it again.") from None
+
+
+def apart(kind: str, size: int, read: Callable[[], T]) -> T:
+    """``read()`` in a fork, since one wrong byte in a file of this ``size`` can crash or hang compiled readers."""
+    ours, theirs = Pipe(duplex=False)
+    if (pid := os.fork()) == 0:
+        try:
+            faulthandler.disable()
+            signal.signal(signal.SIGPROF, signal.SIG_DFL)
+            signal.setitimer(signal.ITIMER_PROF, 5 + size / 1e5)  # CPU seconds: a busy machine does not count
+            with damaged(kind):
+                theirs.send(read())
+        except InputError as error:
+            theirs.send(InputError(str(error)))
+        finally:
+            os._exit(0)
+    try:
+        theirs.close()
+        result = ours.recv()
+    except (EOFError, OSError):
+        raise InputError(f"Cannot read it as {kind}: it is damaged or too large. Save or download it again.") from None
+    finally:
+        ours.close()
+        os.kill(pid, signal.SIGKILL)
+        os.waitpid(pid, 0)
+    if isinstance(result, InputError):
+        raise result
+    return result

@@ -103,7 +103,8 @@ def find_header(cells: Cells, hints: Hints, strict: bool = True) -> Headed:
     if not (hints.header if hints.header is not None else _is_header(cells, top, names, hints, strict)):
         if top and len(columns) == 2 and re.fullmatch(r"[\w.]+", name := cells.text(top - 1, 0).item()) and not strict:
             return under(cells, np.array(["", name], object), top, strict)  # R's header over row names and one column
-        table = under(cells, np.empty(0, object), top, strict)
+        gappy = np.flatnonzero((cells.kinds[:top] == NUMBER).sum(axis=1) > 2)  # rows of data, not titles
+        table = under(cells, np.empty(0, object), int(gappy.min(initial=top)), strict)
         table.has_header = False
         if hints.header is None:
             text = "The first row was read as data, not as a header. If it is one, set header = true."
@@ -189,7 +190,7 @@ def _is_header(cells: Cells, top: int, names: np.ndarray, hints: Hints, numbers_
     rising = len(numbers) > 7 and bool((numbers[1:] > numbers[:-1]).all())
     listed = any(all(known.loose_id(name) in ids for name in names[first == NUMBER][:50]) for ids in hints.sheet_ids)
     shorter = len(body) > 0 and cells.lengths[top] == cells.lengths[top + 1] - 1
-    return rising or listed or shorter or (len(numbers) > 2 and bool(has_fraction(below).any()))
+    return rising or shorter or (len(numbers) > 2 and (listed or bool(has_fraction(below).any())))
 
 
 def _reads_like_a_sample(cells: Cells, top: int, names: np.ndarray) -> bool:

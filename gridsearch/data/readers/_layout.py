@@ -143,6 +143,7 @@ def _choose_genes(genes: _Axis, hints: Hints, in_columns: bool, result: Table) -
     asked = known.among(genes.names, hints.about_samples)
     pattern = f"{known.ABOUT_SAMPLES}|{known.SUMMARY}|{known.UNASSIGNED_READS}"
     suspect = known.named(genes.names, pattern) | (genes.names == "")
+    suspect[genes.is_blank] |= known.named(genes.names[genes.is_blank], known.GENE_ID)  # pandas gives that name a row
     is_gene = ~(genes.is_text | genes.set_apart | asked)
     for position in np.flatnonzero(suspect):
         name = genes.names[position]

@@ -54,8 +54,14 @@ def samples_in_rows(table: Headed, is_text: np.ndarray, hints: Hints) -> bool:
         text = f"Rows were read as {rows_are}, since genes outnumber samples. If that is wrong, set `orientation`."
         table.findings.append(Finding("note", text))
         return n_columns > n_rows
+    if known.named(table.names, f"{known.OUTCOME}|group|status").any():
+        return True
     if not table.has_header and label_column(table) is not None:
         return True
+    for row in table.rows[0], table.rows[-1]:  # a row of classes
+        across = table.columns[~is_text]
+        if (table.cells.kinds[row, across] == TEXT).all() and _has_classes(table.cells.text(row, across)):
+            return False
     wanted = f" It has no row or column called '{hints.about_samples[0]}'." if hints.about_samples else ""
     wanted += " No id of the sample sheet is in its header or first column." if hints.sheet_ids else ""
     raise InputError(
@@ -106,9 +112,16 @@ def id_column(table: Headed, is_text: np.ndarray, by_sample: bool, hints: Hints)
     listed = hints.sheet_ids and not any(known.loose_id(names[0]) in ids for ids in hints.sheet_ids)
     if not whole[0] or len(names) < 2 or not table.has_header or known.among(names[:1], hints.are_genes)[0]:
         return None
+    if names[0] in hints.known_genes or not _mostly_distinct(table.column(0, _PROBED), 1):
+        return None
     # Whole numbers in the first column are ids where they stand apart from the values.
-    apart = is_text[1] if by_sample else listed or not whole[1:].any()
-    return 0 if apart and names[0] not in hints.known_genes and _mostly_distinct(table.column(0, _PROBED), 1) else None
+    apart = is_text[1] or names[0] in ("ids", "IDs") if by_sample else listed or not whole[1:].any()
+    if by_sample:
+        use = (
+            "sample ids. If it is a gene, list it in `are_genes`" if apart else "a gene. If not, set `sample_id` to it"
+        )
+        table.findings.append(Finding("note", f"The first column, '{names[0]}', was read as {use}."))
+    return 0 if apart else None
 
 
 def label_column(table: Headed) -> int | None:

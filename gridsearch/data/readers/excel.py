@@ -50,7 +50,7 @@ def _check_archive(data: bytes) -> None:
         names = archive.namelist()
         if not any(name.startswith("xl/") or name == "content.xml" for name in names):
             raise InputError("This is a zip archive. Unpack it, and give the path of the table inside.")
-        check_bytes(sum(member.file_size for member in archive.infolist()))
+        check_bytes(sum(member.file_size for member in archive.infolist()), len(data))
         for name in names:
             with archive.open(name) as member:  # one stray cell far out makes the whole rectangle up to it
                 if found := re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', member.read(4096)):

@@ -9,7 +9,7 @@ import numpy as np
 from gridsearch.core.errors import InputError, unknown
 from gridsearch.data.genes import annotations_from
 from gridsearch.data.limits import check_bytes, check_shape
-from gridsearch.data.readers._files import damaged, extra
+from gridsearch.data.readers._files import apart, extra
 from gridsearch.data.readers._hints import Hints
 from gridsearch.data.readers.frame import as_text
 from gridsearch.data.table import Table
@@ -17,14 +17,16 @@ from gridsearch.data.table import Table
 
 def read(data: bytes, hints: Hints) -> Table:
     anndata, h5py = extra("anndata"), extra("h5py")
-    with damaged("an h5ad file"), warnings.catch_warnings():
+
+    def table() -> Table:
         warnings.simplefilter("ignore")  # about old layouts and repeated names, both of which are fine here
         with h5py.File(io.BytesIO(data)) as file:
             sizes: list[int] = []
             file.visititems(lambda _, item: sizes.append(getattr(item, "nbytes", 0)))
             check_bytes(sum(sizes))
-        annotated = anndata.read_h5ad(io.BytesIO(data))
-    return from_anndata(annotated, hints)
+        return from_anndata(anndata.read_h5ad(io.BytesIO(data)), hints)
+
+    return apart("an h5ad file", len(data), table)
 
 
 def from_anndata(annotated: Any, hints: Hints) -> Table:

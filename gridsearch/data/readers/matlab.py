@@ -12,7 +12,7 @@ from gridsearch.core.errors import InputError
 from gridsearch.data import names as known
 from gridsearch.data.limits import check_shape, check_values
 from gridsearch.data.readers import frame
-from gridsearch.data.readers._files import damaged, extra
+from gridsearch.data.readers._files import apart, extra
 from gridsearch.data.readers._hints import Hints
 from gridsearch.data.readers._layout import to_table
 from gridsearch.data.table import Table
@@ -21,8 +21,8 @@ _LABELS = f"{known.LABEL}|y|gnd|targets?|classes|groups?|grp"
 
 
 def read(data: bytes, hints: Hints) -> Table:
-    with damaged("a MATLAB file"):
-        variables = _version_7_3(data) if data.startswith(b"MATLAB 7.3") else _variables(data)
+    reader = _version_7_3 if data.startswith(b"MATLAB 7.3") else _variables
+    variables = apart("a MATLAB file", len(data), lambda: reader(data))
     matrices = {name: item for name, item in variables.items() if item.ndim == 2 and item.dtype.kind in "biuf"}
     if (hints.layer is not None and hints.layer not in matrices) or not matrices:
         raise InputError(f"It has no such matrix of numbers. Its variables are: {', '.join(variables) or 'none'}.")
