@@ -84,9 +84,7 @@ def permute(
         results = work.results
         sweeps = [results.sweep(name) for name in ([dataset] if dataset else results.datasets)]
         work.sweep(with_stability=report)
-        for sweep in sweeps:
-            if not results.search(sweep).can_pick:
-                raise InputError(f"No run on {sweep.dataset} has a score to test. `gridsearch run` says why.")
+        for sweep in (sweep for sweep in sweeps if results.search(sweep).can_pick):  # the summary explains the others
             if len(missing := permutation.missing_permutations(results.store, sweep, results.rule, n)):
                 with progress_bar(f"permutations of {sweep.dataset}", len(missing), progress) as advance:
                     permutation.permute(results.store, sweep, results.rule, missing, work.runner(), advance)

@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtr
 
-from gridsearch.analysis.metrics import Scoring
+from gridsearch.analysis.per_split import split_scores
 from gridsearch.analysis.search import Search
 from gridsearch.core.errors import unknown
+from gridsearch.experiment.schema import NO_SELECTOR
 
 _LEVEL = 0.05
 _COLUMNS = ["first", "second", "first_score", "second_score", "difference", "settings", "splits", "t", "p"]
@@ -16,16 +17,21 @@ _COLUMNS = ["first", "second", "first_score", "second_score", "difference", "set
 
 def compare(search: Search, axis: str) -> pd.DataFrame:
     """Every pair of methods on ``axis``, by their means over the settings that both ran."""
-    methods, contexts = _coordinates(search, axis)
-    runs = search.candidates.runs
-    names = list(dict.fromkeys(methods[np.sort(runs)])) if search.can_pick else []
-    means = _split_scores(search).groupby([methods[runs], contexts[runs]]).mean() if len(names) > 1 else pd.DataFrame()
+    coordinates, runs = _coordinates(search, axis), search.candidates.runs
+    names = list(dict.fromkeys(coordinates[0][np.sort(runs)])) if search.can_pick else []
+    if len(names) > 1:
+        means = pd.DataFrame(split_scores(search, runs)).groupby([values[runs] for values in coordinates]).mean()
     folds = [search.sweep.layout.folds[fold] for fold in search.folds]
     test_share = sum(len(fold.test) for fold in folds) / sum(len(fold.train) for fold in folds)
     rows = []
     for pair in combinations(names, 2):
-        shared = means.loc[pair[0]].index.intersection(means.loc[pair[1]].index)
-        splits = pd.DataFrame({name: means.loc[name].loc[shared].mean() for name in pair}).dropna()
+        own = [means.loc[name] for name in pair]
+        if axis == "selector" and NO_SELECTOR in pair:  # all genes meet a selector at each of its counts
+            own = [scores.groupby(level=0).mean() for scores in own]
+        shared = own[0].index.intersection(own[1].index)
+        splits = pd.DataFrame(
+            {name: scores.loc[shared].mean() for name, scores in zip(pair, own, strict=True)}
+        ).dropna()
         if len(splits):
             first, second = sorted(pair, key=lambda name: -splits[name].mean())
             gaps = (splits[first] - splits[second]).to_numpy()
@@ -60,23 +66,16 @@ def holm(p: np.ndarray) -> np.ndarray:
     return adjusted
 
 
-def _split_scores(search: Search) -> pd.DataFrame:
-    """Candidate runs × tested folds."""
-    table, runs, metric = search.table, search.candidates.runs, search.rule.metric
-    scores = [Scoring(table, [columns], [0]).score(metric, runs) for columns in search.scoring.columns]
-    return pd.DataFrame(np.column_stack(scores))
-
-
-def _coordinates(search: Search, axis: str) -> tuple[np.ndarray, np.ndarray]:
-    """Each run's method on this axis, and a number for everything else about it."""
+def _coordinates(search: Search, axis: str) -> list[np.ndarray]:
+    """Each run's method on this axis, a number for the rest of its setting, and one for its gene count."""
     grid = search.sweep.grid
     variant, pipeline = np.divmod(np.arange(search.sweep.n_runs), len(grid))
     selection, classifier = grid.selection_of[pipeline], grid.classifier_of[pipeline]
+    counts = np.unique([str(count) for _, count in grid.selections], return_inverse=True)[1][selection]
     if axis == "classifier":
         labels = np.array([setting.label for setting in grid.classifiers], object)
-        return labels[classifier], variant * len(grid.selections) + selection
+        return [labels[classifier], variant * len(grid.selections) + selection, counts]
     if axis != "selector":
         raise unknown("axis", axis, ["selector", "classifier"])
     labels = np.array([selector.label for selector, _ in grid.selections], object)
-    counts = np.unique([str(count) for _, count in grid.selections], return_inverse=True)[1]
-    return labels[selection], (variant * len(labels) + counts[selection]) * len(grid.classifiers) + classifier
+    return [labels[selection], variant * len(grid.classifiers) + classifier, counts]

@@ -108,7 +108,7 @@ def joined(boards: Sequence[pd.DataFrame]) -> pd.DataFrame:
 
 
 def _figures(search: Search, runs: np.ndarray) -> dict[str, np.ndarray]:
-    known = [metric for metric in METRICS if metric != "auc" or search.sweep.scheme.has_auc]
+    known = [metric for metric in METRICS if metric != "auc" or search.has_auc]
     blank = {"auc": np.full(len(runs), np.nan), "n_genes": search.n_genes[runs]}
     return blank | {metric: search.scoring.score(metric, runs) for metric in known}
 

@@ -61,7 +61,7 @@ def count_metric(
                 for b in range(width):
                     product = terms[b] * spread[b]
                     value[b] = value[b] / np.sqrt(product) if product > 1e-9 else 0.0
-                    terms[b] = 1.0 if whole[b] > 0 else 0.0
+                    terms[b] = 1.0 if spread[b] > 1e-9 else 0.0  # a pool of one class says nothing
             else:
                 for k in classes:
                     for b in range(width):
@@ -83,7 +83,7 @@ def _fraction(metric: int, hits: float, false: float, size: float, whole: float,
     if metric == SPECIFICITY:
         return whole - size - false, whole - size
     if metric == F1:
-        return 2 * hits, size + hits + false
+        return 2 * hits, (size + hits + false if size > 0 or n_classes > 2 else 0.0)
     return hits * n_classes, whole
 
 

@@ -50,6 +50,10 @@ class Scoring:
         scores = scores.round(12)  # equal counts tie, whatever the order of their sums
         return scores[:, 0] if weights is None else scores
 
+    def by_chance(self, metric: str, runs: np.ndarray) -> np.ndarray:
+        """What each run would score with as many calls of each class, given to samples at random."""
+        return self._measure(metric, runs, np.ones((len(self.table.y), 1)), unrelated=True)[:, 0]
+
     def _block(self, metric: str, runs: np.ndarray, weights: np.ndarray) -> np.ndarray:
         return self._measure(metric, runs, weights)
 
@@ -60,8 +64,8 @@ class Scoring:
         parts = [weights[rows, start : start + _WEIGHTINGS] for start in range(0, weights.shape[1], _WEIGHTINGS)]
         parts = [np.ascontiguousarray(part, np.float64) for part in parts]
         if metric == "auc":
-            return _auc(self.table.scores[runs].take(columns, axis=1), truth, folds, parts)
-        labels = self.table.labels[runs].take(columns, axis=1)
+            return _auc(_cells(self.table.scores, runs, columns), truth, folds, parts)
+        labels = _cells(self.table.labels, runs, columns)
         pools = folds[[0, *(np.flatnonzero(np.diff(self.repeats)) + 1), -1]]
         kind, classes = self._formula(metric)
         scores = []
@@ -101,6 +105,11 @@ class Bootstrap632(Scoring):
         overfitting = np.divide(gap, apparent - chance, out=np.zeros_like(gap), where=gap > 1e-12)
         plain = 0.368 * apparent + 0.632 * left_out
         return plain - gap * 0.368 * 0.632 * overfitting / (1 - 0.368 * overfitting)
+
+
+def _cells(calls: np.ndarray, runs: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """Whole rows are quicker to take, where most of their columns are wanted."""
+    return calls[runs].take(columns, axis=1) if 4 * len(columns) > calls.shape[1] else calls[np.ix_(runs, columns)]
 
 
 def _auc(scores: np.ndarray, truth: np.ndarray, folds: np.ndarray, weights: list[np.ndarray]) -> np.ndarray:

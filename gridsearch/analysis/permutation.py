@@ -13,7 +13,8 @@ from gridsearch.analysis.picking import Rule
 from gridsearch.analysis.search import Search
 from gridsearch.core.errors import InputError
 from gridsearch.core.keys import digest
-from gridsearch.data.splits import generator, permuted
+from gridsearch.data.shuffling import Shuffler
+from gridsearch.data.splits import generator
 from gridsearch.engine.cluster import Runner
 from gridsearch.engine.compute import Advance
 from gridsearch.engine.evaluate import evaluate
@@ -71,6 +72,7 @@ def missing_permutations(store: Store, sweep: Sweep, rule: Rule, n: int) -> np.n
 
 def permute(store: Store, sweep: Sweep, rule: Rule, numbers: np.ndarray, runner: Runner, advance: Advance) -> None:
     """Compute and store these permutations. Each depends on its number alone, so a test can be extended."""
+    _shuffler(sweep).refuse_fixed()
     key = _key(sweep, rule)
     each = np.inf  # seconds per permutation, once one has been timed
 
@@ -102,16 +104,27 @@ def run_shuffles(task: Shuffles, shared: Mapping[str, Any]) -> tuple[list[float]
 
 def shuffled(sweep: Sweep, seed: int, number: int) -> Sweep:
     """The sweep under one permutation of its labels, with folds drawn for those labels."""
-    labels = permuted(sweep.data.y, sweep.data.group_codes, generator(seed, "permutation", number))
+    labels = _shuffler(sweep).draw(generator(seed, "permutation", number))
     data = replace(sweep.data, y=labels)
     variants = [replace(variant, material=variant.material._replace(y=data.codes)) for variant in sweep.variants]
     return replace(sweep, data=data, variants=variants, layout=Layout(sweep.scheme.split(data, [seed, number])))
 
 
+def _shuffler(sweep: Sweep) -> Shuffler:
+    """Labels stay within the parts of a given split, since each part's share of the classes is no evidence."""
+    groups, folds = sweep.data.group_codes, sweep.layout.folds
+    strata = np.zeros(len(groups), np.int64)
+    if sweep.scheme.is_given and not sweep.tests_single_groups:
+        strata[folds[0].train] = 1
+        for number, fold in enumerate(folds):
+            strata[fold.test] = 2 + number
+    return Shuffler(sweep.data.y, groups, strata)
+
+
 def _top_score(real: Sweep, rule: Rule, number: int) -> float:
     try:
         sweep = shuffled(real, rule.seed, number)
-    except InputError:  # these labels leave a fixed training set with one class
+    except InputError:  # these labels leave a training set with one class
         return np.nan
     layout, grid = sweep.layout, sweep.grid
     pipelines = np.arange(len(grid))

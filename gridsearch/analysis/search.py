@@ -40,7 +40,12 @@ class Search:
 
     @property
     def can_pick(self) -> bool:
-        return len(self.candidates.runs) > 0 and (self.rule.metric != "auc" or self.sweep.scheme.has_auc)
+        return len(self.candidates.runs) > 0 and (self.rule.metric != "auc" or self.has_auc)
+
+    @property
+    def has_auc(self) -> bool:
+        y, folds = self.sweep.data.codes, self.sweep.layout.folds
+        return self.sweep.scheme.has_auc and any(np.ptp(y[folds[number].test]) for number in self.folds)
 
     @property
     def nested_run(self) -> int | None:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from gridsearch.analysis.correction import Estimate
+from gridsearch.analysis.correction import ONE_SIDED, Estimate
 from gridsearch.data.dataset import Dataset
 
 OPTIMISTIC = "genes chosen on all samples: optimistic"
@@ -20,6 +20,10 @@ def dataset_line(data: Dataset) -> str:
 
 def estimate_name(estimate: Estimate) -> str:
     return "Nested score" if estimate.method == "nested" else "Corrected score"
+
+
+def baseline_name(estimate: Estimate) -> str:
+    return "baseline of random calls" if estimate.metric in ONE_SIDED else "majority baseline"
 
 
 def run_line(row: Mapping[str, Any] | Any) -> str:

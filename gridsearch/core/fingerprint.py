@@ -6,7 +6,7 @@ import sys
 import sysconfig
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path, PurePath
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -61,7 +61,7 @@ def describe(value: Any, seen: tuple[int, ...] = ()) -> Any:
 
 
 def origin(code: Any, seen: tuple[int, ...] = ()) -> str:
-    """Name a class, function or module: ours by name, a library's with its release, the user's by its text."""
+    """Name a class, function or module: ours by name, a library's with its release, the user's by its code."""
     module = code if inspect.ismodule(code) else sys.modules.get(getattr(code, "__module__", None) or "builtins")
     name = getattr(code, "__qualname__", "")
     if is_own(module):
@@ -95,18 +95,17 @@ def _own_text(code: Any, seen: tuple[int, ...]) -> Any:
     for name, member in members:
         if name.startswith(("_abc_", "_sklearn_", "set_")) or (name.startswith("__") and not callable(member)):
             continue  # bookkeeping that Python and scikit-learn attach
-        member = getattr(member, "fget", getattr(member, "__func__", getattr(member, "func", member)))
+        member = member.func if isinstance(member, cached_property) else member
+        member = getattr(member, "fget", getattr(member, "__func__", member))
         with suppress(InputError, TypeError):  # a logger, a lock and the like do not shape results
             parts[name] = describe(member, seen)
     return parts
 
 
 def _used_by(function: FunctionType) -> Iterator[tuple[str, Any]]:
-    """A function's text, with the defaults, globals and enclosed values that it reads."""
-    try:
-        yield "text", inspect.getsource(function.__code__)
-    except (OSError, TypeError):  # typed at a prompt, or generated
-        yield "text", [_instructions(code) for code in _nested(function.__code__)]
+    """A function's code, with the defaults, globals and enclosed values that it reads."""
+    # Not its source: a line can hold two lambdas, and a file can have changed since it was imported.
+    yield "code", [_instructions(code) for code in _nested(function.__code__)]
     yield "defaults", [function.__defaults__, function.__kwdefaults__]
     for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
         yield f"enclosed {name}", cell.cell_contents
@@ -124,5 +123,9 @@ def _nested(code: CodeType) -> Iterator[CodeType]:
 
 
 def _instructions(code: CodeType) -> list[Any]:
-    constants = [value for value in code.co_consts if not isinstance(value, CodeType) and value is not Ellipsis]
-    return [code.co_code, code.co_names, constants]
+    constants = [
+        sorted(map(repr, value)) if isinstance(value, frozenset) else repr(value)
+        for value in code.co_consts
+        if not isinstance(value, CodeType)
+    ]
+    return [code.co_code, code.co_exceptiontable, code.co_names, code.co_varnames, constants]

@@ -82,7 +82,7 @@ def instantiate(use: Any, parameters: Mapping[str, Any]) -> Any:
     if not hasattr(use, "get_params"):
         return partial(use, **parameters) if parameters else use
     if not hasattr(use, "identity"):  # our own methods build their parts themselves
-        parameters = {name: _outside_part(name, value) for name, value in parameters.items()}
+        parameters = {name: _outside_part(use, name, value) for name, value in parameters.items()}
     if is_object:
         return clone(use).set_params(**parameters)
     try:
@@ -91,8 +91,11 @@ def instantiate(use: Any, parameters: Mapping[str, Any]) -> Any:
         raise InputError(f"{error}. Add it to the entry.") from None
 
 
-def _outside_part(name: str, value: Any) -> Any:
-    """Let a file name what scikit-learn takes as an object: a nested estimator, or one of its scoring functions."""
+def _outside_part(owner: Any, name: str, value: Any) -> Any:
+    """Let a file name what scikit-learn takes as an object: None, a nested estimator, or a scoring function."""
+    if isinstance(value, str) and value.lower() == "none":  # TOML has no null
+        allowed = getattr(owner, "_parameter_constraints", {}).get(name, [])
+        return None if any(constraint is None for constraint in allowed) else value
     if isinstance(value, Mapping) and "use" in value:
         return instantiate(value["use"], {key: item for key, item in value.items() if key != "use"})
     if name == "score_func" and isinstance(value, str):

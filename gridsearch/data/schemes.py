@@ -25,6 +25,7 @@ _SIDES = {"train": 0, "training": 0, "test": 1, "testing": 1}
 class Scheme(Settings):
     name: ClassVar[str]
     has_auc: ClassVar[bool] = True
+    is_given: ClassVar[bool] = False  # whether the folds come with the data, and are not drawn
 
     select_on: Annotated[Literal["train", "all_samples"], Word] = "train"
 
@@ -145,6 +146,7 @@ class Predefined(Scheme):
     """A column holds `train` and `test`, or else names of folds, each tested once."""
 
     name = "predefined"
+    is_given = True
     column: Name = "split"
 
     def describe(self) -> str:
@@ -209,6 +211,7 @@ class CrossDataset(Scheme):
     """Train on the dataset `train` and test on the dataset `test`, with genes matched by id."""
 
     name = "cross_dataset"
+    is_given = True
     train: Name
     test: Name
 

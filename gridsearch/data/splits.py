@@ -85,15 +85,6 @@ def resample(groups: Groups, random: np.random.RandomState) -> np.ndarray:
     )
 
 
-def permuted(y: np.ndarray, groups: np.ndarray, random: np.random.RandomState) -> np.ndarray:
-    """Labels under the null: groups of one size exchange their sets of labels, then each set is shuffled."""
-    sizes = np.bincount(groups)[groups]
-    givers = np.lexsort([random.permutation(len(y)), random.permutation(groups.max() + 1)[groups], sizes])
-    labels = np.empty_like(y)
-    labels[np.lexsort([groups, sizes])] = y[givers]
-    return labels
-
-
 def _first_good(draw: Callable[[], np.ndarray], good: Callable[[np.ndarray], bool]) -> np.ndarray:
     for _ in range(_DRAWS):
         if good(drawn := draw()):

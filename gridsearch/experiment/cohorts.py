@@ -31,6 +31,10 @@ def join(
     def stacked(train: np.ndarray, test: np.ndarray) -> np.ndarray:
         return np.ascontiguousarray(np.vstack([train[:, shared], test[:, places[shared]]]))
 
+    patients = _shared_groups(first, second)
+    advice = f"If they are other patients, name them apart, or give {scheme.test} group = false."
+    if len(patients) == len(second.y):
+        raise InputError(f"Every group of {scheme.test} is in {scheme.train} too, so nobody is left to test. {advice}")
     clash = np.isin(second.samples, first.samples).any()
     samples = np.concatenate([first.samples, f"{scheme.test}:" + second.samples if clash else second.samples])
     data = Dataset(
@@ -39,11 +43,13 @@ def join(
         first.genes[shared],
         samples,
         first.positive,
-        _groups(first, second),
+        _groups(first, second, patients),
         sheet=pd.DataFrame({"split": np.repeat(["train", "test"], [len(first.y), len(second.y)])}, index=samples),
         annotations=first.annotations,
     )
     findings = [Finding("note", f"{scheme.train} and {scheme.test} share {len(shared):,} genes, matched by id.")]
+    if patients:
+        findings.append(Finding("warning", f"Groups of one name in both datasets count as one patient. {advice}"))
     joint = []
     for variant in variants:
         train, test = variant.material, _counterpart(scheme, variant, second, own)
@@ -82,9 +88,18 @@ def _labels(scheme: CrossDataset, first: Dataset, second: Dataset) -> np.ndarray
     return np.array([spellings[name.casefold()] for name in second.y], object)
 
 
-def _groups(first: Dataset, second: Dataset) -> np.ndarray:
-    """Each dataset keeps its own groups, and a sample that is in both joins them."""
+def _shared_groups(first: Dataset, second: Dataset) -> list[tuple[int, int]]:
+    """Pairs of rows, one in each, whose groups have the same name. A group named after a sample names no patient."""
+    if first.groups is None or second.groups is None:
+        return []
+    own = {*first.samples, *second.samples}
+    rows = {group: row for row, group in enumerate(first.groups) if group not in own}
+    return [(rows[group], row) for row, group in enumerate(second.groups) if group in rows]
+
+
+def _groups(first: Dataset, second: Dataset, shared: list[tuple[int, int]]) -> np.ndarray:
+    """Each dataset keeps its own groups; a patient or a sample that is in both joins two of them."""
     codes = np.concatenate([first.group_codes, second.group_codes + len(first.y)])
     rows = pd.Index(first.samples), pd.Index(second.samples)
-    pairs = [(rows[0].get_loc(a), len(first.y) + rows[1].get_loc(b)) for a, b in duplicates_between(first, second)]
-    return linked(codes.astype(str).astype(object), pairs)
+    pairs = [*shared, *((rows[0].get_loc(a), rows[1].get_loc(b)) for a, b in duplicates_between(first, second))]
+    return linked(codes.astype(str).astype(object), [(a, len(first.y) + b) for a, b in pairs])

@@ -134,8 +134,8 @@ class Methods:
         counts = [count for count in first if all(count in other for other in others)]
         unselected = [Selection(self._all_genes, "all")] if "all" in counts else []
         counts = [count for count in counts if count != "all" and selector is not self._all_genes]
-        if counts and not selector.method.takes_count:
-            counts = ["auto"]
+        if counts and (selector.sets_count or not selector.method.takes_count):
+            return [Selection(selector, "auto"), *unselected]
         fitting = [count for count in counts if count != "auto" or selector.method.has_own_count]
         return [Selection(selector, count) for count in fitting] + unselected
 

@@ -1,7 +1,7 @@
 """From entries to settings: built methods, each with its content key."""
 
 import inspect
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Generic, TypeVar
 
@@ -29,6 +29,7 @@ class Setting(Generic[Role]):
     given: dict[str, Any]  # the parameters that the user set, as numbers and text
     key: int
     code: str  # changes when the method's code does, whatever its parameters
+    sets_count: bool = False  # the entry gave an outside selector its own count, which the grid must not replace
 
     @classmethod
     def of(cls, label: str, method: Role, seed: int, given: dict[str, Any], code: str = "") -> "Setting[Role]":
@@ -66,9 +67,21 @@ def settings_of(entry: Entry, role: type[Role], seed: int, own: OwnCode) -> list
         for parameters in entry.settings(getattr(use, "list_parameters", ())):
             method = role.build({**own.resolve(parameters), "use": use})
             code = code or _code_of(use, method)
-            setting = Setting.of(entry.label, method, seed, _changed_in(use) | _shown(parameters, method), code)
-            settings.setdefault(setting.key, setting)
-        return list(settings.values())
+            counting = getattr(method, "count_parameter", None)
+            preset = {name: value for name, value in _changed_in(use).items() if name != counting}
+            setting = Setting.of(entry.label, method, seed, preset | _shown(parameters, method), code)
+            settings.setdefault(setting.key, replace(setting, sets_count=counting in setting.given))
+        return _told_apart(list(settings.values()))
+
+
+def _told_apart(settings: list[Setting[Role]]) -> list[Setting[Role]]:
+    """Where 1 and 1.0 differ, as for ``max_features``, the latter is shown as the text "1.0"."""
+    typed = {(name, value, type(value)) for setting in settings for name, value in setting.given.items()}
+    for setting in settings:
+        for name, value in setting.given.items():
+            if isinstance(value, float) and (name, value, int) in typed:
+                setting.given[name] = repr(value)
+    return settings
 
 
 def _code_of(use: Any, method: Method) -> str:

@@ -136,6 +136,10 @@ def _tables(table: str, given: Any) -> list[tuple[str, Any]]:
     if not entries:
         raise InputError(f"There are no [{table}]. Add some, as in: {_EXAMPLES[table]}")
     labels = [label for label, _ in entries]
+    for label, value in entries:
+        for key, item in [(label, value), *(value.items() if table == "datasets" and isinstance(value, dict) else ())]:
+            if key in _Keys.model_fields and isinstance(item, str | int | float | list) and key != "name":
+                raise InputError(f"'{key}' stands under [{table}]. Move it to the top, above the first [table].")
     if len(set(labels)) < len(labels) or not all(label.strip() for label in labels):
         raise InputError(f"Each of the [{table}] needs a label of its own: give them as a table, label = {{ … }}.")
     return entries

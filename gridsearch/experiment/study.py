@@ -80,7 +80,7 @@ class Study:
                 has_own_steps = self.experiment.datasets[scheme.test].preprocess is not None
                 tested = self.variants[scheme.test] if has_own_steps else None
                 data, variants, findings = join(scheme, data, variants, self.datasets[scheme.test], tested)
-            elif not hasattr(scheme, "column"):
+            elif not scheme.is_given:
                 _refuse_lone_classes(data)
             layout = Layout(scheme.split(data, self.seed))
             findings += [Finding("warning", f"{label}: {note}") for note in scheme.notes(data)]

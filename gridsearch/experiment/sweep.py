@@ -84,6 +84,11 @@ class Sweep:
         return isinstance(self.scheme, Nested)
 
     @property
+    def tests_single_groups(self) -> bool:
+        """Whether each fold tests one group, so that folds are patients rather than sites."""
+        return all(np.ptp(self.data.group_codes[fold.test]) == 0 for fold in self.layout.folds)
+
+    @property
     def n_runs(self) -> int:
         return len(self.variants) * len(self.grid)
 

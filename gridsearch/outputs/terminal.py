@@ -18,10 +18,15 @@ _MOST_REASONS = 5
 
 
 def show_results(results: Results, top: int, datasets: Sequence[str] = (), details: bool = False) -> None:
+    for name, data in results.study.datasets.items():
+        if name not in results.datasets:
+            _heading(f"{name} (tested only)", wording.dataset_line(data), results.study.findings[name])
     for dataset in datasets or results.datasets:
         primary = results.sweep(dataset)
         _heading(dataset, wording.dataset_line(results.study.datasets[dataset]), results.study.findings[dataset])
         _answer(results, dataset)
+        if test := results.permutation_test(dataset):
+            say(f"Permutation test of the whole search: p = {test.p:.3g} ({test.n:,} permutations)", "bold", indent=2)
         _leaders(results, primary, top)
         for sweep in results.study.sweeps:
             if sweep.dataset == dataset and sweep is not primary:
@@ -99,10 +104,8 @@ def _answer(results: Results, dataset: str) -> None:
     say(f"{wording.estimate_name(estimate)} ({estimate.validation}): {estimate}", style, indent=2)
     lines = [f"{protocol}: {score:.3f}" for protocol, _, score in results.protocols(dataset).to_numpy()[:-1]]
     lines[-1] = f"genes chosen inside folds, best of {estimate.n_runs:,} runs (naive): {estimate.naive:.3f}"
-    for line in (*lines, f"majority baseline: {estimate.baseline:.3f}"):
+    for line in (*lines, f"{wording.baseline_name(estimate)}: {estimate.baseline:.3f}"):
         say(line, indent=4)
-    if test := results.permutation_test(dataset):
-        say(f"Permutation test of the whole search: p = {test.p:.3g} ({test.n:,} permutations)", "bold", indent=2)
     row = results.recommended(dataset)
     say(f"Recommended run {row['run']}: {wording.run_line(row)}", "bold", indent=2)
     if row["gene_count"] != "all":

@@ -85,11 +85,11 @@ class OutsideSelector(Selector):
 
     @property
     def takes_count(self) -> bool:
-        return self._count_parameter is not None
+        return self.count_parameter is not None
 
     @property
     def has_own_count(self) -> bool:
-        if (name := self._count_parameter) is None or isinstance(self.estimator, SelectFromModel):
+        if (name := self.count_parameter) is None or isinstance(self.estimator, SelectFromModel):
             return True
         declared = inspect.signature(type(self.estimator)).parameters.get(name)
         return declared is None or getattr(self.estimator, name) != declared.default
@@ -116,7 +116,7 @@ class OutsideSelector(Selector):
 
     def parameters(self) -> dict[str, Any]:
         given = self.estimator.get_params(deep=False)
-        return {name: value for name, value in given.items() if name != self._count_parameter}
+        return {name: value for name, value in given.items() if name != self.count_parameter}
 
     def identity(self) -> Any:
         return [self.version, describe(self.estimator)]
@@ -142,10 +142,10 @@ class OutsideSelector(Selector):
 
     def _kept(self, X: np.ndarray, y: np.ndarray, count: GeneCount) -> np.ndarray:
         fitted = clone(self.estimator)
-        if count != "auto" and self._count_parameter:
+        if count != "auto" and self.count_parameter:
             if count == X.shape[1] and not isinstance(fitted, SelectFromModel):
                 return np.arange(count)  # forward selection refuses to keep everything
-            fitted.set_params(**{self._count_parameter: count})
+            fitted.set_params(**{self.count_parameter: count})
         if type(fitted).__module__.startswith("sklearn.") and hasattr(fitted, "score_func"):
             fitted.score_func = partial(_score_varying, fitted.score_func)
         fitted.fit(X.copy(), y.copy())
@@ -163,7 +163,7 @@ class OutsideSelector(Selector):
         return type(self.estimator) is SelectKBest
 
     @property
-    def _count_parameter(self) -> str | None:
+    def count_parameter(self) -> str | None:
         given = self.estimator.get_params(deep=False)
         if given.get("mode") == "k_best" and "param" in given:  # GenericUnivariateSelect
             return "param"

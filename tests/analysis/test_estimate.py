@@ -132,3 +132,46 @@ def test_a_broad_grid_on_alon(tmp_path):
     corrected, nested = results.estimate(), results.estimate(validation="nested")
     assert 0.8 < corrected.score < 0.9 and corrected.low < nested.score < corrected.high
     assert results.permutation_test().p == 1 / 20
+
+
+@pytest.mark.parametrize("metric", ["f1", "sensitivity", "specificity"])
+def test_one_sided_metrics_are_judged_against_random_calls(tmp_path, metric):
+    y = np.repeat([0, 1], [36, 24])
+    noise = [sweep(tmp_path, frame(planted(shift=0, seed=seed)[0], y), metric=metric).estimate() for seed in range(8)]
+    assert not any(estimate.beats_chance for estimate in noise)
+    perfect = sweep(tmp_path, frame(planted(shift=0)[0] + 5 * y[:, None], y), metric=metric).estimate()
+    assert perfect.beats_chance and perfect.baseline == pytest.approx(0.6 if metric == "specificity" else 0.4)
+
+
+def test_a_rare_class_widens_the_interval(tmp_path):
+    y = np.repeat([0, 1], [55, 5])
+    estimate = sweep(tmp_path, frame(planted(shift=0)[0] + 5 * y[:, None], y)).estimate()
+    n = 4 / (1 / 55 + 1 / 5)
+    assert (estimate.score, estimate.low) == pytest.approx((1, n / (n + 1.96**2)), abs=1e-4)
+
+
+def test_the_interval_sees_that_sites_differ(tmp_path):
+    X, y = planted(200, 20, shift=3)
+    X[:40, :5] = X[:40, :5][::-1]  # the first site's genes point the other way
+    table = frame(X, y, site=[f"site{row // 40}" for row in range(200)])
+    keys = {"validation": {"leave_one_group_out": {"column": "site"}}, "classifiers": ["dlda"], "gene_counts": [5]}
+    estimate = sweep(tmp_path, table, **keys).estimate()
+    assert estimate.score == pytest.approx(0.8, abs=0.02) and estimate.low == pytest.approx(0.8 - 2.776 * 0.2, abs=0.03)
+
+
+@pytest.mark.parametrize("metric", ["mcc", "f1", "balanced_accuracy"])
+def test_small_holdouts_do_not_mark_down_a_perfect_classifier(tmp_path, metric):
+    y = np.repeat([0, 1], [27, 11])
+    keys = {"metric": metric, "validation": {"holdout": {"test_size": 0.2, "repeats": 20}}}
+    assert sweep(tmp_path, frame(planted(38, shift=0)[0] + 5 * y[:, None], y), **keys).estimate().score == 1
+
+
+def test_many_tiny_classes_have_an_estimate(tmp_path):
+    table = frame(*planted(60, 200, n_classes=30, shift=6))
+    estimate = sweep(tmp_path, table, gene_counts=["all"], classifiers={"knn": {"k": 1}}).estimate()
+    assert estimate.score == pytest.approx(estimate.naive, abs=0.02) and estimate.beats_chance
+
+
+def test_folds_of_one_class_have_no_auc(tmp_path):
+    with pytest.raises(gridsearch.NoEstimate, match="folds of both classes"):
+        sweep(tmp_path, frame(*planted(10)), metric="auc", validation=["kfold"]).estimate()

@@ -95,3 +95,18 @@ def test_a_mislabelled_sample_is_hard(tmp_path):
 def test_names_stay_text_in_a_notebook(tmp_path):
     page = sweep(tmp_path, frame(*planted()).replace("class1", "<script>"), classifiers={"<b>x": "knn"})._repr_html_()
     assert "<script>" not in page and "<b>x" not in page and "&lt;script&gt;" in page
+
+
+@pytest.mark.parametrize("metric", ["balanced_accuracy", "mcc"])
+def test_folds_that_lack_a_class_do_not_turn_the_metric_into_accuracy(tmp_path, metric):
+    y = np.repeat([0, 1], [50, 10])
+    keys = {"classifiers": ["majority", "dlda"], "gene_counts": [5], "validation": ["leave_one_out"], "metric": metric}
+    results = sweep(tmp_path, frame(planted(60, 5, shift=0)[0] + y[:, None], y), **keys)
+    (row,) = results.compare("classifier").to_dict("records")
+    assert row["verdict"] == "dlda is better"
+    assert [row["first_score"], row["second_score"]] == pytest.approx(results.leaderboard()[metric].tolist(), abs=0.02)
+
+
+def test_all_genes_are_compared_with_each_selector(tmp_path):
+    pairs = sweep(tmp_path, frame(*planted(shift=1.5)), gene_counts=[3, 10, "all"]).compare("selector")
+    assert pairs[["first", "second", "settings"]].to_numpy().tolist() == [["snr", "none", 4]]

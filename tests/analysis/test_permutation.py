@@ -56,3 +56,11 @@ def test_noise_gives_even_p_values(tmp_path):
 def test_the_number_is_checked(tmp_path, n):
     with pytest.raises(gridsearch.InputError, match="permutations"):
         permute(tmp_path, n)
+
+
+def test_labels_stay_on_their_side_of_a_given_split(tmp_path):
+    # Else a test set that is nearly all of the largest class would pass for signal.
+    y, split = np.repeat([0, 1, 0, 1], [30, 20, 28, 2]), np.repeat(["train", "test"], [50, 30])
+    real = sweep(tmp_path, frame(planted(80, shift=0)[0], y, split=split), validation=["predefined"]).sweep()
+    drawn = np.array([shuffled(real, 0, number).data.codes for number in range(20)])
+    assert set(drawn[:, 50:].sum(axis=1)) == {2} and len(np.unique(drawn, axis=0)) == 20

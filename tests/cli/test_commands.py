@@ -117,3 +117,17 @@ def test_init_takes_the_keys_that_a_file_needs(tmp_path):
     assert cli("init", "odd.tsv", cwd=tmp_path).exit_code == 2
     assert cli("init", "odd.tsv", "--orientation", "genes_in_rows", "--decimal", ",", cwd=tmp_path).exit_code == 0
     assert "8 samples × 3 genes" in cli("check", "experiment.toml", cwd=tmp_path).stdout
+
+
+def test_permute_prints_its_answer_where_there_is_no_estimate(folder):
+    (folder / "trial.toml").write_text(FILE.replace("kfold = { folds = 3 }\n", ""))
+    assert "(4 permutations)" in cli("permute", "trial.toml", "-n", 4, *QUIET, cwd=folder).stdout
+
+
+def test_findings_on_a_dataset_that_is_only_tested_are_shown(folder):
+    table = frame(*planted(40, 40, seed=1)).replace("class1", "[red]x\x1b[2J")
+    table.assign(label=["", *table["label"][1:]]).to_csv(folder / "other.csv")
+    outside = 'cross_dataset = { train = "data", test = "other" }\n[datasets.other]\nexpression = "other.csv"\n'
+    (folder / "trial.toml").write_text(FILE[: FILE.index("kfold")] + outside)
+    shown = cli("run", "trial.toml", *QUIET, cwd=folder).stdout
+    assert "other (tested only): 39 samples" in shown and "s0" in shown

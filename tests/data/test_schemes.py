@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from gridsearch import Dataset, InputError
 from gridsearch.data.schemes import SCHEMES, HalfSamples
-from gridsearch.data.splits import generator, permuted
+from gridsearch.data.shuffling import Shuffler
+from gridsearch.data.splits import generator
 
 
 def dataset(y, groups=None, **sheet):
@@ -121,7 +122,20 @@ def test_permutations_keep_the_structure_of_the_groups():
     def sets(labels):
         return Counter(tuple(sorted(labels[groups == group])) for group in range(24))
 
-    drawn = np.array([permuted(y, groups, generator(number)) for number in range(600)])
+    drawn = np.array([Shuffler(y, groups, 0 * y).draw(generator(number)) for number in range(600)])
     assert all(sets(labels) == sets(y) for labels in drawn)
     assert np.allclose(drawn[:, :32].mean(axis=0), 0.5, atol=0.08)
     assert np.allclose(drawn[:, 32:].mean(axis=0), 5 / 8, atol=0.08)
+
+
+def test_patients_of_all_different_sizes_exchange_their_class():
+    groups = np.repeat(np.arange(8), np.arange(2, 10))
+    drawn = [Shuffler(groups % 2, groups, 0 * groups).draw(generator(number)) for number in range(100)]
+    assert all(len(set(zip(groups, labels, strict=True))) == 8 for labels in drawn)
+    assert len({labels.tobytes() for labels in drawn}) > 40  # of 70
+
+
+def test_labels_that_their_batches_fix_cannot_be_permuted():
+    y = np.arange(20) % 2
+    with pytest.raises(InputError, match="hardly be permuted"):
+        Shuffler(y, np.arange(20), strata=y).refuse_fixed()

@@ -89,3 +89,11 @@ def test_datasets_that_do_not_match_are_explained(tmp_path):
         cohorts(tmp_path, table, table.rename(columns=lambda name: name.replace("g", "probe")))
     with pytest.raises(InputError, match="classes that first lacks: other"):
         cohorts(tmp_path, table.iloc[:40], table.iloc[40:].replace("class1", "other"))
+
+
+def test_a_patient_in_both_datasets_is_not_tested(tmp_path):
+    table = frame(*planted(), patient=[f"p{row // 2 % 25}" for row in range(60)])
+    results = cohorts(tmp_path, table.iloc[:40], table.iloc[40:])
+    assert set(results.predictions(results.leaderboard()["run"][0])["sample"]) == set(table.index[40:50])
+    with pytest.raises(InputError, match="nobody is left to test"):
+        cohorts(tmp_path, table.iloc[:40], table.iloc[50:])

@@ -65,6 +65,8 @@ def test_a_file_as_people_type_it_gives_the_same_runs(write, typed):
         ("kfold", "cv", "Unknown validation scheme 'cv'"),
         ("snr = {}", 'snr = { datasets = ["dta"] }', "Did you mean 'data'"),
         ("snr = {}", "snr = { n_genes = 4 }", "write gene_counts"),
+        ("snr = {}", "snr = {}\nseed = 1", "Move it to the top"),
+        ('"data.csv"', '"data.csv"\nmetric = "auc"', "Move it to the top"),
         ("snr = {}", "snr = true", r"Write snr = \{\}"),
         ("snr = {}", 'x = { use = "os.system" }', "not an estimator class"),
         ("snr = {}", 'x = { use = "sklearn.svm.SVC" }', "selector"),

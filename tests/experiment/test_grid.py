@@ -113,3 +113,17 @@ def test_a_grid_that_cannot_fit_in_memory_is_refused(tmp_path):
     keys = {"gene_counts": range(1, 500), "classifiers": {"knn": {"k": range(1, 1000)}}}
     with pytest.raises(InputError, match="of memory"):
         sweep(tmp_path, frame(*planted(2000, 3, n_planted=1)), validation={"holdout": {"repeats": 2000}}, **keys)
+
+
+def test_the_leaderboard_states_outside_parameters_truly(tmp_path):
+    selectors = {"typed": {"use": SelectKBest, "k": [7, 10]}, "preset": SelectKBest(k=99)}
+    classifiers = {
+        "tree": {"use": "sklearn.tree.DecisionTreeClassifier", "max_features": [1, 1.0], "max_depth": "none"}
+    }
+    board = sweep(tmp_path, selectors=selectors, classifiers=classifiers, gene_counts=[3]).leaderboard()
+    assert set(zip(board["selector"], board["selector_k"].fillna(0), board["n_genes"], strict=True)) == {
+        ("typed", 7, 7),
+        ("typed", 10, 10),
+        ("preset", 0, 3),
+    }
+    assert set(board["max_features"]) == {1, "1.0"}

@@ -1,8 +1,11 @@
+import runpy
+
+import numpy as np
 import pytest
 
 import gridsearch
 from gridsearch import InputError
-from tests.support import frame, planted
+from tests.support import frame, planted, sweep
 
 METHODS = """
 import numpy as np
@@ -70,3 +73,24 @@ def test_an_edit_invalidates_that_method_alone(run):
 def test_mistakes_are_explained(run, change, message):
     with pytest.raises(InputError, match=message):
         run(**change)
+
+
+def test_two_lambdas_on_one_line_are_two_methods(tmp_path):
+    selectors = {"first": lambda X, y: -np.arange(300), "last": lambda X, y: +np.arange(300)}
+    results = sweep(tmp_path, selectors=selectors, gene_counts=[1], classifiers=["knn"])
+    assert (chosen(results, selector="first"), chosen(results, selector="last")) == ({"g0"}, {"g299"})
+
+
+def test_results_go_by_the_code_that_ran_not_by_its_file(tmp_path):
+    file = tmp_path / "mine.py"
+    file.write_text("import numpy as np\ndef score(X, y):\n    return -np.arange(300)\n")
+    loaded = runpy.run_path(str(file))["score"]
+    file.write_text(file.read_text().replace("-np", "np"))
+    for function, gene in (loaded, "g0"), (runpy.run_path(str(file))["score"], "g299"):
+        assert chosen(sweep(tmp_path, selectors=[function], gene_counts=[1], classifiers=["knn"]), k=3) == {gene}
+
+
+def test_the_arguments_of_a_partial_count(run):
+    methods = METHODS.replace("SIGN *", "signed() *") + "import functools\nsigned = functools.partial(int, 1)\n"
+    assert "g0" in chosen(run(methods), selector="gap")
+    assert "g0" not in chosen(run(methods.replace("int, 1", "int, -1")), selector="gap")

@@ -111,7 +111,13 @@ def _honesty(subject: Subject) -> Named:
         caption = "Choosing genes on all samples lets the test samples leak into the model. " * (len(table) > 2)
         caption += "The best of many runs is partly the luckiest. " * (subject.estimate.n_runs > 1)
         caption += "The last row is the one to quote."
-        draw = partial(charts.protocols, metric=metric, title=capital(name), baseline=subject.estimate.baseline)
+        draw = partial(
+            charts.protocols,
+            metric=metric,
+            title=capital(name),
+            baseline=subject.estimate.baseline,
+            baseline_rule=subject.estimate.baseline_rule,
+        )
         yield "protocols", Figure("How much does the protocol flatter?", caption, table, draw)
     if (test := subject.results.permutation_test(subject.name)) and not np.isnan(test.null).all():
         caption = (

@@ -176,7 +176,7 @@ def expression(z: np.ndarray, genes: Sequence[str], classes: np.ndarray) -> Canv
     return canvas
 
 
-def protocols(table: pd.DataFrame, metric: str, title: str, baseline: float) -> Canvas:
+def protocols(table: pd.DataFrame, metric: str, title: str, baseline: float, baseline_rule: str) -> Canvas:
     """A score for each protocol, the last with its interval."""
     canvas = Canvas(0.75 * len(table))
     colours = [VERMILION, ORANGE, BLUE][-len(table) :]
@@ -187,7 +187,7 @@ def protocols(table: pd.DataFrame, metric: str, title: str, baseline: float) -> 
         canvas.axes.plot(own[metric], row, "o", color=colour, markersize=9, mew=0)
         canvas.axes.text(own[metric], row - 0.16, text, ha="center", weight="bold")
     canvas.axes.axvline(baseline, color=MUTED, linestyle=_DASHED, linewidth=1)
-    canvas.legend([Key("always calling the largest class", MUTED, "", _DASHED), Key("95% interval", BLUE, "", "-")])
+    canvas.legend([Key(baseline_rule, MUTED, "", _DASHED), Key("95% interval", BLUE, "", "-")])
     names = [
         "Genes chosen on all\nsamples (optimistic)",
         "Genes chosen inside\nfolds, best run",
