@@ -18,6 +18,7 @@ import multiprocessing
 import pickle
 import tempfile
 import time
+from concurrent.futures import Executor, Future
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -62,16 +63,23 @@ def one_fold(sweep):
     return seconds, done.batch
 
 
-class SleepingPool:
-    """Stands in for a worker's processes."""
+class Sleeper(Executor):
+    """Stands in for a worker's threads and processes. It sleeps on the event loop: a thousand threads would choke."""
 
     spans = []  # noqa: RUF012
-    fold_seconds = rows = n_pipelines = None
+    taken = None  # the arguments of the latest task
 
-    def __init__(self, fetch, time_limit):
-        pass
+    def __init__(self, fold):
+        self.fold_seconds, self.rows, self.n_pipelines = fold
+        self.worker, self.sleeping = None, set()
 
-    def do(self, message):
+    def submit(self, function, *arguments):
+        future, report = Future(), function(*arguments)
+        self.sleeping.add(sleep := asyncio.ensure_future(self.sleep(future, report, *Sleeper.taken)))
+        sleep.add_done_callback(self.sleeping.discard)
+        return future
+
+    async def sleep(self, future, report, depot, number, message):
         start, (_, task) = time.monotonic(), pickle.loads(message)
         if isinstance(task, permutation.Shuffles):
             each = 10 * self.fold_seconds
@@ -81,12 +89,11 @@ class SleepingPool:
             rows = pa.concat_batches([self.rows] * math.ceil(share))
             seconds, result = self.fold_seconds * share, Done(rows.slice(0, round(share * len(self.rows))), True)
         outcome = pickle.dumps((result, None), protocol=5)
-        time.sleep(max(start + seconds - time.monotonic(), 0))
+        await asyncio.sleep(start + seconds - time.monotonic())
         self.spans.append((start, start + seconds))
-        return outcome
-
-    def close(self):
-        pass
+        await getattr(self.worker.scheduler, depot)(action="deliver", arguments=(number, self.worker.address, outcome))
+        if not future.cancelled():
+            future.set_result(report | {"stop": report["stop"] + seconds})
 
 
 def serve_scheduler(addresses):
@@ -102,16 +109,17 @@ def serve_scheduler(addresses):
 def serve_workers(address, count, fold):
     async def serve():
         options = {"nthreads": SLOTS_PER_WORKER, "memory_limit": 0, **LOOPBACK}
-        workers = await asyncio.gather(*(Worker(address, **options) for _ in range(count)))
-        await workers[0].finished()
+        sleepers = [Sleeper(fold) for _ in range(count)]
+        for sleeper in sleepers:
+            sleeper.worker = await Worker(address, executor=sleeper, **options)
+        await sleepers[0].worker.finished()
 
     logging.disable(logging.WARNING)
-    SleepingPool.fold_seconds, SleepingPool.rows, SleepingPool.n_pipelines = fold
-    ours = worker.versions()
-    worker.Pool, worker.versions = SleepingPool, lambda: ours
-    Worker.spans = SleepingPool.spans
+    worker.do = lambda *arguments: setattr(Sleeper, "taken", arguments)
+    Worker.spans = Sleeper.spans
     # One process plays every worker, and would otherwise spend its time watching itself.
-    with dask.config.set({"distributed.worker.profile.enabled": False, "distributed.admin.tick.interval": "1s"}):
+    slow = {"distributed.admin.tick.interval": "1s", "distributed.admin.system-monitor.interval": "10s"}
+    with dask.config.set({"distributed.worker.profile.enabled": False, **slow}):
         asyncio.run(serve())
 
 
@@ -163,7 +171,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--sweep-slots", type=int, default=100)
     parser.add_argument("--permutation-slots", type=int, default=1500)
-    parser.add_argument("--seconds", type=float, default=30, help="of work for each slot")
+    parser.add_argument("--seconds", type=float, default=30, help="of work for each slot, thrice that in permutations")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         small = results_of(1, folder)
@@ -177,7 +185,7 @@ def main():
         plans[0].costs.learn(rows)
         measure("sweep", options.sweep_slots, fold, lambda runner: compute(plans, large.store, runner))
 
-        numbers = np.arange(math.ceil(options.permutation_slots * 2 * options.seconds / (10 * seconds)))
+        numbers = np.arange(math.ceil(options.permutation_slots * 3 * options.seconds / (10 * seconds)))
         measure(
             "permutation test",
             options.permutation_slots,

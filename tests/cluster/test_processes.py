@@ -133,6 +133,7 @@ def test_a_crash_in_a_selector_or_in_preprocessing_stays_there_and_permutations_
     assert results.permutation_test().null.tolist() == same.permutation_test().null.tolist()
 
 
+@pytest.mark.system
 def test_a_killed_process_fails_nothing(file, undisturbed, expected, gate, tmp_path):
     gate.close(after=200)  # the sweep makes 80 calls, so this is among the permutations
     with driver(file, tmp_path, "-n", 6, "--workers", 1, "--no-track", command="permute", env=gate.environment) as run:

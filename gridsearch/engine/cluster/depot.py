@@ -5,12 +5,14 @@ the driver does, however that happens.
 """
 
 import asyncio
+from collections import deque
 from contextlib import suppress
 from typing import Any
 
 from distributed import Scheduler, SchedulerPlugin
 
-_GATHERING_SECONDS = 0.005  # results that arrive this close together travel in one reply
+BATCH = 32  # tasks or outcomes in one message: few, so that driver, scheduler and workers all work at once
+_GATHERING_SECONDS = 0.0005  # for each slot: outcomes that arrive this close together travel in one reply
 _LARGEST_REPLY = 32_000_000
 
 
@@ -22,7 +24,7 @@ class Depot(SchedulerPlugin):
         self._scheduler = scheduler
         self._chunks: dict[str, list[bytes]] = {}
         self._workers: set[str] = set()
-        self._outcomes: list[tuple[int, str, bytes]] = []
+        self._outcomes: deque[tuple[int, str, bytes]] = deque()
         self._arrived = asyncio.Event()
         scheduler.handlers[self.name] = self._answer
 
@@ -49,18 +51,19 @@ class Depot(SchedulerPlugin):
         self._arrived.set()
         return True
 
-    async def collect(self, patience: float) -> tuple[int, list[tuple[int, str, bytes]]]:
-        """The cluster's slots, and the outcomes delivered, for the first of which it waits ``patience`` seconds."""
-        if not self._outcomes:
+    async def collect(self, patience: float) -> tuple[int, int, list[tuple[int, str, bytes]]]:
+        """The cluster's slots, how many outcomes are left, and the oldest. It waits ``patience`` seconds for one."""
+        if patience and not self._outcomes:
             self._arrived.clear()
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._arrived.wait(), patience)
-                await asyncio.sleep(min(_GATHERING_SECONDS * self._scheduler.total_nthreads / 50, 0.1))
-        outcomes, size = [], 0
-        while self._outcomes and size < _LARGEST_REPLY:
-            outcomes.append(self._outcomes.pop())
+                await asyncio.sleep(min(_GATHERING_SECONDS * self._scheduler.total_nthreads, 0.2))
+        outcomes: list[tuple[int, str, bytes]] = []
+        size = 0
+        while self._outcomes and len(outcomes) < BATCH and size < _LARGEST_REPLY:
+            outcomes.append(self._outcomes.popleft())
             size += len(outcomes[-1][2])
-        return self._scheduler.total_nthreads, outcomes
+        return self._scheduler.total_nthreads, len(self._outcomes), outcomes
 
     async def end(self) -> None:
         scheduler = self._scheduler

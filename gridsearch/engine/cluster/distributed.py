@@ -19,7 +19,7 @@ from distributed.comm.addressing import get_address_host_port
 from distributed.versions import VersionMismatchWarning
 
 from gridsearch.core.errors import InputError, RunError
-from gridsearch.engine.cluster.depot import Depot
+from gridsearch.engine.cluster.depot import BATCH, Depot
 from gridsearch.engine.cluster.parcels import dumps, pack
 from gridsearch.engine.cluster.pool import opened, refusal
 from gridsearch.engine.cluster.runner import Where, Work
@@ -28,7 +28,7 @@ from gridsearch.engine.cluster.versions import Unfit, refuse_different, versions
 _CONNECT_SECONDS = 5
 _SILENT_SECONDS = 60  # a scheduler that says nothing for this long is lost
 _REVIEW_SECONDS = 0.5
-_TASK_SECONDS_PER_SLOT = 0.005  # a few times what a task costs the scheduler, so that it keeps up
+_TASK_SECONDS_PER_SLOT = 0.01  # a few times what a task costs the driver or the scheduler, so that they keep up
 _MOST_SENDINGS = 10
 _WORKER_CALL = "gridsearch.engine.cluster.worker:do"
 
@@ -66,7 +66,7 @@ class Cluster:
         self._name = f"gridsearch-{uuid.uuid4().hex}"
         self._numbers = itertools.count()
         self._shared: set[str] = set()
-        self._threads, self._is_open, self._is_waiting = 0, False, False
+        self._threads, self._backlog, self._is_open, self._is_waiting = 0, 0, False, False
 
     @property
     def slots(self) -> int:
@@ -101,18 +101,21 @@ class Cluster:
         has_more, reviewed = True, time.monotonic()
         try:
             while has_more or sent:
-                room = max(2 * self._threads - len(sent), 0) if has_more else 0
+                room = min(max(2 * self._threads - len(sent), 0), BATCH) if has_more else 0
                 fresh = {next(self._numbers): _Sent(t, dumps((work, t))) for t in itertools.islice(tasks, room)}
                 has_more = has_more and len(fresh) == room
                 sent.update(fresh)
                 self._send(fresh)
-                for number, worker, outcome in self._collect(_REVIEW_SECONDS) if has_more or sent else ():
-                    if item := sent.pop(number, None):  # a task can be done twice, if its worker dies just after
+                patience = 0 if room == BATCH else _REVIEW_SECONDS
+                for number, worker, outcome in self._collect(patience) if has_more or sent else ():
+                    # A task can be done twice, if its worker dies just after.
+                    if (item := sent.pop(number, None)) and item.future is not None:
                         ending.append(item.future)
                         finished(item.task, opened(outcome, f"The worker {worker}"))
                 if time.monotonic() - reviewed > _REVIEW_SECONDS:
                     ending = [future for future in ending if not future.done()]
-                    self._send({number: item for number, item in sent.items() if self._is_lost(item)})
+                    if not self._backlog:
+                        self._send({number: item for number, item in sent.items() if self._is_lost(item)})
                     reviewed = time.monotonic()
         finally:
             for future in (*ending, *(item.future for item in sent.values())):
@@ -155,7 +158,7 @@ class Cluster:
         reply = self._ask("collect", patience)
         if reply is None:  # a new scheduler at the old address
             raise self._lost()
-        self._threads, outcomes = reply
+        self._threads, self._backlog, outcomes = reply
         if not self._threads and not self._is_waiting:
             _log.warning(f"The scheduler at {self._address} has no workers. Waiting for some; Ctrl-C stops.")
         self._is_waiting = not self._threads
