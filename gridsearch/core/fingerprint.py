@@ -40,12 +40,12 @@ def describe(value: Any, seen: tuple[int, ...] = ()) -> Any:
         return f"numpy.{value.__name__}"
     if hasattr(value, "cache_info") and hasattr(value, "__wrapped__"):  # under functools.cache
         return inner(value.__wrapped__)
+    if hasattr(value, "py_func"):  # compiled by numba
+        return inner(value.py_func)
     if inspect.ismethod(value):
         return inner([value.__func__, value.__self__])
     if inspect.isclass(value) or inspect.isroutine(value) or inspect.ismodule(value):
         return origin(value, seen)
-    if hasattr(value, "py_func"):  # compiled by numba
-        return inner(value.py_func)
     if hasattr(value, "identity"):
         return value.identity()
     if hasattr(value, "get_params"):

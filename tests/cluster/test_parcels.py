@@ -1,13 +1,16 @@
+import functools
 import pickle
 import threading
 
 import cloudpickle
+import numba
 import numpy as np
 import pytest
 import sklearn
 from sklearn.svm import SVC
 
 from gridsearch import InputError
+from gridsearch.core.fingerprint import describe
 from gridsearch.engine.cluster.parcels import pack, unpack
 from gridsearch.engine.cluster.versions import Unfit
 
@@ -52,3 +55,13 @@ def test_code_that_cannot_travel_is_explained():
     lock = threading.Lock()
     with pytest.raises(InputError, match=r"cannot be sent to other processes .*lock"):
         sent(lambda: lock)
+
+
+@pytest.mark.parametrize("decorator", [functools.cache, numba.njit])
+def test_cached_and_compiled_functions_travel_and_are_known_by_their_text(decorator):
+    def double(x):
+        return 2 * x
+
+    wrapped = decorator(double)
+    assert describe(wrapped) == describe(double)
+    assert unpack(sent(wrapped))(2) == 4
