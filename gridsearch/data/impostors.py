@@ -46,7 +46,9 @@ def set_aside(table: Table, y: np.ndarray, groups: np.ndarray | None, are_genes:
     if not (copies | numbers | strays).any():
         return
     free = ~known.among(table.genes, are_genes)
-    if X.shape[1] * 0.35 ** len(X) > 0.05 and (lucky := copies & free & ~strays).any():
+    sizes = np.unique(y, return_counts=True)[1]
+    chance = np.prod((sizes / len(y)) ** sizes) / (2 * len(y))  # roughly, that a gene of low counts equals the label
+    if X.shape[1] * chance > 0.05 and (lucky := copies & free & ~strays).any():
         table.warn(
             f"These genes equal the label, which can be chance among so few samples: {listing(table.genes[lucky])}. "
             "List any that is a copy of the label in `not_genes`."

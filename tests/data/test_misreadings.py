@@ -103,6 +103,12 @@ def test_impostors_among_counts_are_left_out(counts, column):
     assert "left out: other" in said(data)
 
 
+def test_a_low_count_that_equals_a_tiny_class_by_chance_stays():
+    X = np.random.default_rng(0).poisson(0.25, (14, 20_000))
+    data = load_dataset(pd.DataFrame(X).add_prefix("g").assign(label=["a"] * 11 + ["b"] * 3))
+    assert data.X.shape == X.shape and "can be chance" in said(data)
+
+
 def test_a_copy_with_gaps_is_a_duplicate(logged):
     logged.iloc[20] = logged.iloc[2].mask(np.arange(60) % 20 == 1)
     groups = load_dataset(logged.assign(label=Y)).groups
