@@ -287,9 +287,9 @@ def test_identity_follows_meaning_and_not_spelling():
 def test_descriptions_and_flags():
     steps = Preprocessing.parse([{"use": "clip", "low": 1}, "log2", "dudoit", PCA_4, FunctionTransformer(ids)])
     assert steps.describe() == "clip(low=1), log2, dudoit, PCA(n_components=4), FunctionTransformer(func=ids)"
-    assert steps.takes_logs and steps.learns and steps.uses_labels
+    assert steps.takes_logs and steps.learns
     nothing = Preprocessing.parse([])
-    assert nothing.describe() == "" and not (nothing.takes_logs or nothing.learns or nothing.uses_labels)
+    assert nothing.describe() == "" and not (nothing.takes_logs or nothing.learns)
 
 
 def test_listed_steps_say_what_they_are():

@@ -85,11 +85,6 @@ class Preprocessing:
     def learns(self) -> bool:
         return bool(self._rest)
 
-    @property
-    def uses_labels(self) -> bool:
-        """Whether ``fit`` may read ``y``. If not, one fit serves every permutation of the labels."""
-        return any(isinstance(part, Outside) for part in self._parts)
-
     def prepare(self, X: np.ndarray, genes: Any, samples: Any) -> np.ndarray:
         """Apply the leading per-sample steps to a whole dataset. ``X`` is left as it is."""
         ids = Ids(np.asarray(genes), np.asarray(samples))
