@@ -45,8 +45,12 @@ class Logistic(ShortName):
         from sklearn.linear_model import LogisticRegression
 
         estimator = LogisticRegression(
-            C=self.C, class_weight=self.class_weight, max_iter=self.max_iter, random_state=self.random_state
+            class_weight=self.class_weight, max_iter=self.max_iter, random_state=self.random_state
         )
+        if hasattr(estimator, "alpha"):  # from scikit-learn 1.10
+            estimator.alpha = 1 / self.C
+        else:
+            estimator.C = self.C
         if self.l1_ratio > 0:
             estimator.solver, estimator.l1_ratio = "saga", self.l1_ratio
             if getattr(estimator, "penalty", None) == "l2":  # before scikit-learn 1.8, l1_ratio alone did not choose it

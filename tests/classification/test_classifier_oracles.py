@@ -202,6 +202,7 @@ def test_fir_elm_is_a_filter_and_ridge_regression(data, band):
         ],
     ],
 )
+@pytest.mark.filterwarnings("ignore:'C' was deprecated")  # the oracle keeps to the parameter that ours has
 def test_short_names_are_scikit_learns(data, name, oracle, parameters):
     assert_same(Classifier.build({"use": name, **parameters}), oracle(**parameters), *data)
 

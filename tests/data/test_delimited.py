@@ -59,7 +59,7 @@ def test_ways_of_writing_one_table(saved, text, values):
         (",a,b\nc,1,2\nd,3,4\n", "orientation"),
         ("id,label\ns1,x\ns2,y\n", "no columns of numbers"),
         ("id,label,a\n".encode("utf-16"), "UTF-8"),
-        (gzip.compress(b"id,a\n" * 999)[:-20], "cut short"),
+        (gzip.compress(b"id,a\n" * 999, mtime=0)[:-20], "cut short"),
         ("#1.2\n3\t2\nName\tDescription\ts1\ts2\na\tna\t1\t2\n", "promises 3 genes"),
         ('!Series_title\t"x"\n!series_matrix_table_begin\n"ID_REF"\t"GSM1"\na\t1\n', "cut short"),
         ('!Series_title\t"x"\n!series_matrix_table_begin\n"ID_REF"\t"GSM1"\n!series_matrix_table_end', "supplementary"),

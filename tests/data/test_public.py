@@ -237,7 +237,7 @@ def test_a_series_on_several_platforms_asks_for_one(server, folder):
         fetch("GSE14521")
 
 
-@pytest.mark.parametrize("body", [b"<html>Log in</html>", gzip.compress(MATRIX)[:-9], b""])
+@pytest.mark.parametrize("body", [b"<html>Log in</html>", gzip.compress(MATRIX, mtime=0)[:-9], b""])
 def test_a_page_that_is_not_the_series_is_not_kept(server, folder, body):
     server.pages["/GSEnnn/GSE1/matrix/GSE1_series_matrix.txt.gz"] = body
     with pytest.raises(InputError, match="not a gzip file"):

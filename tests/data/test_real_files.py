@@ -67,5 +67,5 @@ def test_the_sample_in_both_of_genepatterns_sets_is_found():
 
 def test_values_equal_those_that_pandas_reads():
     path = public_file("data/tidy/west.csv.gz")
-    expected = pd.read_csv(path, index_col=[0, 1], float_precision="round_trip")
+    expected = pd.read_csv(path, index_col=[0, 1], dtype=str).astype(float)
     np.testing.assert_array_equal(load(DataSource(expression=path), path.parent).X, expected)

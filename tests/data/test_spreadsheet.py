@@ -23,7 +23,7 @@ def test_a_table_reads_back_equal(tmp_path, size):
     table = pd.DataFrame({"x": rng.normal(size=size), "n": np.arange(size), "g": rng.choice(["é", "b;c"], size)})
     table.loc[::7, "x"] = np.nan
     write_csv(table.astype({"g": "category", "n": "Int64"}), tmp_path / "new" / "x.csv")
-    again = pd.read_csv(tmp_path / "new" / "x.csv", float_precision="round_trip")
+    again = pd.read_csv(tmp_path / "new" / "x.csv", engine="pyarrow")
     pd.testing.assert_frame_equal(again, table, check_dtype=False, check_exact=True)
 
 

@@ -59,7 +59,7 @@ def ranking_by(answer):
         (fs.SelectFdr(), None),
         (fs.VarianceThreshold(1.1), None),
     ],
-    ids=str,
+    ids=lambda value: str(value).partition(" at 0x")[0],
 )
 def test_same_genes_as_in_a_pipeline(estimator, parameter):
     selector, counts = Selector.build(estimator), [2, 7, 12] if parameter else ["auto"]

@@ -71,6 +71,9 @@ def damaged(kind: str) -> Iterator[None]:
 
 def apart(kind: str, size: int, read: Callable[[], T]) -> T:
     """``read()`` in a fork, since one wrong byte in a file of this ``size`` can crash or hang compiled readers."""
+    if not hasattr(os, "fork"):  # Windows
+        with damaged(kind):
+            return read()
     ours, theirs = Pipe(duplex=False)
     if (pid := os.fork()) == 0:
         try:

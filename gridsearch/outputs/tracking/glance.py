@@ -26,7 +26,7 @@ def _in_file(file: Path, artifacts: Path, name: str) -> str | None:
         "SELECT value, artifact_location FROM experiments JOIN experiment_tags USING (experiment_id) "
         "WHERE name = ? AND key = ? AND lifecycle_stage = 'active'"
     )
-    with closing(sqlite3.connect(f"{file.as_uri()}?mode=ro", _SECONDS, uri=True)) as database:
+    with closing(sqlite3.connect(f"{file.as_uri()}?mode=ro", timeout=_SECONDS, uri=True)) as database:
         stamp, location = database.execute(query, (name, STAMP)).fetchone()
     return stamp if location.startswith(artifacts.as_uri()) else None  # else the folder may have moved
 
