@@ -73,7 +73,7 @@ def instantiate(use: Any, parameters: Mapping[str, Any]) -> Any:
     if not callable(use) and not hasattr(use, "get_params"):
         raise InputError(f"use = {use!r:.60} names no method. Give a name, an estimator or a scoring function.")
     is_object = hasattr(use, "get_params") and not inspect.isclass(use)
-    accepted = use.get_params() if is_object else inspect.signature(use).parameters
+    accepted = {} if not parameters else use.get_params() if is_object else inspect.signature(use).parameters
     open_ended = not is_object and any(item.kind == item.VAR_KEYWORD for item in accepted.values())
     parameters = respelled(parameters, accepted)
     for name in parameters:
