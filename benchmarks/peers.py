@@ -33,8 +33,18 @@ class Problem(NamedTuple):
     scaled: bool
 
 
+CALLS = {}  # by checksum, since GridSearchCV hands back only a number for each cell
+
+
 def checksum(labels):
-    return zlib.crc32(np.asarray(labels, np.int16).tobytes())
+    labels = np.asarray(labels, np.int16)
+    CALLS[key := zlib.crc32(labels.tobytes())] = labels
+    return key
+
+
+def agreement(first, second):
+    """The share of equal calls behind two arrays of checksums."""
+    return np.mean(np.concatenate([CALLS[a] == CALLS[b] for a, b in zip(first.flat, second.flat, strict=True)]))
 
 
 def hand_loop(problem):

@@ -9,6 +9,7 @@ import tempfile
 import threading
 import tomllib
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -37,16 +38,21 @@ def quickstart(folder):
 
 
 def cores(folder):
-    keys = tomllib.loads(LARGE.read_text())
-    keys["datasets"] = {name: keys["datasets"][name] for name in ("alon", "golub")}
-    gridsearch.run(keys | {"validation": ["holdout"]}, folder / "warm", track=False, report=False)
-    header("The large sweep's grid on Alon and Golub", "One, seconds", "Two, seconds", "Ratio")
-    for kind in "threads", "workers":
-        one, two = (
-            timed(gridsearch.run, keys, folder / f"{kind}{n}", track=False, report=False, **{kind: n})[0]
-            for n in (1, 2)
-        )
-        row(kind, f"{one:.1f}", f"{two:.1f}", f"{one / two:.2f}×")
+    quick = tomllib.loads(LARGE.read_text())
+    quick["datasets"] = {name: quick["datasets"][name] for name in ("alon", "golub")}
+    heavy = {
+        "datasets": ["singh", "gordon"],
+        "selectors": ["chi2", "relieff", "mrmr", "svm_rfe"],
+        "classifiers": {"linear_svm": {"C": [0.01, 0.1, 1, 10]}, "knn": {"k": [1, 3, 5]}},
+        "validation": {"kfold": {"repeats": 10}},
+    }
+    header("Grid", "On", "One, seconds", "Two, seconds", "Ratio")
+    for name, keys in {"four selectors on Singh and Gordon": heavy, "the large sweep on Alon and Golub": quick}.items():
+        run = partial(gridsearch.run, track=False, report=False)
+        run(keys | {"validation": ["holdout"]}, folder / "warm")
+        for kind in "threads", "workers":
+            one, two = (timed(run, keys, folder / f"{name}{kind}{n}", **{kind: n})[0] for n in (1, 2))
+            row(name, kind, f"{one:.1f}", f"{two:.1f}", f"{one / two:.2f}×")
 
 
 def tall(folder):
@@ -65,8 +71,8 @@ def tall(folder):
             options = {"track": False, "report": False, kind: 1}
             seconds, results = timed(gridsearch.run, experiment_of(case, data), folder / kind, **options)
         theirs, sums = time_peer(peers.hand_loop, problem_of(case, results.sweep()), 0)
-        same = np.mean(sums == our_sums(case, results, len(sums)))
-        row(kind, f"{seconds:.1f}", times(theirs / seconds), f"{peak.bytes / X.nbytes:.1f}", f"{same:.0%} of cells")
+        same = peers.agreement(sums, our_sums(case, results, len(sums)))
+        row(kind, f"{seconds:.1f}", times(theirs / seconds), f"{peak.bytes / X.nbytes:.1f}", f"{same:.2%}")
 
 
 class Peak(threading.Thread):

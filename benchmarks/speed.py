@@ -89,9 +89,9 @@ def compare(case, data, out, budget):
     for name, peer in PEERS.items():
         theirs, sums = time_peer(peer, problem_of(case, sweep), budget)
         ratios[name] = theirs * case.thinning * (case.permutations or 1) / seconds
-        equal.append(np.mean(sums == our_sums(case, results, len(sums))))
+        equal.append(peers.agreement(sums, our_sums(case, results, len(sums))))
     cells = sweep.n_cells * (case.permutations or 1)
-    row(case.name, f"{cells:,}", f"{seconds:.2f}", *map(times, ratios.values()), f"{min(equal):.1%}")
+    row(case.name, f"{cells:,}", f"{seconds:.2f}", *map(times, ratios.values()), f"{min(equal):.2%}")
     return ratios
 
 
@@ -104,7 +104,7 @@ def main():
     use_cores(1)
     warnings.simplefilter("ignore")
     cases = [case for case in CASES if not arguments.only or {case.name, case.group} & set(arguments.only)]
-    header("Case", "Cells", "Seconds", *PEERS, "Cells with the same calls")
+    header("Case", "Cells", "Seconds", *PEERS, "Same calls")
     real = []
     with tempfile.TemporaryDirectory() as folder:
         for case in cases:

@@ -74,12 +74,15 @@ def _worth_a_matrix(X: np.ndarray) -> bool:
     return len(X) <= max(min(20 * X.shape[1], 1000), 4 * X.shape[1], 200)
 
 
-def _contests(genes: GeneSet, class_weight: ClassWeight) -> Iterator[Contest]:
-    members = genes.shared("members", lambda: [(genes.y == code).nonzero()[0] for code in range(genes.n_classes)])
-    weights = class_weights(class_weight, genes).tolist()
-    for first, second in class_pairs(genes.n_classes):
-        rows = np.concatenate((members[first], members[second]))
-        yield Contest(rows, len(members[first]), (weights[first], weights[second]))
+def _contests(genes: GeneSet, class_weight: ClassWeight) -> list[Contest]:
+    if (name := f"contests under {class_weight}") not in genes.of_labels:
+        members = [(genes.y == code).nonzero()[0] for code in range(genes.n_classes)]
+        weights = class_weights(class_weight, genes).tolist()
+        genes.of_labels[name] = [
+            Contest(np.concatenate((members[a], members[b])), len(members[a]), (weights[a], weights[b]))
+            for a, b in class_pairs(genes.n_classes)
+        ]
+    return genes.of_labels[name]
 
 
 def _descend(

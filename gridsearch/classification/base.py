@@ -29,6 +29,13 @@ class GeneSet:
         self.X, self.y, self.n_classes = X, y, n_classes
         self.classes = range(n_classes) if classes is None else classes
         self._shared: dict[str, Any] = {}
+        self.of_labels: dict[str, Any] = {}  # what follows from ``y`` alone, and so serves other genes too
+
+    def with_genes(self, X: np.ndarray) -> "GeneSet":
+        """The same rows on another list of genes."""
+        other = GeneSet(X, self.y, self.n_classes, self.classes)
+        other.of_labels = self.of_labels
+        return other
 
     def shared(self, name: str, compute: Callable[[], Any]) -> Any:
         """What ``compute`` gives, made once for all classifiers.

@@ -31,7 +31,9 @@ class FoldData:
         self._rows = np.arange(len(material.y), dtype=np.int32) if fold.sees_all else fold.train
         self._X, self._kept = material.X, None
         self.present, self._y = _recoded(material.y[fold.train])
-        self._classes = [material.classes[code] for code in self.present]
+        self._geneless = GeneSet(
+            np.zeros((len(self._y), 0)), self._y, len(self.present), [material.classes[code] for code in self.present]
+        )
         if material.fits:
             fitted = material.preprocessing.fit(material.X[self._rows], material.y[self._rows], self.preprocessing_seed)
             self._X, self._kept = fitted.transform(material.X), fitted.kept
@@ -58,7 +60,7 @@ class FoldData:
         columns = np.sort(genes if self._kept is None else self._places[genes]).astype(np.int32)
         scale = wants_scaling and self._material.scale
         training, *rest = cut(self._X, self._fold.train, self._fold.test, columns, scale)
-        return Cut(GeneSet(training, self._y, len(self._classes), self._classes), *rest)
+        return Cut(self._geneless.with_genes(training), *rest)
 
     def seeded(self, setting: Setting[Role], rows: np.ndarray | None = None) -> Role:
         if not setting.method.needs_seed:

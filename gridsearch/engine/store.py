@@ -18,6 +18,7 @@ _FORMAT_KEY = b"gridsearch_format"
 _FLUSH_SECONDS = 2.0  # the most work that a killed driver loses
 _FLUSH_BYTES = 16_000_000
 _ABANDONED_SECONDS = 3600
+_PARQUET = {"compression": "lz4", "use_dictionary": False, "write_statistics": False, "write_page_checksum": True}
 
 
 class Store:
@@ -71,7 +72,7 @@ class Store:
             path = self.folder / key / f"{time.time_ns():020d}-{uuid.uuid4().hex[:12]}.parquet"
             self._own.add(path)
             with replacing(path) as draft:
-                pq.write_table(table, draft, use_dictionary=False, write_statistics=False, write_page_checksum=True)
+                pq.write_table(table, draft, **_PARQUET)
             del self._waiting[key]
         self._waiting_bytes, self._flushed_at = 0, time.monotonic()
 

@@ -131,6 +131,8 @@ def _constant_last(
     varies: np.ndarray, counts: Sequence[GeneCount], select: Callable[[list[Any]], list[np.ndarray]]
 ) -> list[np.ndarray]:
     """Lists over all genes, from ``select``'s over those that vary."""
+    if varies.all():
+        return select([count if count == "auto" else min(count, len(varies)) for count in counts])
     varying, constant = np.flatnonzero(varies), np.flatnonzero(~varies)
     if len(varying) == 0:
         return [constant[: 1 if count == "auto" else count] for count in counts]
