@@ -11,6 +11,7 @@ import numpy as np
 from gridsearch.core.compiled import summing_kernel
 
 _MOST_STEPS = 100
+_MOST_SETBACKS = 3
 _GAP = 1e-8  # between the primal and dual objectives, as a share of Σα
 _ACCEPTED = 1e-3  # as SMO's tolerance, where rounding keeps the solve from that gap
 _DAMPING = 1e-14  # keeps pivots above their rounding error where genes or samples repeat
@@ -39,9 +40,11 @@ def interior_point(A: np.ndarray, in_genes: bool, signs: np.ndarray, bounds: np.
     intercept = d_intercept = 0.0
     infeasible = 1.0  # the share of the first residuals that is left
     gap = total = error = 0.0
+    setbacks = 0  # steps that widened the gap although the residuals were all but gone
 
     for newton_step in range(_MOST_STEPS + 1):
         _combine(A, solution, fitted)
+        last_gap = gap
         gap = total = balance = error = 0.0
         for t in range(n):
             shortfall[t] = 1 - signs[t] * (fitted[t] + intercept)
@@ -51,6 +54,7 @@ def interior_point(A: np.ndarray, in_genes: bool, signs: np.ndarray, bounds: np.
             total += alpha[t]
             balance += signs[t] * alpha[t]
             d_alpha[t] = d_slack[t] = d_loss[t] = 0.0
+        setbacks += gap > last_gap and infeasible < 1e-3
         # An error that outlasts the first residuals is rounding, which more steps would not remove.
         unfinished = gap > _GAP * total or infeasible > (_GAP if error < 1e-6 else _GAP**2)
         if newton_step == _MOST_STEPS or not unfinished:
@@ -117,6 +121,10 @@ def interior_point(A: np.ndarray, in_genes: bool, signs: np.ndarray, bounds: np.
                     left += (alpha[t] + length * d_alpha[t]) * (slack[t] + length * d_slack[t])
                     left += (room[t] - length * d_alpha[t]) * (loss[t] + length * d_loss[t])
                 centre = left / gap * left / gap * left / (2 * n)
+                if setbacks >= _MOST_SETBACKS:  # the corrector can cycle: follow the central path plainly instead
+                    centre = max(centre, 0.2 * gap / (2 * n))
+                    for t in range(n):
+                        d_alpha[t] = 0.0
 
         for t in range(n):
             alpha[t] += length * d_alpha[t]

@@ -12,7 +12,7 @@ from sklearn.svm import SVC
 from gridsearch.classification import KNN, RBFSVM, LinearSVM, _svm
 from gridsearch.classification.base import GeneSet
 from gridsearch.core.errors import InputError
-from tests.support import planted, public_file
+from tests.support import planted, public_file, sweep
 
 
 def objective(X, y, C, weights, intercept):
@@ -165,3 +165,13 @@ def test_a_gaussian_svm_with_a_huge_cost_puts_its_free_samples_on_the_margin(see
     free = (np.abs(beta) > 1e4) & (np.abs(beta) < 99e4)
     assert free.any()
     np.testing.assert_allclose(margins[free], np.sign(beta[free]), atol=2e-3)
+
+
+def test_a_problem_on_which_the_corrector_cycles_is_solved(tmp_path, monkeypatch):
+    monkeypatch.setenv("GRIDSEARCH_DATA", str(public_file("data/published")))
+    keys = {"selectors": ["moderated_t"], "gene_counts": [6], "validation": {"kfold": {"repeats": 10}}}
+    svms = {"linear_svm": {}, "svc": {"use": SVC(kernel="linear")}}
+    classifiers = {name: entry | {"C": 20, "class_weight": "balanced"} for name, entry in svms.items()}
+    results = sweep(tmp_path, datasets=["khan"], classifiers=classifiers, **keys)
+    first, second = (results.predictions(run)["predicted"] for run in results.leaderboard()["run"])
+    assert first.tolist() == second.tolist()
