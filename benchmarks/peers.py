@@ -73,7 +73,7 @@ def hand_loop(problem):
 def _precomputed(classifier, A, B):
     if isinstance(classifier, KNeighborsClassifier):
         return KNeighborsClassifier(metric="precomputed"), cdist(A, A), cdist(B, A)
-    if not isinstance(classifier, SVC):
+    if not isinstance(classifier, SVC) or classifier.kernel not in ("linear", "rbf"):
         return classifier, A, B
     if classifier.kernel == "linear":
         return SVC(kernel="precomputed"), A @ A.T, B @ A.T

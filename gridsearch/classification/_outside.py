@@ -47,7 +47,7 @@ class Outside(Classifier):
 
     def learn(self, genes: GeneSet) -> Model:
         weights = {name: by_code(table, genes) for name, table in self._weight_tables.items()}
-        with config_context(skip_parameter_validation=self._is_plain):
+        with config_context(skip_parameter_validation=self._is_plain, assume_finite=self._is_plain):
             return fit_outside(self._with(weights), genes)
 
     def decide(self, model: Model, X: np.ndarray) -> Calls:

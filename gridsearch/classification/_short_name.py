@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from sklearn import config_context
 
 from gridsearch.classification._calls import from_probabilities
 from gridsearch.classification._outside import fit_outside
@@ -39,7 +40,8 @@ class ShortName(Classifier):
             estimator.class_weight = None
         elif isinstance(weights, dict):
             estimator.class_weight = dict(enumerate(class_weights(weights, genes).tolist()))
-        return fit_outside(estimator, genes)
+        with config_context(assume_finite=True, skip_parameter_validation=True):  # both are checked already
+            return fit_outside(estimator, genes)
 
     def decide(self, model: Model, X: np.ndarray) -> Calls:
         return from_probabilities(model["estimator"].predict_proba(X))

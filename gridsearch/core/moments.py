@@ -94,16 +94,30 @@ def ratio(signal: np.ndarray, noise: np.ndarray) -> np.ndarray:
 
 @kernel
 def _accumulate(X: np.ndarray, rows: np.ndarray, y: np.ndarray, n_classes: int) -> tuple[np.ndarray, ...]:
-    # Welford's update: one pass, and a gene that is constant in a class gets a spread of exactly zero.
+    # Sums of differences from each class's first row: one pass, little to cancel, and exactly zero for a constant gene.
     sizes = np.zeros(n_classes, np.int64)
     means = np.zeros((n_classes, X.shape[1]))
     squares = np.zeros((n_classes, X.shape[1]))
-    for row in range(len(rows)):
-        sizes[y[row]] += 1
-        share = 1.0 / sizes[y[row]]
-        values, mean, square = X[rows[row]], means[y[row]], squares[y[row]]
-        for gene in range(X.shape[1]):
-            step = values[gene] - mean[gene]
-            mean[gene] += step * share
-            square[gene] += step * (values[gene] - mean[gene])
+    members = np.empty(len(rows) + 4, np.int64)
+    for code in range(n_classes):
+        size = 0
+        for place in range(len(rows)):
+            if y[place] == code:
+                members[size] = rows[place]
+                size += 1
+        sizes[code] = size
+        if size == 0:
+            continue
+        for place in range(size, size + 4):  # the first row adds nothing, so it pads the last four
+            members[place] = members[0]
+        first, mean, square = X[members[0]], means[code], squares[code]
+        for place in range(1, size, 4):  # four rows for each load and store of the sums
+            A, B, C, D = X[members[place]], X[members[place + 1]], X[members[place + 2]], X[members[place + 3]]
+            for gene in range(len(first)):
+                a, b, c, d = A[gene] - first[gene], B[gene] - first[gene], C[gene] - first[gene], D[gene] - first[gene]
+                mean[gene] += (a + b) + (c + d)
+                square[gene] += (a * a + b * b) + (c * c + d * d)
+        for gene in range(len(first)):
+            square[gene] = max(square[gene] - mean[gene] * mean[gene] / size, 0.0)
+            mean[gene] = first[gene] + mean[gene] / size
     return sizes, means, squares
