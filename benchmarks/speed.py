@@ -75,8 +75,12 @@ def time_peer(peer, problem, budget):
 
 def compare(case, data, out, budget):
     first, results = ours(case, data, out)  # may hold the time of loading compiled code
-    again = [ours(case, data, out) for _ in range(3 if first < 4 else 1)]
-    seconds, results = statistics.median(seconds for seconds, _ in again), again[-1][1]
+
+    def our_seconds():
+        """Taken before, between and after the peers, since a shared machine's speed drifts."""
+        return [ours(case, data, f"{out}-again")[0] for _ in range(min(max(int(budget / 4 / first), 1), 9))]
+
+    timings = our_seconds()
     sweep = results.sweep()
     if case.permutations:  # the peers do one of the permutations, which is run again here to compare the calls
         sweep = shuffled(sweep, 0, 0)
@@ -85,11 +89,14 @@ def compare(case, data, out, budget):
             parts[fold.test] = fold.number
         same = replace(sweep.data, sheet=sweep.data.sheet.assign(split=parts.astype(str)))
         results = gridsearch.run(experiment_of(case, same, {"use": "predefined"}), out, track=False, report=False)
-    ratios, equal = {}, []
+    peer_seconds, equal = {}, []
     for name, peer in PEERS.items():
         theirs, sums = time_peer(peer, problem_of(case, sweep), budget)
-        ratios[name] = theirs * case.thinning * (case.permutations or 1) / seconds
+        peer_seconds[name] = theirs * case.thinning * (case.permutations or 1)
+        timings += our_seconds()
         equal.append(peers.agreement(sums, our_sums(case, results, len(sums))))
+    seconds = statistics.median(timings)
+    ratios = {name: theirs / seconds for name, theirs in peer_seconds.items()}
     cells = sweep.n_cells * (case.permutations or 1)
     row(case.name, f"{cells:,}", f"{seconds:.2f}", *map(times, ratios.values()), f"{min(equal):.2%}")
     return ratios
