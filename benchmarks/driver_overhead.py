@@ -30,13 +30,13 @@ from distributed import Client, Scheduler, Worker
 
 from benchmarks.common import header, row, timed
 from gridsearch.analysis import permutation
-from gridsearch.analysis.results import Results
-from gridsearch.engine.cluster import Where, open_runner, worker
 from gridsearch.engine.compute import compute, plans_for
 from gridsearch.engine.evaluate import Done, evaluate
+from gridsearch.engine.runners import ExecutionOptions, open_runner, worker
 from gridsearch.engine.tasks import Job
 from gridsearch.experiment.schema import Experiment
 from gridsearch.experiment.study import Study
+from gridsearch.results import Results
 
 SLOTS_PER_WORKER = 20
 LOOPBACK = {"host": "127.0.0.1", "dashboard": False, "dashboard_address": "127.0.0.1:0"}
@@ -57,8 +57,8 @@ def results_of(repeats, folder):
 
 def one_fold(sweep):
     """The real seconds and rows of the whole grid on one fold, warm."""
-    job = Job(sweep.layout.folds[0], 0, 0, np.arange(len(sweep.grid)), {})
-    trials = [timed(evaluate, sweep.variants[0].material, sweep.grid, [job]) for _ in range(5)]
+    job = Job(sweep.splits.folds[0], 0, 0, np.arange(len(sweep.grid)), {})
+    trials = [timed(evaluate, sweep.preprocessings[0].prepared, sweep.grid, [job]) for _ in range(5)]
     seconds, done = min(trials, key=lambda trial: trial[0])
     return seconds, done.batch
 
@@ -143,7 +143,7 @@ def simulated(slots, fold):
 
 
 def measure(name, slots, fold, job):
-    with simulated(slots, fold) as (client, scheduler), open_runner(Where(client=client)) as runner:
+    with simulated(slots, fold) as (client, scheduler), open_runner(ExecutionOptions(client=client)) as runner:
         processes = psutil.Process(), scheduler
         before = [sum(process.cpu_times()[:2]) for process in processes]
         job(runner)

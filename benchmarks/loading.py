@@ -22,8 +22,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from threadpoolctl import threadpool_limits
 
-from gridsearch.data.audit import audit
-from gridsearch.data.loading import load
+from gridsearch.data.audit.checks import audit
+from gridsearch.data.loading.pipeline import load
 from gridsearch.data.source import DataSource
 
 

@@ -43,9 +43,9 @@ def ours(case, data, out):
 
 
 def our_sums(case, results, n_folds):
-    search, layout = results.search(results.sweep()), results.sweep().layout
+    search, splits = results.search(results.sweep()), results.sweep().splits
     labels = search.table.labels[: search.sweep.n_runs].reshape(len(case.counts), len(case.model.values), -1)
-    calls = [labels[:: case.thinning][..., layout.columns([fold])] for fold in range(n_folds)]
+    calls = [labels[:: case.thinning][..., splits.columns([fold])] for fold in range(n_folds)]
     return np.array([np.apply_along_axis(peers.checksum, 2, one) for one in calls])
 
 
@@ -54,7 +54,7 @@ def problem_of(case, sweep):
     return peers.Problem(
         sweep.data.X,
         sweep.data.codes,
-        [(fold.train, fold.test) for fold in sweep.layout.folds],
+        [(fold.train, fold.test) for fold in sweep.splits.folds],
         Selector.build(case.selector),
         case.counts[:: case.thinning],
         model.for_peers,
@@ -85,7 +85,7 @@ def compare(case, data, out, budget):
     if case.permutations:  # the peers do one of the permutations, which is run again here to compare the calls
         sweep = shuffled(sweep, 0, 0)
         parts = np.zeros(len(data.y), int)
-        for fold in sweep.layout.folds:
+        for fold in sweep.splits.folds:
             parts[fold.test] = fold.number
         same = replace(sweep.data, sheet=sweep.data.sheet.assign(split=parts.astype(str)))
         results = gridsearch.run(experiment_of(case, same, {"use": "predefined"}), out, track=False, report=False)

@@ -8,9 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from gridsearch import classification, selection, testing  # noqa: F401
-    from gridsearch.analysis.correction import Estimate, NoEstimate  # noqa: F401
-    from gridsearch.analysis.panel import Panel, PanelWarning  # noqa: F401
-    from gridsearch.analysis.results import Results  # noqa: F401
+    from gridsearch.analysis.bbc_cv import Estimate, NoEstimate  # noqa: F401
     from gridsearch.api import (  # noqa: F401  # noqa: F401
         check,
         load_dataset,
@@ -28,16 +26,18 @@ if TYPE_CHECKING:
     from gridsearch.data.dataset import Dataset  # noqa: F401
     from gridsearch.experiment.schema import Experiment  # noqa: F401
     from gridsearch.outputs.figures import figures  # noqa: F401
+    from gridsearch.panels import Panel, PanelWarning  # noqa: F401
+    from gridsearch.results import Results  # noqa: F401
 
 _HOMES = {
     **dict.fromkeys(["check", "load_dataset", "load_results", "permute", "report", "run", "track"], "api"),
     **dict.fromkeys(["load_panel", "log_panel", "panel", "predict"], "api"),
-    **dict.fromkeys(["Panel", "PanelWarning"], "analysis.panel"),
-    **dict.fromkeys(["Estimate", "NoEstimate"], "analysis.correction"),
+    **dict.fromkeys(["Panel", "PanelWarning"], "panels"),
+    **dict.fromkeys(["Estimate", "NoEstimate"], "analysis.bbc_cv"),
     **dict.fromkeys(["InputError", "RunError"], "core.errors"),
     "Dataset": "data.dataset",
     "Experiment": "experiment.schema",
-    "Results": "analysis.results",
+    "Results": "results",
     "figures": "outputs.figures",
 }
 _PACKAGES = ["classification", "selection", "testing"]

@@ -13,20 +13,20 @@ import pandas as pd
 from filelock import FileLock
 
 from gridsearch.analysis import permutation, stability
-from gridsearch.analysis.panel import Panel, refit
-from gridsearch.analysis.results import Results
+from gridsearch.core.csv import write_csv
 from gridsearch.core.errors import InputError, RunError
 from gridsearch.data.dataset import Dataset
-from gridsearch.data.loading import load
+from gridsearch.data.loading.pipeline import load
 from gridsearch.data.public import is_public
 from gridsearch.data.source import DataSource
-from gridsearch.data.spreadsheet import write_csv
-from gridsearch.engine.cluster import Runner, Where, open_runner
 from gridsearch.engine.compute import compute, plans_for
-from gridsearch.engine.forecast import Forecast, Needs
+from gridsearch.engine.forecast import Forecast, ResourceEstimate
+from gridsearch.engine.runners import ExecutionOptions, Runner, open_runner
 from gridsearch.experiment.schema import Experiment
 from gridsearch.experiment.study import Study
 from gridsearch.outputs.progress import progress_bar
+from gridsearch.panels import Panel, refit
+from gridsearch.results import Results
 
 PathLike = str | os.PathLike[str]
 Given = Experiment | Mapping[str, Any] | PathLike
@@ -93,7 +93,7 @@ def permute(
 
 def check(experiment: Given, out: PathLike = "results", *, threads: int | None = None) -> Forecast:
     """Validate an experiment, audit its data, and say what is done and what the rest will cost. Writes nothing."""
-    where = Where.parse({"threads": threads})
+    where = ExecutionOptions.parse({"threads": threads})
     results = Results(Study(Experiment.of(experiment)), _folder(out))
     return Forecast.of(results.study, results.store, where.cores)
 
@@ -103,7 +103,7 @@ def load_results(experiment: Given | Results, out: PathLike = "results") -> Resu
     if isinstance(experiment, Results):
         return experiment
     results = Results(Study(Experiment.of(experiment)), _folder(out))
-    results.study.refuse_unsound()
+    results.study.check_findings()
     if results.leaderboard().empty and not results.failures()["failed"].any():
         raise InputError(
             f"{out} holds no finished run of this experiment, as its data and methods are now. "
@@ -182,13 +182,13 @@ class _Work:
 
     results: Results
     runner: Any
-    needs: Needs
+    needs: ResourceEstimate
     progress: bool | None
 
     def sweep(self, with_stability: bool) -> None:
         results = self.results
         plans = plans_for(results.store, results.study.sweeps)
-        self.needs.refuse_disk(results.out, plans)
+        self.needs.check_disk(results.out, plans)
         if with_stability:
             halves = (stability.on_half_samples(results.sweep(name), results.rule.seed) for name in results.datasets)
             plans += plans_for(results.store, [sweep for sweep in halves if sweep])
@@ -218,11 +218,11 @@ class _Work:
 
 @contextmanager
 def _working(experiment: Given, out: PathLike, where: Mapping[str, Any], progress: bool | None) -> Iterator[_Work]:
-    place, folder = Where.parse(where), _folder(out)
+    place, folder = ExecutionOptions.parse(where), _folder(out)
     results = Results(Study(Experiment.of(experiment)), folder)
-    results.study.refuse_unsound()
-    needs = Needs.of(results.study, place.cores if place.on_threads else 0)
-    needs.refuse_memory()
+    results.study.check_findings()
+    needs = ResourceEstimate.of(results.study, place.cores if place.on_threads else 0)
+    needs.check_memory()
     try:
         results.folder.mkdir(parents=True, exist_ok=True)
     except (PermissionError, NotADirectoryError, FileExistsError, FileNotFoundError) as error:

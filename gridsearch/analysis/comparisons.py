@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import stdtr
 
 from gridsearch.analysis.per_split import split_scores
-from gridsearch.analysis.search import Search
+from gridsearch.analysis.sweep_results import SweepResults
 from gridsearch.core.errors import unknown
 from gridsearch.experiment.schema import NO_SELECTOR
 
@@ -15,13 +15,13 @@ _LEVEL = 0.05
 _COLUMNS = ["first", "second", "first_score", "second_score", "difference", "settings", "splits", "t", "p"]
 
 
-def compare(search: Search, axis: str) -> pd.DataFrame:
+def compare(search: SweepResults, axis: str) -> pd.DataFrame:
     """Every pair of methods on ``axis``, by their means over the settings that both ran."""
     coordinates, runs = _coordinates(search, axis), search.candidates.runs
     names = list(dict.fromkeys(coordinates[0][np.sort(runs)])) if search.can_pick else []
     if len(names) > 1:
         means = pd.DataFrame(split_scores(search, runs)).groupby([values[runs] for values in coordinates]).mean()
-    folds = [search.sweep.layout.folds[fold] for fold in search.folds]
+    folds = [search.sweep.splits.folds[fold] for fold in search.folds]
     test_share = sum(len(fold.test) for fold in folds) / sum(len(fold.train) for fold in folds)
     rows = []
     for pair in combinations(names, 2):
@@ -66,16 +66,16 @@ def holm(p: np.ndarray) -> np.ndarray:
     return adjusted
 
 
-def _coordinates(search: Search, axis: str) -> list[np.ndarray]:
+def _coordinates(search: SweepResults, axis: str) -> list[np.ndarray]:
     """Each run's method on this axis, a number for the rest of its setting, and one for its gene count."""
     grid = search.sweep.grid
-    variant, pipeline = np.divmod(np.arange(search.sweep.n_runs), len(grid))
+    preprocessed, pipeline = np.divmod(np.arange(search.sweep.n_runs), len(grid))
     selection, classifier = grid.selection_of[pipeline], grid.classifier_of[pipeline]
     counts = np.unique([str(count) for _, count in grid.selections], return_inverse=True)[1][selection]
     if axis == "classifier":
         labels = np.array([setting.label for setting in grid.classifiers], object)
-        return [labels[classifier], variant * len(grid.selections) + selection, counts]
+        return [labels[classifier], preprocessed * len(grid.selections) + selection, counts]
     if axis != "selector":
         raise unknown("axis", axis, ["selector", "classifier"])
     labels = np.array([selector.label for selector, _ in grid.selections], object)
-    return [labels[selection], variant * len(grid.classifiers) + classifier, counts]
+    return [labels[selection], preprocessed * len(grid.classifiers) + classifier, counts]

@@ -4,10 +4,10 @@ from html import escape
 from typing import TYPE_CHECKING
 
 from gridsearch.analysis import wording
-from gridsearch.analysis.correction import NoEstimate
+from gridsearch.analysis.bbc_cv import NoEstimate
 
 if TYPE_CHECKING:
-    from gridsearch.analysis.results import Results
+    from gridsearch.results import Results
 
 _SHOWN = ["run", "validation", "selector", "n_genes", "classifier", "parameters"]
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from gridsearch.analysis.search import Search
+from gridsearch.analysis.sweep_results import SweepResults
 from gridsearch.core.moments import class_moments
 from gridsearch.data.dataset import Dataset
-from gridsearch.experiment.sweep import Material
+from gridsearch.experiment.sweep import PreparedData
 
 _STAND_INS = 3
 _WITH_STAND_INS = 200  # the most chosen genes; each costs a pass over the matrix
@@ -29,10 +29,10 @@ def named(data: Dataset, columns: np.ndarray) -> pd.DataFrame:
     return pd.DataFrame({"gene": ids, **{name: about[name].to_numpy() for name in about}})
 
 
-def gene_table(data: Dataset, material: Material, lists: Sequence[np.ndarray]) -> pd.DataFrame:
+def gene_table(data: Dataset, prepared: PreparedData, lists: Sequence[np.ndarray]) -> pd.DataFrame:
     """Direction and stand-ins describe all samples, as preprocessed. They are no part of any score."""
     genes, frequencies, ranks = by_frequency(lists)
-    X, kept = expression(material)
+    X, kept = expression(prepared)
     places = pd.Index(kept).get_indexer(genes)  # −1 for a gene that a filter keeps in some folds only
     highest = class_moments(X[:, places], data.codes).means.argmax(axis=0)
     stand_ins = np.full(len(genes), "", object)
@@ -45,12 +45,12 @@ def gene_table(data: Dataset, material: Material, lists: Sequence[np.ndarray]) -
     )
 
 
-def expression(material: Material) -> tuple[np.ndarray, np.ndarray]:
+def expression(prepared: PreparedData) -> tuple[np.ndarray, np.ndarray]:
     """All samples as preprocessed together, for describing them, and the dataset's column behind each of theirs."""
-    if not material.fits:
-        return material.X, np.arange(material.X.shape[1])
-    fitted = material.preprocessing.fit(material.X, material.y, material.seed % 2**31)
-    return fitted.transform(material.X), fitted.kept
+    if not prepared.fits:
+        return prepared.X, np.arange(prepared.X.shape[1])
+    fitted = prepared.preprocessing.fit(prepared.X, prepared.y, prepared.seed % 2**31)
+    return fitted.transform(prepared.X), fitted.kept
 
 
 def _stand_ins(X: np.ndarray, places: np.ndarray, ids: np.ndarray) -> list[str]:
@@ -75,10 +75,11 @@ def columns_named(data: Dataset, name: str) -> np.ndarray:
     return np.flatnonzero((about.map(str.casefold) == name.casefold()).any(axis=1))
 
 
-def shares(search: Search, columns: np.ndarray) -> np.ndarray:
+def shares(search: SweepResults, columns: np.ndarray) -> np.ndarray:
     """For each run, the share of its folds whose list holds any of these columns."""
     per_run = [
-        one.holding(columns)[:, search.folds].mean(axis=1)[search.sweep.grid.selection_of] for one in search.outcomes
+        one.holding(columns)[:, search.folds].mean(axis=1)[search.sweep.grid.selection_of]
+        for one in search.cell_results
     ]
     if search.nested_run is not None:
         per_run.append(np.mean([np.isin(one, columns).any() for one in search.genes(search.nested_run)], keepdims=True))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gridsearch.analysis.search import Search
+from gridsearch.analysis.sweep_results import SweepResults
 from gridsearch.core.keys import combined, number_from
 from gridsearch.experiment.methods import Setting, as_text
 from gridsearch.experiment.schema import METRICS
@@ -23,9 +23,9 @@ def run_ids(sweeps: Sequence[Sweep], rule: Any) -> list[np.ndarray]:
     """For each sweep, a hash of the content of each of its runs, and last that of its nested run."""
     keys = []
     for sweep in sweeps:
-        variants = [combined(number_from(v.key, sweep.design_key), sweep.grid.keys) for v in sweep.variants]
-        nested = number_from(sorted(v.key for v in sweep.variants), sweep.design_key, sweep.grid.key, rule)
-        keys.append(np.concatenate([*variants, np.array([nested], np.uint64)]))
+        preprocessings = [combined(number_from(v.key, sweep.design_key), sweep.grid.keys) for v in sweep.preprocessings]
+        nested = number_from(sorted(v.key for v in sweep.preprocessings), sweep.design_key, sweep.grid.key, rule)
+        keys.append(np.concatenate([*preprocessings, np.array([nested], np.uint64)]))
     every = np.concatenate(keys)
     while len(repeated := np.setdiff1d(np.arange(len(every)), np.unique(every, return_index=True)[1], True)):
         every[repeated] = combined(every[repeated], 1)  # entries that differ only in their labels
@@ -41,7 +41,7 @@ def label_of(sweep: Sweep) -> str:
 def describe(sweep: Sweep, ids: np.ndarray, runs: np.ndarray) -> dict[str, Any]:
     """The axes and parameters of some runs of the grid, as columns."""
     grid = sweep.grid
-    variant, pipeline = np.divmod(runs, len(grid))
+    preprocessed, pipeline = np.divmod(runs, len(grid))
     selection, classifier = grid.selection_of[pipeline], grid.classifier_of[pipeline]
     selectors = [selector for selector, _ in grid.selections]
     of_selector = _objects([_text(selector, "selector_") for selector in selectors])[selection]
@@ -51,7 +51,7 @@ def describe(sweep: Sweep, ids: np.ndarray, runs: np.ndarray) -> dict[str, Any]:
     return {
         "run": ids[runs].astype(object),
         "dataset": sweep.dataset,
-        "preprocess": _objects([one.name for one in sweep.variants])[variant],
+        "preprocess": _objects([one.name for one in sweep.preprocessings])[preprocessed],
         "validation": label_of(sweep),
         "select_on": sweep.scheme.select_on,
         "selector": _objects([selector.label for selector in selectors])[selection],
@@ -64,7 +64,7 @@ def describe(sweep: Sweep, ids: np.ndarray, runs: np.ndarray) -> dict[str, Any]:
     }
 
 
-def board_of(search: Search, ids: np.ndarray) -> pd.DataFrame:
+def board_of(search: SweepResults, ids: np.ndarray) -> pd.DataFrame:
     """A sweep's complete runs, best first, with ties in the pick's order. A nested run leads."""
     runs, ranking = search.candidates.runs, search.rule.metric if search.can_pick else "balanced_accuracy"
     figures = _figures(search, runs)
@@ -77,12 +77,12 @@ def board_of(search: Search, ids: np.ndarray) -> pd.DataFrame:
     shared = {name: value for name, value in columns.items() if not isinstance(value, np.ndarray)}
     nested = shared | dict.fromkeys(("selector", "gene_count", "classifier"), PICKED)
     nested |= {"run": str(ids[-1]), "validation": search.sweep.validation, "parameters": f"pick={search.rule.pick}"}
-    nested["preprocess"] = search.sweep.variants[0].name if len(search.sweep.variants) == 1 else PICKED
+    nested["preprocess"] = search.sweep.preprocessings[0].name if len(search.sweep.preprocessings) == 1 else PICKED
     nested |= {name: values[list(search.picks.values())].mean() for name, values in zip(TIMES, times, strict=True)}
     return pd.concat([pd.DataFrame(nested | _figures(search, np.array([search.nested_run]))), board])
 
 
-def unranked(search: Search, ids: np.ndarray) -> list[tuple]:
+def unranked(search: SweepResults, ids: np.ndarray) -> list[tuple]:
     """A row for each run that lacks folds, with the first reason that was recorded."""
     runs = np.flatnonzero(~search.complete)
     if not len(runs):
@@ -90,10 +90,12 @@ def unranked(search: Search, ids: np.ndarray) -> list[tuple]:
     rows = []
     axes = pd.DataFrame(describe(search.sweep, ids, runs))[["run", *AXES]].itertuples(index=False)
     for run, described in zip(runs.tolist(), axes, strict=True):
-        outcomes, pipeline = search.source(run, 0)
-        errors = outcomes.error[pipeline][outcomes.error[pipeline] >= 0]
-        missing = np.count_nonzero(~outcomes.done[pipeline]) - len(errors)
-        rows.append((*described, len(errors), missing, outcomes.reasons[errors[0]] if len(errors) else "not computed"))
+        cell_results, pipeline = search.source(run, 0)
+        errors = cell_results.error[pipeline][cell_results.error[pipeline] >= 0]
+        missing = np.count_nonzero(~cell_results.done[pipeline]) - len(errors)
+        rows.append(
+            (*described, len(errors), missing, cell_results.reasons[errors[0]] if len(errors) else "not computed")
+        )
     return rows
 
 
@@ -107,7 +109,7 @@ def joined(boards: Sequence[pd.DataFrame]) -> pd.DataFrame:
     return board[[*COLUMNS, *parameters]].infer_objects()
 
 
-def _figures(search: Search, runs: np.ndarray) -> dict[str, np.ndarray]:
+def _figures(search: SweepResults, runs: np.ndarray) -> dict[str, np.ndarray]:
     known = [metric for metric in METRICS if metric != "auc" or search.has_auc]
     blank = {"auc": np.full(len(runs), np.nan), "n_genes": search.n_genes[runs]}
     return blank | {metric: search.scoring.score(metric, runs) for metric in known}

@@ -9,19 +9,19 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from gridsearch.analysis.picking import Rule
-from gridsearch.analysis.search import Search
+from gridsearch.analysis.model_selection import SelectionRule
+from gridsearch.analysis.sweep_results import SweepResults
 from gridsearch.core.errors import InputError
 from gridsearch.core.keys import digest
-from gridsearch.data.shuffling import Shuffler
-from gridsearch.data.splits import generator
-from gridsearch.engine.cluster import Runner
 from gridsearch.engine.compute import Advance
 from gridsearch.engine.evaluate import evaluate
-from gridsearch.engine.outcomes import Outcomes
-from gridsearch.engine.store import Store
+from gridsearch.engine.runners import Runner
 from gridsearch.engine.tasks import Job
-from gridsearch.experiment.sweep import Layout, Sweep
+from gridsearch.experiment.sweep import Splits, Sweep
+from gridsearch.store.cells import CellResults
+from gridsearch.store.shards import Store
+from gridsearch.validation.shuffling import Shuffler
+from gridsearch.validation.splits import generator
 
 MOST_PERMUTATIONS = 10_000_000
 _LONGEST_TASK = 0.5
@@ -54,11 +54,11 @@ class Shuffles(NamedTuple):
     """A task: permutations by number, of the sweep that is shared under ``name``."""
 
     name: str
-    rule: Rule
+    rule: SelectionRule
     numbers: list[int]
 
 
-def stored_null(store: Store, sweep: Sweep, rule: Rule) -> pd.Series:
+def stored_null(store: Store, sweep: Sweep, rule: SelectionRule) -> pd.Series:
     """Top scores by permutation number."""
     batches = [batch for batch, _ in store.read(_key(sweep, rule))]
     if not batches:
@@ -66,13 +66,15 @@ def stored_null(store: Store, sweep: Sweep, rule: Rule) -> pd.Series:
     return pa.Table.from_batches(batches).to_pandas().groupby("number")["top"].last()
 
 
-def missing_permutations(store: Store, sweep: Sweep, rule: Rule, n: int) -> np.ndarray:
+def missing_permutations(store: Store, sweep: Sweep, rule: SelectionRule, n: int) -> np.ndarray:
     return np.setdiff1d(np.arange(n), stored_null(store, sweep, rule).index)
 
 
-def permute(store: Store, sweep: Sweep, rule: Rule, numbers: np.ndarray, runner: Runner, advance: Advance) -> None:
+def permute(
+    store: Store, sweep: Sweep, rule: SelectionRule, numbers: np.ndarray, runner: Runner, advance: Advance
+) -> None:
     """Compute and store these permutations. Each depends on its number alone, so a test can be extended."""
-    _shuffler(sweep).refuse_fixed()
+    _shuffler(sweep).check_permutable()
     key = _key(sweep, rule)
     each = np.inf  # seconds per permutation, once one has been timed
 
@@ -106,13 +108,18 @@ def shuffled(sweep: Sweep, seed: int, number: int) -> Sweep:
     """The sweep under one permutation of its labels, with folds drawn for those labels."""
     labels = _shuffler(sweep).draw(generator(seed, "permutation", number))
     data = replace(sweep.data, y=labels)
-    variants = [replace(variant, material=variant.material._replace(y=data.codes)) for variant in sweep.variants]
-    return replace(sweep, data=data, variants=variants, layout=Layout(sweep.scheme.split(data, [seed, number])))
+    preprocessings = [
+        replace(preprocessed, prepared=preprocessed.prepared._replace(y=data.codes))
+        for preprocessed in sweep.preprocessings
+    ]
+    return replace(
+        sweep, data=data, preprocessings=preprocessings, splits=Splits(sweep.scheme.split(data, [seed, number]))
+    )
 
 
 def _shuffler(sweep: Sweep) -> Shuffler:
     """Labels stay within the parts of a given split, since each part's share of the classes is no evidence."""
-    groups, folds = sweep.data.group_codes, sweep.layout.folds
+    groups, folds = sweep.data.group_codes, sweep.splits.folds
     strata = np.zeros(len(groups), np.int64)
     if sweep.scheme.is_given and not sweep.tests_single_groups:
         strata[folds[0].train] = 1
@@ -121,20 +128,22 @@ def _shuffler(sweep: Sweep) -> Shuffler:
     return Shuffler(sweep.data.y, groups, strata)
 
 
-def _top_score(real: Sweep, rule: Rule, number: int) -> float:
+def _top_score(real: Sweep, rule: SelectionRule, number: int) -> float:
     try:
         sweep = shuffled(real, rule.seed, number)
     except InputError:  # these labels leave a training set with one class
         return np.nan
-    layout, grid = sweep.layout, sweep.grid
+    splits, grid = sweep.splits, sweep.grid
     pipelines = np.arange(len(grid))
-    keyed = zip(layout.folds, layout.keys.tolist(), layout.chosen_on.tolist(), strict=True)
+    keyed = zip(splits.folds, splits.keys.tolist(), splits.selection_rows_key.tolist(), strict=True)
     jobs = [Job(*fold, pipelines, {}) for fold in keyed]
-    batches = (evaluate(variant.material, grid, jobs).batch for variant in sweep.variants)
-    return Search(sweep, [Outcomes(grid, layout, [b], len(sweep.data.classes)) for b in batches], rule).top_score()
+    batches = (evaluate(preprocessed.prepared, grid, jobs).batch for preprocessed in sweep.preprocessings)
+    return SweepResults(
+        sweep, [CellResults(grid, splits, [b], len(sweep.data.classes)) for b in batches], rule
+    ).top_score()
 
 
-def _key(sweep: Sweep, rule: Rule) -> str:
+def _key(sweep: Sweep, rule: SelectionRule) -> str:
     design = sweep.design_key, sweep.scheme.model_dump(), sweep.data.group_codes
-    content = sorted(variant.key for variant in sweep.variants), sweep.grid.key
+    content = sorted(preprocessed.key for preprocessed in sweep.preprocessings), sweep.grid.key
     return "permutations-" + digest(design, content, rule.metric, rule.seed, rule.pick if sweep.is_nested else None)

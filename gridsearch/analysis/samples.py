@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from gridsearch.analysis.search import Search
+from gridsearch.analysis.sweep_results import SweepResults
 
 _HARD = 0.8  # the share of wrong calls from which a sample counts as nearly always misclassified
 
@@ -15,9 +15,9 @@ def score_columns(scores: np.ndarray, classes: np.ndarray, positive: str | None,
     return {"score": scores if positive == classes[1] else float(probabilities) - scores}
 
 
-def predictions(search: Search, run: int) -> pd.DataFrame:
+def predictions(search: SweepResults, run: int) -> pd.DataFrame:
     sweep, table, data = search.sweep, search.table, search.sweep.data
-    folds = [sweep.layout.folds[number] for number in search.folds]
+    folds = [sweep.splits.folds[number] for number in search.folds]
     sizes, columns = [len(fold.test) for fold in folds], np.concatenate(search.scoring.columns)
     scores = []
     for number, own in zip(search.folds.tolist(), search.scoring.columns, strict=True):
@@ -37,7 +37,7 @@ def predictions(search: Search, run: int) -> pd.DataFrame:
     )
 
 
-def hard_samples(search: Search) -> pd.DataFrame:
+def hard_samples(search: SweepResults) -> pd.DataFrame:
     """Every tested sample by how often the better half of the runs miscall it. The rest would blur it with noise."""
     table, data, runs = search.table, search.sweep.data, search.candidates.runs
     if len(runs):

@@ -8,12 +8,12 @@ import pandas as pd
 
 from gridsearch.classification.base import Classifier
 from gridsearch.core.errors import InputError
-from gridsearch.data.schemes import HalfSamples
-from gridsearch.engine.outcomes import Outcomes
-from gridsearch.engine.store import Store
 from gridsearch.experiment.grid import Grid
 from gridsearch.experiment.methods import Setting, as_text
-from gridsearch.experiment.sweep import Layout, Sweep
+from gridsearch.experiment.sweep import Splits, Sweep
+from gridsearch.store.cells import CellResults
+from gridsearch.store.shards import Store
+from gridsearch.validation.schemes import HalfSamples
 
 COLUMNS = ["preprocess", "selector", "parameters", "gene_count", "stability"]
 
@@ -30,20 +30,20 @@ def on_half_samples(sweep: Sweep, seed: int) -> Sweep | None:
     """The sweep's selections on halves of the samples. Folds overlap so much that even noise looks stable on them."""
     selections = [selection for selection in sweep.grid.selections if selection.gene_count != "all"]
     try:
-        layout = Layout(HalfSamples().split(sweep.data, seed))
+        splits = Splits(HalfSamples().split(sweep.data, seed))
     except InputError:  # too few samples to halve
         return None
     grid = Grid.crossing(selections, Setting.of("majority", Classifier.build("majority"), seed, {}))
-    return replace(sweep, scheme=HalfSamples(), grid=grid, layout=layout) if selections else None
+    return replace(sweep, scheme=HalfSamples(), grid=grid, splits=splits) if selections else None
 
 
 def stability_table(store: Store, halves: Sweep) -> pd.DataFrame:
     rows = []
-    for variant in halves.variants:
-        outcomes = Outcomes.stored(store, halves, variant)
+    for preprocessed in halves.preprocessings:
+        cell_results = CellResults.stored(store, halves, preprocessed)
         for number, (selector, count) in enumerate(halves.grid.selections):
-            if outcomes.n_genes[number].all():
-                lists = [outcomes.genes(number, fold) for fold in range(len(halves.layout.folds))]
+            if cell_results.n_genes[number].all():
+                lists = [cell_results.genes(number, fold) for fold in range(len(halves.splits.folds))]
                 index = nogueira(lists, len(halves.data.genes))
-                rows.append((variant.name, selector.label, as_text(selector.given)[1:-1], count, index))
+                rows.append((preprocessed.name, selector.label, as_text(selector.given)[1:-1], count, index))
     return pd.DataFrame(rows, columns=COLUMNS)

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from gridsearch.analysis.correction import ONE_SIDED, Estimate
+from gridsearch.analysis.bbc_cv import ONE_SIDED, Estimate
+from gridsearch.core.text import counted
 from gridsearch.data.dataset import Dataset
 
 OPTIMISTIC = "genes chosen on all samples: optimistic"
@@ -31,10 +32,6 @@ def run_line(row: Mapping[str, Any] | Any) -> str:
     genes = "all genes" if row["gene_count"] == "all" else f"{row['selector']}, {counted(row['n_genes'], 'gene')}"
     steps = "" if row["preprocess"] == "none" else f"{row['preprocess']}; "
     return f"{steps}{genes}, {row['classifier']}" + (f" ({row['parameters']})" if row["parameters"] else "")
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def duration(seconds: float) -> str:

@@ -20,7 +20,7 @@ def class_pairs(n_classes: int) -> tuple[tuple[int, int], ...]:
     return tuple(combinations(range(n_classes), 2))
 
 
-def from_contests(margins: np.ndarray, n_classes: int, draws_to_second: bool = False) -> Calls:
+def from_ovo(margins: np.ndarray, n_classes: int, draws_to_second: bool = False) -> Calls:
     """Calls from margins (settings × pairs of classes × samples), where above zero speaks for a pair's second class.
 
     As in ``SVC``, the class that wins most contests is called, the first on ties. Its score is its wins plus its

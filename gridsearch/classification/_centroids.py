@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gridsearch.classification._calls import class_margins
-from gridsearch.classification.base import GeneSet, Model
+from gridsearch.classification.base import Model, TrainingSet
 
 
 class Centroids(NamedTuple):
@@ -16,7 +16,7 @@ class Centroids(NamedTuple):
     offsets: np.ndarray
 
     @classmethod
-    def of(cls, genes: GeneSet, spreads: np.ndarray) -> "Centroids":
+    def of(cls, genes: TrainingSet, spreads: np.ndarray) -> "Centroids":
         means = genes.moments.means
         shifts = means - means[0]  # exactly zero for a constant gene
         mean_shift = (shifts * genes.sizes[:, None]).sum(axis=0) / len(genes.y)

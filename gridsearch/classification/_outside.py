@@ -9,10 +9,10 @@ import numpy as np
 from sklearn import config_context
 from sklearn.base import clone, is_classifier
 
-from gridsearch.classification._calls import from_contests, from_probabilities
+from gridsearch.classification._calls import from_ovo, from_probabilities
 from gridsearch.classification._quiet import quiet_convergence
 from gridsearch.classification._weights import by_code
-from gridsearch.classification.base import Calls, Classifier, GeneSet, Model
+from gridsearch.classification.base import Calls, Classifier, Model, TrainingSet
 from gridsearch.core.errors import InputError
 from gridsearch.core.fingerprint import describe
 
@@ -45,7 +45,7 @@ class Outside(Classifier):
     def identity(self) -> Any:
         return [self.version, describe(self.estimator)]
 
-    def learn(self, genes: GeneSet) -> Model:
+    def learn(self, genes: TrainingSet) -> Model:
         weights = {name: by_code(table, genes) for name, table in self._weight_tables.items()}
         with config_context(skip_parameter_validation=self._is_plain, assume_finite=self._is_plain):
             return fit_outside(self._with(weights), genes)
@@ -58,7 +58,7 @@ class Outside(Classifier):
             if n_classes == 2:
                 scores = scores[:, 1] - scores[:, 0] if scores.shape[1:] == (2,) else scores.reshape(len(X))
             elif getattr(estimator, "decision_function_shape", None) == "ovo":
-                scores = from_contests(np.ascontiguousarray(-scores.T[None]), n_classes).scores[0]
+                scores = from_ovo(np.ascontiguousarray(-scores.T[None]), n_classes).scores[0]
         elif hasattr(estimator, "predict_proba"):
             scores = from_probabilities(np.asarray(estimator.predict_proba(X.copy()), dtype=np.float64)).scores
         else:  # it gives nothing but labels
@@ -110,7 +110,7 @@ def _is_checkable(estimator: Any) -> bool:
     return type(estimator).__module__.startswith("sklearn.") and hasattr(estimator, "_parameter_constraints")
 
 
-def fit_outside(estimator: Any, genes: GeneSet) -> Model:
+def fit_outside(estimator: Any, genes: TrainingSet) -> Model:
     """Fit an estimator that nothing else holds, on copies: some work in place, and the gene set is shared."""
     with quiet_convergence():
         estimator.fit(genes.X.copy(), genes.y.copy())

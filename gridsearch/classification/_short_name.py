@@ -8,7 +8,7 @@ from sklearn import config_context
 from gridsearch.classification._calls import from_probabilities
 from gridsearch.classification._outside import fit_outside
 from gridsearch.classification._weights import class_weights
-from gridsearch.classification.base import Calls, Classifier, GeneSet, Model
+from gridsearch.classification.base import Calls, Classifier, Model, TrainingSet
 from gridsearch.core.fingerprint import origin
 
 
@@ -33,7 +33,7 @@ class ShortName(Classifier):
     def identity(self) -> Any:
         return [*super().identity(), origin(type(self.unfitted()))]  # results may change with its release
 
-    def learn(self, genes: GeneSet) -> Model:
+    def learn(self, genes: TrainingSet) -> Model:
         estimator = self.unfitted()
         weights = getattr(self, "class_weight", None)
         if weights == "none":

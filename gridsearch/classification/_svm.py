@@ -11,13 +11,13 @@ from gridsearch.classification._rows import add_rows, squared_distances
 from gridsearch.classification._shrinking import solve_in_rounds
 from gridsearch.classification._smo import NOTHING, descend, row_cache
 from gridsearch.classification._weights import ClassWeight, class_weights
-from gridsearch.classification.base import GeneSet
+from gridsearch.classification.base import TrainingSet
 from gridsearch.core.errors import InputError
 
 _LARGEST_SYSTEM = 600  # samples in a Gaussian SVM's interior-point solve
 
 
-class Contest(NamedTuple):
+class ClassPair(NamedTuple):
     """One pair of classes: the ``n_first`` rows of the first and then those of the second, and their two weights."""
 
     rows: np.ndarray
@@ -25,7 +25,9 @@ class Contest(NamedTuple):
     weights: tuple[float, float]
 
 
-def solve_linear(genes: GeneSet, costs: Sequence[float], class_weight: ClassWeight) -> tuple[np.ndarray, np.ndarray]:
+def solve_linear(
+    genes: TrainingSet, costs: Sequence[float], class_weight: ClassWeight
+) -> tuple[np.ndarray, np.ndarray]:
     """Weights (costs × pairs of classes × genes) and intercepts (costs × pairs)."""
     X, n_pairs = genes.X, len(class_pairs(genes.n_classes))
     gram = genes.gram if _worth_a_matrix(X) else NOTHING
@@ -48,7 +50,7 @@ def solve_linear(genes: GeneSet, costs: Sequence[float], class_weight: ClassWeig
 
 
 def solve_gaussian(
-    genes: GeneSet, gamma: float, costs: Sequence[float], class_weight: ClassWeight
+    genes: TrainingSet, gamma: float, costs: Sequence[float], class_weight: ClassWeight
 ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
     """For each pair of classes: its rows, coefficients (costs × rows) and intercepts."""
     X, matrix = genes.X, NOTHING
@@ -74,19 +76,19 @@ def _worth_a_matrix(X: np.ndarray) -> bool:
     return len(X) <= max(min(20 * X.shape[1], 1000), 4 * X.shape[1], 200)
 
 
-def _contests(genes: GeneSet, class_weight: ClassWeight) -> list[Contest]:
+def _contests(genes: TrainingSet, class_weight: ClassWeight) -> list[ClassPair]:
     if (name := f"contests under {class_weight}") not in genes.of_labels:
         members = [(genes.y == code).nonzero()[0] for code in range(genes.n_classes)]
         weights = class_weights(class_weight, genes).tolist()
         genes.of_labels[name] = [
-            Contest(np.concatenate((members[a], members[b])), len(members[a]), (weights[a], weights[b]))
+            ClassPair(np.concatenate((members[a], members[b])), len(members[a]), (weights[a], weights[b]))
             for a, b in class_pairs(genes.n_classes)
         ]
     return genes.of_labels[name]
 
 
 def _descend(
-    X: np.ndarray, matrix: np.ndarray, gamma: float, contest: Contest, costs: Sequence[float], patience: int
+    X: np.ndarray, matrix: np.ndarray, gamma: float, contest: ClassPair, costs: Sequence[float], patience: int
 ) -> tuple[np.ndarray, np.ndarray, list[int]]:
     """SMO's coefficients and intercepts, and the settings that it gave up on after ``patience`` steps."""
     n = len(contest.rows)
@@ -117,7 +119,7 @@ def _coordinates(X: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray | No
 
 
 def _finish(
-    A: np.ndarray, in_genes: bool, contest: Contest, costs: Sequence[float], stalled: list[int]
+    A: np.ndarray, in_genes: bool, contest: ClassPair, costs: Sequence[float], stalled: list[int]
 ) -> Iterator[tuple[int, np.ndarray, float]]:
     second = np.arange(len(contest.rows)) >= contest.n_first
     signs, weights = np.where(second, 1.0, -1.0), np.where(second, contest.weights[1], contest.weights[0])

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from gridsearch.classification.base import GeneSet
+from gridsearch.classification.base import TrainingSet
 from gridsearch.core.compiled import kernel
 from gridsearch.core.errors import InputError
 
 
-def top_pairs(genes: GeneSet, count: int, disjoint: bool) -> np.ndarray:
+def top_pairs(genes: TrainingSet, count: int, disjoint: bool) -> np.ndarray:
     """Up to ``count`` rows of two columns, best first; in class 1 the first gene is more often the higher.
 
     A pair scores |P(xᵢ > xⱼ | 1) − P(xᵢ > xⱼ | 0)|, equal values counting half. Ties go to the pair whose gap in rank

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from gridsearch.classification.base import GeneSet
+from gridsearch.classification.base import TrainingSet
 from gridsearch.core.errors import unknown
 from gridsearch.core.method import Positive
 
@@ -13,7 +13,7 @@ from gridsearch.core.method import Positive
 ClassWeight = Literal["none", "balanced"] | dict[Any, Positive] | None
 
 
-def class_weights(given: ClassWeight, genes: GeneSet) -> np.ndarray:
+def class_weights(given: ClassWeight, genes: TrainingSet) -> np.ndarray:
     """One weight per class code. Classes that a table leaves out weigh 1."""
     if given == "balanced":
         return len(genes.y) / (genes.n_classes * genes.sizes)
@@ -24,7 +24,7 @@ def class_weights(given: ClassWeight, genes: GeneSet) -> np.ndarray:
     return weights
 
 
-def by_code(table: Mapping[Any, float], genes: GeneSet) -> dict[int, float]:
+def by_code(table: Mapping[Any, float], genes: TrainingSet) -> dict[int, float]:
     """Weights by class name, in any letter case, as weights by class code."""
     codes = {key: code for spell in (_folded, str, _same) for code, key in enumerate(map(spell, genes.classes))}
     found = {name: codes.get(name, codes.get(str(name), codes.get(_folded(name)))) for name in table}

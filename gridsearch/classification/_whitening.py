@@ -3,10 +3,10 @@
 import numpy as np
 
 from gridsearch.classification._rows import products
-from gridsearch.classification.base import GeneSet, Model
+from gridsearch.classification.base import Model, TrainingSet
 
 
-def whitening(genes: GeneSet) -> Model:
+def whitening(genes: TrainingSet) -> Model:
     """The inverse square root of the covariance within classes, shrunk as Ledoit and Wolf (2004) do.
 
     It is ``scale`` in every direction, plus ``stretch`` along each of the ``axes`` that the training rows span.

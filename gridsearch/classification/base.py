@@ -18,7 +18,7 @@ from gridsearch.core.moments import Moments, class_moments
 Model = dict[str, Any]
 
 
-class GeneSet:
+class TrainingSet:
     """The training rows on one list of genes, with the matrices that classifiers share.
 
     ``X`` is C-ordered float64 and must not be changed; ``y`` holds int64 class codes from 0, all present.
@@ -31,9 +31,9 @@ class GeneSet:
         self._shared: dict[str, Any] = {}
         self.of_labels: dict[str, Any] = {}  # what follows from ``y`` alone, and so serves other genes too
 
-    def with_genes(self, X: np.ndarray) -> "GeneSet":
+    def with_genes(self, X: np.ndarray) -> "TrainingSet":
         """The same rows on another list of genes."""
-        other = GeneSet(X, self.y, self.n_classes, self.classes)
+        other = TrainingSet(X, self.y, self.n_classes, self.classes)
         other.of_labels = self.of_labels
         return other
 
@@ -58,13 +58,13 @@ class GeneSet:
     def moments(self) -> Moments:
         return self.shared("moments", lambda: class_moments(self.X, self.y))
 
-    def between(self, first: int, second: int) -> "GeneSet":
+    def between(self, first: int, second: int) -> "TrainingSet":
         """The rows of two classes, as classes 0 and 1."""
         if self.n_classes == 2:
             return self
         rows = (self.y == first) | (self.y == second)
         names = [self.classes[first], self.classes[second]]
-        return GeneSet(self.X[rows], (self.y[rows] == second).astype(np.int64), 2, names)
+        return TrainingSet(self.X[rows], (self.y[rows] == second).astype(np.int64), 2, names)
 
 
 class Calls(NamedTuple):
@@ -105,7 +105,7 @@ class Classifier(ClassifierMixin, Method):
         """False for a method that compares one gene's value with another's, which standardising would spoil."""
         return True
 
-    def learn(self, genes: GeneSet) -> Model:
+    def learn(self, genes: TrainingSet) -> Model:
         raise NotImplementedError
 
     def decide(self, model: Model, X: np.ndarray) -> Calls:
@@ -113,7 +113,7 @@ class Classifier(ClassifierMixin, Method):
         raise NotImplementedError
 
     @classmethod
-    def solve_many(cls, settings: Sequence[Self], genes: GeneSet, X: np.ndarray) -> Calls:
+    def solve_many(cls, settings: Sequence[Self], genes: TrainingSet, X: np.ndarray) -> Calls:
         """Learn and decide for several settings. Each result must be, bit for bit, what that setting gives alone."""
         return Calls.stacked([setting.decide(setting.learn(genes), X) for setting in settings])
 
@@ -129,7 +129,7 @@ class Classifier(ClassifierMixin, Method):
         self.classes_, codes = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:
             raise InputError("Training takes two classes or more, and y holds one class.")
-        self.model_ = self.checked().learn(GeneSet(X, codes, len(self.classes_), self.classes_.tolist()))
+        self.model_ = self.checked().learn(TrainingSet(X, codes, len(self.classes_), self.classes_.tolist()))
         return self
 
     def predict(self, X: Any) -> np.ndarray:

@@ -5,7 +5,7 @@ from typing import ClassVar
 import numpy as np
 
 from gridsearch.classification._centroids import Centroids, log_posteriors
-from gridsearch.classification.base import Calls, Classifier, GeneSet, Model
+from gridsearch.classification.base import Calls, Classifier, Model, TrainingSet
 
 
 class DLDA(Classifier):
@@ -17,7 +17,7 @@ class DLDA(Classifier):
     citation: ClassVar[str] = "Dudoit, Fridlyand and Speed 2002, Journal of the American Statistical Association"
     cost: ClassVar[float] = 0.05
 
-    def learn(self, genes: GeneSet) -> Model:
+    def learn(self, genes: TrainingSet) -> Model:
         return Centroids.of(genes, np.sqrt(genes.moments.pooled_variances)).model()
 
     def decide(self, model: Model, X: np.ndarray) -> Calls:

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from gridsearch.classification._calls import class_margins
-from gridsearch.classification.base import Calls, Classifier, GeneSet, Model
+from gridsearch.classification.base import Calls, Classifier, Model, TrainingSet
 from gridsearch.core.errors import InputError
 from gridsearch.core.method import Count, Positive
 
@@ -43,7 +43,7 @@ class FIRELM(Classifier):
             raise InputError(f"taps = {twin.taps} is not valid: it should be odd, so that the filter has a centre.")
         return twin
 
-    def learn(self, genes: GeneSet) -> Model:
+    def learn(self, genes: TrainingSet) -> Model:
         taps = self._taps()
         name = f"filtered {self.taps} {self.cutoff} {self.band}"
         centre, axes, variances, loadings = genes.shared(name, lambda: _decompose(genes, taps))
@@ -73,7 +73,7 @@ def _filtered(X: np.ndarray, taps: np.ndarray) -> np.ndarray:
     return correlate1d(X, taps, axis=1, mode="constant")
 
 
-def _decompose(genes: GeneSet, taps: np.ndarray) -> tuple[np.ndarray, ...]:
+def _decompose(genes: TrainingSet, taps: np.ndarray) -> tuple[np.ndarray, ...]:
     """The genes' means, and the ridge solution for any penalty λ as ``loadings / (variances + λ) @ axes``."""
     centre = genes.X.mean(axis=0)
     hidden = _filtered(genes.X - centre, taps)

@@ -9,7 +9,7 @@ import numpy as np
 from gridsearch.classification._calls import from_probabilities, in_groups
 from gridsearch.classification._rows import batches, squared_distances
 from gridsearch.classification._whitening import whiten, whitening
-from gridsearch.classification.base import Calls, Classifier, GeneSet, Model
+from gridsearch.classification.base import Calls, Classifier, Model, TrainingSet
 from gridsearch.core.compiled import kernel
 from gridsearch.core.errors import InputError
 from gridsearch.core.method import Count
@@ -38,7 +38,7 @@ class KNN(Classifier):
     def gives_probabilities(self) -> bool:
         return True
 
-    def learn(self, genes: GeneSet) -> Model:
+    def learn(self, genes: TrainingSet) -> Model:
         if self.k > len(genes.y):
             raise InputError(f"k = {self.k} is more than the {len(genes.y)} training samples. Lower k.")
         model: Model = {"X": genes.X, "y": genes.y, "n_classes": genes.n_classes}
@@ -51,7 +51,7 @@ class KNN(Classifier):
         return _poll(model, [self.k], X).of(0)
 
     @classmethod
-    def solve_many(cls, settings: Sequence[Self], genes: GeneSet, X: np.ndarray) -> Calls:
+    def solve_many(cls, settings: Sequence[Self], genes: TrainingSet, X: np.ndarray) -> Calls:
         def solve(group: Sequence[Self]) -> Calls:
             return _poll(group[-1].learn(genes), [setting.k for setting in group], X)
 

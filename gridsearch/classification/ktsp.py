@@ -6,9 +6,9 @@ from typing import ClassVar, Self
 import numpy as np
 from sklearn.utils import Tags
 
-from gridsearch.classification._calls import class_pairs, from_contests
+from gridsearch.classification._calls import class_pairs, from_ovo
 from gridsearch.classification._top_pairs import top_pairs
-from gridsearch.classification.base import Calls, Classifier, GeneSet, Model
+from gridsearch.classification.base import Calls, Classifier, Model, TrainingSet
 from gridsearch.core.method import Count
 
 
@@ -33,17 +33,17 @@ class KTSP(Classifier):
     def wants_scaling(self) -> bool:
         return False
 
-    def learn(self, genes: GeneSet) -> Model:
+    def learn(self, genes: TrainingSet) -> Model:
         pairs = [top_pairs(genes.between(*two), self.k, disjoint=True) for two in class_pairs(genes.n_classes)]
         return {"pairs": np.array(pairs), "n_classes": genes.n_classes}
 
     def decide(self, model: Model, X: np.ndarray) -> Calls:
         pairs = model["pairs"][:, : self.k]
         votes = np.sign(X.T[pairs[..., 0]] - X.T[pairs[..., 1]])
-        return from_contests(np.ascontiguousarray(votes.mean(axis=1))[None], model["n_classes"]).of(0)
+        return from_ovo(np.ascontiguousarray(votes.mean(axis=1))[None], model["n_classes"]).of(0)
 
     @classmethod
-    def solve_many(cls, settings: Sequence[Self], genes: GeneSet, X: np.ndarray) -> Calls:
+    def solve_many(cls, settings: Sequence[Self], genes: TrainingSet, X: np.ndarray) -> Calls:
         longest = max(settings, key=lambda setting: setting.k).learn(genes)
         return Calls.stacked([setting.decide(longest, X) for setting in settings])
 

@@ -7,8 +7,8 @@ import numpy as np
 from gridsearch.classification._calls import class_margins, from_log_odds
 from gridsearch.classification._short_name import ShortName
 from gridsearch.classification._weights import ClassWeight
-from gridsearch.classification.base import Calls, GeneSet, Model
-from gridsearch.core.method import Count, Positive, Seed, Share
+from gridsearch.classification.base import Calls, Model, TrainingSet
+from gridsearch.core.method import Count, Fraction, Positive, Seed
 
 
 class Logistic(ShortName):
@@ -32,7 +32,7 @@ class Logistic(ShortName):
     cost: ClassVar[float] = 3.0
 
     C: Positive = 1.0
-    l1_ratio: Share = 0.0
+    l1_ratio: Fraction = 0.0
     class_weight: ClassWeight = None
     max_iter: Count = 1000
     random_state: Seed = None
@@ -57,7 +57,7 @@ class Logistic(ShortName):
                 estimator.penalty = "elasticnet"
         return estimator
 
-    def learn(self, genes: GeneSet) -> Model:
+    def learn(self, genes: TrainingSet) -> Model:
         fitted = super().learn(genes)["estimator"]
         weights = np.ascontiguousarray(fitted.coef_)
         return {"weights": weights, "intercepts": fitted.intercept_, "n_iter": int(fitted.n_iter_.max())}

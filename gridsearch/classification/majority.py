@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.utils import Tags
 
 from gridsearch.classification._calls import from_probabilities
-from gridsearch.classification.base import Calls, Classifier, GeneSet, Model
+from gridsearch.classification.base import Calls, Classifier, Model, TrainingSet
 
 
 class Majority(Classifier):
@@ -18,7 +18,7 @@ class Majority(Classifier):
     def gives_probabilities(self) -> bool:
         return True
 
-    def learn(self, genes: GeneSet) -> Model:
+    def learn(self, genes: TrainingSet) -> Model:
         return {"shares": genes.sizes / len(genes.y)}
 
     def decide(self, model: Model, X: np.ndarray) -> Calls:

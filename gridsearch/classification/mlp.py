@@ -8,7 +8,7 @@ from pydantic import Field
 
 from gridsearch.classification._calls import class_margins, from_log_odds
 from gridsearch.classification._short_name import ShortName
-from gridsearch.classification.base import Calls, GeneSet, Model
+from gridsearch.classification.base import Calls, Model, TrainingSet
 from gridsearch.core.method import Count, NonNegative, Positive, Seed
 
 _ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
@@ -56,7 +56,7 @@ class MLP(ShortName):
 
         return MLPClassifier(**self.parameters())
 
-    def learn(self, genes: GeneSet) -> Model:
+    def learn(self, genes: TrainingSet) -> Model:
         fitted = super().learn(genes)["estimator"]
         weights = [np.ascontiguousarray(layer.T) for layer in fitted.coefs_]
         return {"weights": weights, "intercepts": fitted.intercepts_, "n_iter": int(fitted.n_iter_)}

@@ -3,7 +3,7 @@
 from typing import Any, ClassVar
 
 from gridsearch.classification._short_name import ShortName
-from gridsearch.classification.base import GeneSet, Model
+from gridsearch.classification.base import Model, TrainingSet
 from gridsearch.core.method import Positive
 
 
@@ -26,7 +26,7 @@ class NaiveBayes(ShortName):
 
         return GaussianNB(var_smoothing=self.var_smoothing)
 
-    def learn(self, genes: GeneSet) -> Model:
+    def learn(self, genes: TrainingSet) -> Model:
         model = super().learn(genes)
         if (genes.X[0] == genes.X).all():  # no variance to smooth with: leave the call to the priors
             model["estimator"].var_[:] = 1.0

@@ -5,11 +5,11 @@ from typing import Annotated, ClassVar
 import numpy as np
 from pydantic import Field
 
-from gridsearch.classification._calls import class_pairs, from_contests
+from gridsearch.classification._calls import class_pairs, from_ovo
 from gridsearch.classification._scaling import rescale, standardised
 from gridsearch.classification._svm import solve_linear
 from gridsearch.classification._top_pairs import top_pairs
-from gridsearch.classification.base import Calls, Classifier, GeneSet, Model
+from gridsearch.classification.base import Calls, Classifier, Model, TrainingSet
 from gridsearch.core.method import Count, Positive, Seed
 
 
@@ -46,19 +46,19 @@ class PairSVMEnsemble(Classifier):
     def wants_scaling(self) -> bool:
         return False
 
-    def learn(self, genes: GeneSet) -> Model:
+    def learn(self, genes: TrainingSet) -> Model:
         random = np.random.default_rng(self.random_state)
         contests = [self._contest(genes.between(*two), random) for two in class_pairs(genes.n_classes)]
         return {"contests": contests, "n_classes": genes.n_classes}
 
     def decide(self, model: Model, X: np.ndarray) -> Calls:
         margins = [_votes(each, rescale(each["scaling"], X)).mean(axis=1) for each in model["contests"]]
-        return from_contests(np.array([margins]), model["n_classes"]).of(0)
+        return from_ovo(np.array([margins]), model["n_classes"]).of(0)
 
-    def _contest(self, genes: GeneSet, random: np.random.Generator) -> Model:
+    def _contest(self, genes: TrainingSet, random: np.random.Generator) -> Model:
         pairs = genes.shared(f"{self.n_pairs} top pairs", lambda: top_pairs(genes, self.n_pairs, disjoint=False))
         scaled, scaling = standardised(genes)
-        solved = [solve_linear(GeneSet(scaled.X.take(pair, axis=1), genes.y, 2), [self.C], None) for pair in pairs]
+        solved = [solve_linear(TrainingSet(scaled.X.take(pair, axis=1), genes.y, 2), [self.C], None) for pair in pairs]
         weights, intercepts = (np.concatenate(parts)[:, 0] for parts in zip(*solved, strict=True))
         voters = {"pairs": pairs, "weights": weights, "intercepts": intercepts}
         kept = self._search(_votes(voters, scaled.X) * (2 * genes.y - 1)[:, None], random)

@@ -7,7 +7,7 @@ import numpy as np
 
 from gridsearch.classification._calls import from_probabilities
 from gridsearch.classification._rows import batches, squared_distances
-from gridsearch.classification.base import Calls, Classifier, GeneSet, Model
+from gridsearch.classification.base import Calls, Classifier, Model, TrainingSet
 from gridsearch.core.method import Positive
 
 
@@ -29,14 +29,14 @@ class PNN(Classifier):
     def gives_probabilities(self) -> bool:
         return True
 
-    def learn(self, genes: GeneSet) -> Model:
+    def learn(self, genes: TrainingSet) -> Model:
         return {"X": genes.X[genes.y.argsort(kind="stable")], "starts": genes.sizes.cumsum() - genes.sizes}
 
     def decide(self, model: Model, X: np.ndarray) -> Calls:
         return _weigh(model, [self.sigma], X).of(0)
 
     @classmethod
-    def solve_many(cls, settings: Sequence[Self], genes: GeneSet, X: np.ndarray) -> Calls:
+    def solve_many(cls, settings: Sequence[Self], genes: TrainingSet, X: np.ndarray) -> Calls:
         return _weigh(settings[0].learn(genes), [setting.sigma for setting in settings], X)
 
 

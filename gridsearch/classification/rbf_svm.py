@@ -6,11 +6,11 @@ from typing import ClassVar, Literal, Self
 
 import numpy as np
 
-from gridsearch.classification._calls import from_contests, in_groups
+from gridsearch.classification._calls import from_ovo, in_groups
 from gridsearch.classification._rows import add_rows, batches, squared_distances
 from gridsearch.classification._svm import solve_gaussian
 from gridsearch.classification._weights import ClassWeight
-from gridsearch.classification.base import Calls, Classifier, GeneSet, Model
+from gridsearch.classification.base import Calls, Classifier, Model, TrainingSet
 from gridsearch.core.method import Positive
 
 
@@ -34,20 +34,20 @@ class RBFSVM(Classifier):
     gamma: Positive | Literal["scale", "auto"] = "scale"
     class_weight: ClassWeight = None
 
-    def learn(self, genes: GeneSet) -> Model:
+    def learn(self, genes: TrainingSet) -> Model:
         return self._learn(genes, [self.C])
 
     def decide(self, model: Model, X: np.ndarray) -> Calls:
         return _decide(model, X).of(0)
 
     @classmethod
-    def solve_many(cls, settings: Sequence[Self], genes: GeneSet, X: np.ndarray) -> Calls:
+    def solve_many(cls, settings: Sequence[Self], genes: TrainingSet, X: np.ndarray) -> Calls:
         def solve(group: Sequence[Self]) -> Calls:
             return _decide(group[0]._learn(genes, [setting.C for setting in group]), X)
 
         return in_groups(settings, attrgetter("gamma", "class_weight"), solve, order=attrgetter("C"))
 
-    def _learn(self, genes: GeneSet, costs: Sequence[float]) -> Model:
+    def _learn(self, genes: TrainingSet, costs: Sequence[float]) -> Model:
         gamma = self.gamma
         if isinstance(gamma, str):
             variance = float(genes.X.var()) if gamma == "scale" else 1.0
@@ -74,4 +74,4 @@ def _decide(model: Model, X: np.ndarray) -> Calls:
             add_rows(closeness, contest["rows"], contest["coefficients"], margins, pair)
             margins[:, pair] += contest["intercepts"][:, None]
         parts.append(margins)
-    return from_contests(np.concatenate(parts, axis=2), model["n_classes"], draws_to_second=True)
+    return from_ovo(np.concatenate(parts, axis=2), model["n_classes"], draws_to_second=True)

@@ -7,7 +7,7 @@ import numpy as np
 
 from gridsearch.classification._calls import from_log_odds
 from gridsearch.classification._centroids import Centroids, log_posteriors
-from gridsearch.classification.base import Calls, Classifier, GeneSet, Model
+from gridsearch.classification.base import Calls, Classifier, Model, TrainingSet
 from gridsearch.core.method import NonNegative
 
 
@@ -29,7 +29,7 @@ class ShrunkenCentroids(Classifier):
     def gives_probabilities(self) -> bool:
         return True
 
-    def learn(self, genes: GeneSet) -> Model:
+    def learn(self, genes: TrainingSet) -> Model:
         centroids, errors, log_priors = genes.shared("shrunken centroids", lambda: _before_shrinking(genes))
         limits = self.threshold * errors
         offsets = centroids.offsets - np.minimum(np.maximum(centroids.offsets, -limits), limits)
@@ -39,11 +39,11 @@ class ShrunkenCentroids(Classifier):
         return from_log_odds(log_posteriors(model, X))
 
     @classmethod
-    def solve_many(cls, settings: Sequence[Self], genes: GeneSet, X: np.ndarray) -> Calls:
+    def solve_many(cls, settings: Sequence[Self], genes: TrainingSet, X: np.ndarray) -> Calls:
         return from_log_odds(np.array([log_posteriors(setting.learn(genes), X) for setting in settings]))
 
 
-def _before_shrinking(genes: GeneSet) -> tuple[Centroids, np.ndarray, np.ndarray]:
+def _before_shrinking(genes: TrainingSet) -> tuple[Centroids, np.ndarray, np.ndarray]:
     deviations = np.sqrt(genes.moments.pooled_variances)
     errors = np.sqrt(1 / genes.sizes - 1 / len(genes.y))[:, None]
     return Centroids.of(genes, deviations + np.median(deviations)), errors, np.log(genes.sizes / len(genes.y))

@@ -8,7 +8,7 @@ import numpy as np
 
 from gridsearch.classification._calls import from_probabilities
 from gridsearch.classification._scaling import rescale, standardised
-from gridsearch.classification.base import Calls, Classifier, GeneSet, Model
+from gridsearch.classification.base import Calls, Classifier, Model, TrainingSet
 from gridsearch.core.errors import InputError
 from gridsearch.core.keys import seed_from
 from gridsearch.core.schema import located
@@ -53,7 +53,7 @@ class Vote(Classifier):
     def parameters(self) -> dict[str, Any]:
         return {"members": self._built()}
 
-    def learn(self, genes: GeneSet) -> Model:
+    def learn(self, genes: TrainingSet) -> Model:
         members = self._built()
         if len({member.wants_scaling for member in members}) == 1:
             return {"members": [member.learn(genes) for member in members], "n_classes": genes.n_classes}

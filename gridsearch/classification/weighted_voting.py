@@ -4,8 +4,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from gridsearch.classification._calls import class_pairs, from_contests, linear_margins
-from gridsearch.classification.base import Calls, Classifier, GeneSet, Model
+from gridsearch.classification._calls import class_pairs, from_ovo, linear_margins
+from gridsearch.classification.base import Calls, Classifier, Model, TrainingSet
 from gridsearch.core.moments import ratio
 
 _LARGEST_WEIGHT = 1e6  # for a gene with no spread within the classes: it outvotes the others, and scores stay finite
@@ -20,7 +20,7 @@ class WeightedVoting(Classifier):
     citation: ClassVar[str] = "Golub et al. 1999, Science"
     cost: ClassVar[float] = 0.05
 
-    def learn(self, genes: GeneSet) -> Model:
+    def learn(self, genes: TrainingSet) -> Model:
         first, second = np.array(class_pairs(genes.n_classes)).T
         means, deviations = genes.moments.means, np.sqrt(genes.moments.variances)
         weights = ratio(means[second] - means[first], deviations[first] + deviations[second])
@@ -29,4 +29,4 @@ class WeightedVoting(Classifier):
         return {"weights": weights, "intercepts": intercepts, "n_classes": genes.n_classes}
 
     def decide(self, model: Model, X: np.ndarray) -> Calls:
-        return from_contests(linear_margins(model["weights"], model["intercepts"], X)[None], model["n_classes"]).of(0)
+        return from_ovo(linear_margins(model["weights"], model["intercepts"], X)[None], model["n_classes"]).of(0)

@@ -15,8 +15,8 @@ def methods(name: str | None) -> None:
     """List the methods with their parameters, or explain NAME."""
     from gridsearch.core.lookup import built_in, built_in_names
     from gridsearch.data.preprocessing import list_steps
-    from gridsearch.data.schemes import SCHEMES
     from gridsearch.outputs.console import say, table
+    from gridsearch.validation.schemes import SCHEMES
 
     sections: dict[str, list[tuple[str, Mapping[str, Any], str]]] = {}
     for title, package in (("Selectors", "gridsearch.selection"), ("Classifiers", "gridsearch.classification")):

@@ -14,8 +14,8 @@ from gridsearch.core.errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
-    from gridsearch.analysis.panel import Panel
     from gridsearch.experiment.schema import Experiment
+    from gridsearch.panels import Panel
 
 _GENES_SHOWN = 20
 
@@ -33,9 +33,9 @@ def panel(
     experiment: "Experiment", out: Path, output: Path, log_model: bool, tracking_uri: str | None, **keys: Any
 ) -> None:
     """Refit the recommended run on all samples, and freeze it."""
-    from gridsearch.analysis.panel import RESEARCH_ONLY
-    from gridsearch.analysis.panel.file import refuse_to_replace
     from gridsearch.outputs.console import say, table
+    from gridsearch.panels import RESEARCH_ONLY
+    from gridsearch.panels.file import refuse_to_replace
 
     refuse_to_replace(output)
     made = gridsearch.panel(experiment, out, **_given(keys))
@@ -70,9 +70,9 @@ def predict(
 ) -> None:
     """Call new samples with a panel. For research, not diagnosis."""
     _refuse_to_replace(output, [file, *data, keys["samples"], keys["annotations"]])
-    from gridsearch.analysis.panel import RESEARCH_ONLY, PanelWarning
-    from gridsearch.data.spreadsheet import write_csv
+    from gridsearch.core.csv import write_csv
     from gridsearch.outputs.console import say
+    from gridsearch.panels import RESEARCH_ONLY, PanelWarning
 
     if label_pattern:
         keys["label"] = {"pattern": label_pattern, "column": keys["label"]}
@@ -92,8 +92,8 @@ def predict(
 
 
 def _show_calls(panel: "Panel", calls: "pd.DataFrame") -> None:
-    from gridsearch.analysis.correction import metric_name
-    from gridsearch.analysis.wording import counted
+    from gridsearch.analysis.bbc_cv import metric_name
+    from gridsearch.core.text import counted
     from gridsearch.outputs.console import say, table
 
     tally = ", ".join(f"{name} {(calls['predicted'] == name).sum():,}" for name in panel.classes)

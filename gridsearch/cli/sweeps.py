@@ -15,8 +15,8 @@ from gridsearch.cli import options
 from gridsearch.core.errors import InputError, RunError
 
 if TYPE_CHECKING:
-    from gridsearch.analysis.results import Results
     from gridsearch.experiment.schema import Experiment
+    from gridsearch.results import Results
 
 _TOP = 5
 
@@ -31,7 +31,7 @@ def init(data: Path | None, output: Path, **keys: Any) -> None:
     """Write a starter experiment, for DATA or for a bundled set."""
     if output.exists():
         raise InputError(f"{output} exists, and is left as it is. Name another file with -o.")
-    from gridsearch.data.starter import starter_experiment
+    from gridsearch.cli.starter import starter_experiment
 
     text = starter_experiment(data, output.absolute().parent, **{k: v for k, v in keys.items() if v is not None})
     output.parent.mkdir(parents=True, exist_ok=True)
@@ -48,7 +48,7 @@ def check(experiment: "Experiment", out: Path, threads: int | None) -> None:
 
     forecast = gridsearch.check(experiment, out, threads=threads)
     show_forecast(forecast)
-    forecast.study.refuse_unsound()
+    forecast.study.check_findings()
 
 
 @click.command()
@@ -104,8 +104,9 @@ def track(experiment: "Experiment", out: Path, tracking_uri: str | None) -> None
 
 
 def _run_and_show(call: Callable[..., "Results"], arguments: dict[str, Any]) -> None:
-    from gridsearch.analysis.wording import counted, duration
+    from gridsearch.analysis.wording import duration
     from gridsearch.api import TrackingWarning
+    from gridsearch.core.text import counted
     from gridsearch.outputs.console import say
     from gridsearch.outputs.terminal import show_results
 

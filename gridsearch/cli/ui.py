@@ -16,9 +16,9 @@ def ui(out: Path, port: int | None, tracking_uri: str | None) -> None:
     """Start MLflow on loopback and print links to the comparisons."""
     from gridsearch.outputs.console import say
     from gridsearch.outputs.tracking import server
-    from gridsearch.outputs.tracking.address import Address
+    from gridsearch.outputs.tracking.address import TrackingURI
 
-    address = Address.of(out, tracking_uri)
+    address = TrackingURI.of(out, tracking_uri)
     if not address.is_database:
         _show(server.links_on(address))
         return

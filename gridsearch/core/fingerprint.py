@@ -64,7 +64,7 @@ def origin(code: Any, seen: tuple[int, ...] = ()) -> str:
     """Name a class, function or module: ours by name, a library's with its release, the user's by its code."""
     module = code if inspect.ismodule(code) else sys.modules.get(getattr(code, "__module__", None) or "builtins")
     name = getattr(code, "__qualname__", "")
-    if is_own(module):
+    if is_user_code(module):
         return f"{name}@{digest(_own_text(code, (*seen, id(code))))}"
     package = getattr(module, "__name__", "").partition(".")[0]
     if package == "gridsearch":
@@ -73,7 +73,7 @@ def origin(code: Any, seen: tuple[int, ...] = ()) -> str:
     return f"{package}.{name}@{'.'.join(release)}"
 
 
-def is_own(module: ModuleType | None) -> bool:
+def is_user_code(module: ModuleType | None) -> bool:
     """Whether this is the user's code (a script, a notebook, a loose file) and not an installed package."""
     if module is None or module.__name__ == "__main__":
         return True

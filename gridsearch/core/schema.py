@@ -15,7 +15,7 @@ def _not_a_switch(value: Any) -> Any:
     return value
 
 
-Whole = Annotated[int, BeforeValidator(_not_a_switch)]
+StrictInt = Annotated[int, BeforeValidator(_not_a_switch)]
 Word = BeforeValidator(lambda value: as_word(value) if isinstance(value, str) else value)
 
 

@@ -12,10 +12,14 @@ from gridsearch.core.keys import digest
 
 @dataclass(frozen=True)
 class Finding:
-    """Something about a dataset that its user should know. A ``stop`` would make the score wrong, so it ends a run."""
+    """Something about a dataset that its user should know. A ``stop`` would make the score wrong, so it ends a run.
+
+    ``code`` names the kind of finding. Logic goes by the code, never by the wording of ``text``.
+    """
 
     level: Literal["note", "warning", "stop"]
     text: str
+    code: str = ""
 
 
 @dataclass(frozen=True, eq=False, repr=False)

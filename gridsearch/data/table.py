@@ -35,11 +35,11 @@ class Table:
     defaults: dict[str, Any] = field(default_factory=dict)
     has_ids: bool = True
 
-    def note(self, text: str) -> None:
-        self.findings.append(Finding("note", text))
+    def note(self, text: str, code: str = "") -> None:
+        self.findings.append(Finding("note", text, code))
 
-    def warn(self, text: str) -> None:
-        self.findings.append(Finding("warning", text))
+    def warn(self, text: str, code: str = "") -> None:
+        self.findings.append(Finding("warning", text, code))
 
     def keep_samples(self, kept: np.ndarray) -> None:
         if not kept.all():

@@ -2,19 +2,19 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from gridsearch.engine.batch import n_cells
-from gridsearch.engine.cluster import Runner
 from gridsearch.engine.evaluate import Done, run_task
-from gridsearch.engine.plan import Pace, Plan
-from gridsearch.engine.store import Store
+from gridsearch.engine.plan import Plan, TaskSizing
+from gridsearch.engine.runners import Runner
 from gridsearch.engine.tasks import Task
 from gridsearch.experiment.sweep import Sweep
+from gridsearch.store.rows import n_cells
+from gridsearch.store.shards import Store
 
 Advance = Callable[[int], None]
 
 
 def plans_for(store: Store, sweeps: Sequence[Sweep]) -> list[Plan]:
-    return [Plan(store, sweep, variant) for sweep in sweeps for variant in sweep.variants]
+    return [Plan(store, sweep, preprocessed) for sweep in sweeps for preprocessed in sweep.preprocessings]
 
 
 def compute(plans: Sequence[Plan], store: Store, runner: Runner, advance: Advance = lambda cells: None) -> int:
@@ -27,8 +27,8 @@ def compute(plans: Sequence[Plan], store: Store, runner: Runner, advance: Advanc
 
     def tasks() -> Iterator[Task]:
         for plan in [plan for plan in plans if plan.is_open]:
-            for task in plan.tasks(Pace(runner.slots, runner.shortest_task)):
-                runner.share(task.material, plan.variant.material)
+            for task in plan.tasks(TaskSizing(runner.slots, runner.shortest_task)):
+                runner.share(task.prepared, plan.preprocessed.prepared)
                 runner.share(task.grid, plan.sweep.grid)
                 owners[id(task)] = plan
                 yield task
@@ -36,7 +36,7 @@ def compute(plans: Sequence[Plan], store: Store, runner: Runner, advance: Advanc
     def finished(task: Task, done: Done) -> None:
         nonlocal computed
         plan = owners.pop(id(task))
-        store.add(plan.variant.key, done.batch)
+        store.add(plan.preprocessed.key, done.batch)
         plan.costs.learn(done.batch)
         if not done.complete:
             unfinished.add(plan)

@@ -4,9 +4,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from gridsearch.engine.batch import Batch, flat
-from gridsearch.engine.outcomes import Index
 from gridsearch.experiment.grid import Grid
+from gridsearch.store.cells import Index
+from gridsearch.store.rows import Rows, flat
 
 _SAMPLES, _GENES = 70, 7000  # the size for which methods state their cost
 _PER_GENE_LIST = 1e-4
@@ -37,7 +37,7 @@ class Costs:
         seconds += (first_of_selector & unselected) * self.selecting[selection]
         return seconds, first_of_selector | ~unselected
 
-    def learn(self, batch: Batch) -> None:
+    def learn(self, batch: Rows) -> None:
         """The latest measurement stands, since the first holds the time of compiling."""
         seconds = batch["seconds"].to_numpy()
         chose = np.diff(flat(batch, "genes")[1]) > 0

@@ -7,35 +7,35 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gridsearch.classification.base import Calls
-from gridsearch.engine import guard
-from gridsearch.engine.batch import Batch, BatchBuilder
-from gridsearch.engine.fold import Cut, FoldData
-from gridsearch.engine.guard import FAILURES
+from gridsearch.engine.fold import FoldData, FoldFeatures
+from gridsearch.engine.runners import guard
+from gridsearch.engine.runners.guard import FAILURES
 from gridsearch.engine.tasks import Job, Solve, Steps, Task, steps_of
 from gridsearch.experiment.grid import Grid
 from gridsearch.experiment.methods import Setting
-from gridsearch.experiment.sweep import Material
+from gridsearch.experiment.sweep import PreparedData
+from gridsearch.store.rows import Rows, RowsBuilder
 
 
 class Done(NamedTuple):
-    batch: Batch
+    batch: Rows
     complete: bool  # False where the task's budget ran out first
 
 
 def run_task(task: Task, shared: Mapping[str, Any]) -> Done:
-    return evaluate(shared[task.material], shared[task.grid], task.jobs, task.budget)
+    return evaluate(shared[task.prepared], shared[task.grid], task.jobs, task.budget)
 
 
-def evaluate(material: Material, grid: Grid, jobs: Sequence[Job], budget: float = np.inf) -> Done:
-    evaluation = _Evaluation(material, grid, budget)
+def evaluate(prepared: PreparedData, grid: Grid, jobs: Sequence[Job], budget: float = np.inf) -> Done:
+    evaluation = _Evaluation(prepared, grid, budget)
     complete = all(evaluation.do(job) for job in jobs)
     return Done(evaluation.rows.build(), complete)
 
 
 class _Evaluation:
-    def __init__(self, material: Material, grid: Grid, budget: float) -> None:
-        self.rows = BatchBuilder()
-        self._material, self._grid, self._selection_keys = material, grid, grid.selection_keys.tolist()
+    def __init__(self, prepared: PreparedData, grid: Grid, budget: float) -> None:
+        self.rows = RowsBuilder()
+        self._prepared, self._grid, self._selection_keys = prepared, grid, grid.selection_keys.tolist()
         self._deadline, self._started = perf_counter() + budget, False
         self._steps: dict[int, Steps] = {}
         self._lists: dict[int, dict[int, np.ndarray]] = {}
@@ -52,14 +52,14 @@ class _Evaluation:
             data = self._call(
                 "preprocessing",
                 lambda: self._scopes("preprocessing", "", [], []),
-                lambda: FoldData(self._material, job.fold),
+                lambda: FoldData(self._prepared, job.fold),
                 portable=False,
             )
         except FAILURES as error:
             for _, selections in steps:
                 _fail(self.rows, self._grid, job, selections, _reason("preprocessing", error))
             return True
-        lists = self._lists.setdefault(job.chosen_on, {})
+        lists = self._lists.setdefault(job.selection_rows_key, {})
         lists.update(job.known)
         for selector, selections in steps:
             if self._late():
@@ -75,8 +75,8 @@ class _Evaluation:
 
     def _scopes(self, role: str, label: str, settings: list[int], lists: list[int]) -> tuple[Hashable, ...]:
         """The labels, and what a guard may give up on: an entry on this data, these settings of it, and their runs."""
-        X, y = self._material.X, self._material.y
-        entry = hash((role, label, X.shape, X[0].tobytes(), self._material.preprocessing.describe()))
+        X, y = self._prepared.X, self._prepared.y
+        entry = hash((role, label, X.shape, X[0].tobytes(), self._prepared.preprocessing.describe()))
         return hash(y.tobytes()), entry, (entry, *settings), (entry, tuple(settings), tuple(lists))
 
     def _choose(self, job: Job, data: FoldData, selector: Setting, selections: dict[int, list[Solve]]) -> None:
@@ -99,21 +99,23 @@ class _Evaluation:
             return
         seconds = perf_counter() - start
         for selection, genes in zip(selections, lists, strict=True):
-            self._lists[job.chosen_on][selection] = genes
-            self.rows.add_genes(job.chosen_on, self._selection_keys[selection], genes, seconds)
+            self._lists[job.selection_rows_key][selection] = genes
+            self.rows.add_genes(job.selection_rows_key, self._selection_keys[selection], genes, seconds)
 
     def _classify(self, job: Job, data: FoldData, selection: int, solves: list[Solve]) -> bool:
-        cuts: dict[bool, Cut] = {}
+        cuts: dict[bool, FoldFeatures] = {}
         for solve in solves:
             if self._late():
                 return False
             if solve.wants_scaling not in cuts:
-                cuts[solve.wants_scaling] = data.cut(self._lists[job.chosen_on][selection], solve.wants_scaling)
+                cuts[solve.wants_scaling] = data.cut(
+                    self._lists[job.selection_rows_key][selection], solve.wants_scaling
+                )
             self._solve(job, data, self._selection_keys[selection], solve, cuts[solve.wants_scaling])
             self._started = True
         return True
 
-    def _solve(self, job: Job, data: FoldData, selection: int, solve: Solve, cut: Cut) -> None:
+    def _solve(self, job: Job, data: FoldData, selection: int, solve: Solve, cut: FoldFeatures) -> None:
         start, label = perf_counter(), solve.settings[0].label
         try:
             methods = [data.seeded(setting) for setting in solve.settings] if solve.needs_seed else solve.methods
@@ -124,8 +126,8 @@ class _Evaluation:
             )
             if not type(methods[0]).__module__.startswith("gridsearch."):
                 calls = _checked(calls, (len(methods), len(cut.test)), len(data.present))
-            if len(data.present) < len(self._material.classes):
-                calls = _widened(calls, data.present, len(self._material.classes), methods[0].gives_probabilities)
+            if len(data.present) < len(self._prepared.classes):
+                calls = _widened(calls, data.present, len(self._prepared.classes), methods[0].gives_probabilities)
         except FAILURES as error:
             if len(solve.settings) == 1:
                 self.rows.add_error(job.key, selection, solve.keys, _reason(label, error))
@@ -136,7 +138,7 @@ class _Evaluation:
         self.rows.add_calls(job.key, selection, solve.keys, calls, perf_counter() - start)
 
 
-def _fail(rows: BatchBuilder, grid: Grid, job: Job, selections: dict[int, list[Solve]], reason: str) -> None:
+def _fail(rows: RowsBuilder, grid: Grid, job: Job, selections: dict[int, list[Solve]], reason: str) -> None:
     for selection, solves in selections.items():
         keys = np.concatenate([solve.keys for solve in solves])
         rows.add_error(job.key, int(grid.selection_keys[selection]), keys, reason)

@@ -13,10 +13,10 @@ from gridsearch.core.method import Method
 from gridsearch.engine.compute import plans_for
 from gridsearch.engine.evaluate import evaluate
 from gridsearch.engine.plan import Plan
-from gridsearch.engine.store import Store
 from gridsearch.engine.tasks import Job
 from gridsearch.experiment.study import Study
 from gridsearch.experiment.sweep import Sweep
+from gridsearch.store.shards import Store
 
 _BASE_MEMORY = 700_000_000  # the libraries, and results that are kept in memory
 _MEMORY_PER_RUN = 2000
@@ -28,7 +28,7 @@ _WORTH_A_TRIAL = 2.0  # seconds of guessed work
 
 
 @dataclass(frozen=True)
-class Needs:
+class ResourceEstimate:
     """Bytes in the driver, and on disk if no cell were stored yet."""
 
     memory: int
@@ -36,14 +36,14 @@ class Needs:
     tracking: int
 
     @classmethod
-    def of(cls, study: Study, threads: int) -> "Needs":
+    def of(cls, study: Study, threads: int) -> "ResourceEstimate":
         runs = sum(sweep.n_runs for sweep in study.sweeps)
-        matrices = [variant.material.X for sweep in study.sweeps for variant in sweep.variants]
+        matrices = [preprocessed.prepared.X for sweep in study.sweeps for preprocessed in sweep.preprocessings]
         held = {id(X): X.nbytes for X in (*matrices, *(data.X for data in study.datasets.values()))}
         copies = threads * max(X.nbytes for X in matrices)  # each thread holds its fold's training rows
         # Calls are read one sweep at a time; variants and a nested run are joined by copying.
         calls = max(
-            _call_bytes(sweep) * (2 if len(sweep.variants) > 1 or sweep.is_nested else 1)
+            _call_bytes(sweep) * (2 if len(sweep.preprocessings) > 1 or sweep.is_nested else 1)
             + _MEMORY_PER_CELL * sweep.n_cells
             for sweep in study.sweeps
         )
@@ -51,14 +51,14 @@ class Needs:
         store = sum(_call_bytes(sweep) + _DISK_PER_CELL * sweep.n_cells for sweep in study.sweeps)
         return cls(memory, store, _TRACKING_PER_RUN * runs)
 
-    def refuse_memory(self) -> None:
+    def check_memory(self) -> None:
         if self.memory > (total := psutil.virtual_memory().total):
             raise InputError(
                 f"This grid needs about {size(self.memory)} of memory, and the machine has {size(total)}. "
                 "Use fewer runs, folds or repeats, or split it into several experiments."
             )
 
-    def refuse_disk(self, out: Path, plans: Sequence[Plan]) -> None:
+    def check_disk(self, out: Path, plans: Sequence[Plan]) -> None:
         share = sum(plan.n_missing for plan in plans) / sum(plan.n_cells for plan in plans)
         free = shutil.disk_usage(next(folder for folder in (out, *out.absolute().parents) if folder.exists())).free
         if self.store * share > free:
@@ -79,14 +79,14 @@ class Forecast:
     missing: int
     seconds: float
     cores: int
-    needs: Needs
+    needs: ResourceEstimate
 
     @classmethod
     def of(cls, study: Study, store: Store, cores: int) -> "Forecast":
-        needs = Needs.of(study, cores)
-        needs.refuse_memory()
+        needs = ResourceEstimate.of(study, cores)
+        needs.check_memory()
         plans = plans_for(store, study.sweeps)
-        needs.refuse_disk(store.folder.parent, plans)
+        needs.check_disk(store.folder.parent, plans)
         cells, done = sum(plan.n_cells for plan in plans), sum(plan.n_done for plan in plans)
         unfinished = [plan for plan in plans if plan.n_missing]
         for plan in unfinished:
@@ -104,9 +104,9 @@ def _time_a_little(plan: Plan, budget: float) -> None:
     )
     pipelines = np.flatnonzero(np.array(ours[0])[grid.selection_of] & np.array(ours[1])[grid.classifier_of])
     if len(pipelines) and plan.seconds() > _WORTH_A_TRIAL:
-        job = Job(sweep.layout.folds[0], 0, 0, pipelines, {})
+        job = Job(sweep.splits.folds[0], 0, 0, pipelines, {})
         for _ in range(2):  # the first loads the compiled code
-            plan.costs.learn(evaluate(plan.variant.material, grid, [job], budget).batch)
+            plan.costs.learn(evaluate(plan.preprocessed.prepared, grid, [job], budget).batch)
 
 
 def _is_quick(method: Method) -> bool:
@@ -120,4 +120,4 @@ def size(n_bytes: float) -> str:
 
 def _call_bytes(sweep: Sweep) -> int:
     n_classes = len(sweep.data.classes)
-    return sweep.n_runs * len(sweep.layout.rows) * (2 + 8 * (n_classes if n_classes > 2 else 1))
+    return sweep.n_runs * len(sweep.splits.rows) * (2 + 8 * (n_classes if n_classes > 2 else 1))

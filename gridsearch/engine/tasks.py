@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from gridsearch.classification.base import Classifier
-from gridsearch.data.splits import Fold
 from gridsearch.experiment.grid import Grid
 from gridsearch.experiment.methods import Setting
 from gridsearch.selection.base import Selector
+from gridsearch.validation.splits import Fold
 
 
 class Job(NamedTuple):
@@ -18,18 +18,18 @@ class Job(NamedTuple):
 
     fold: Fold
     key: int
-    chosen_on: int
+    selection_rows_key: int
     pipelines: np.ndarray
     known: dict[int, np.ndarray]
 
 
 class Task(NamedTuple):
-    """Jobs on one variant. ``material`` and ``grid`` name shared objects, so that a task stays small.
+    """Jobs on one variant. ``prepared`` and ``grid`` name shared objects, so that a task stays small.
 
     A task that outlasts ``budget`` seconds returns what it has; the rest is planned anew with better estimates.
     """
 
-    material: str
+    prepared: str
     grid: str
     jobs: list[Job]
     budget: float

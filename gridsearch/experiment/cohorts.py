@@ -7,16 +7,20 @@ import pandas as pd
 
 from gridsearch.core.errors import InputError, listing
 from gridsearch.core.keys import digest
-from gridsearch.data.audit import value_scale
+from gridsearch.data.audit.checks import value_scale
+from gridsearch.data.audit.duplicates import duplicates_between, linked
 from gridsearch.data.dataset import Dataset, Finding
-from gridsearch.data.duplicates import duplicates_between, linked
-from gridsearch.data.schemes import CrossDataset
-from gridsearch.experiment.sweep import Variant
+from gridsearch.experiment.sweep import PreprocessedDataset
+from gridsearch.validation.schemes import CrossDataset
 
 
 def join(
-    scheme: CrossDataset, first: Dataset, variants: list[Variant], second: Dataset, own: list[Variant] | None
-) -> tuple[Dataset, list[Variant], list[Finding]]:
+    scheme: CrossDataset,
+    first: Dataset,
+    preprocessings: list[PreprocessedDataset],
+    second: Dataset,
+    own: list[PreprocessedDataset] | None,
+) -> tuple[Dataset, list[PreprocessedDataset], list[Finding]]:
     """The joint dataset on the shared genes, and its variants. ``own`` are the second's, if it has its own steps."""
     places = pd.Index(second.genes).get_indexer(first.genes)
     shared = np.flatnonzero(places >= 0)
@@ -51,25 +55,27 @@ def join(
     if patients:
         findings.append(Finding("warning", f"Groups of one name in both datasets count as one patient. {advice}"))
     joint = []
-    for variant in variants:
-        train, test = variant.material, _counterpart(scheme, variant, second, own)
-        if (value_scale(train.X) == "logged") != (value_scale(test.material.X) == "logged"):
+    for preprocessed in preprocessings:
+        train, test = preprocessed.prepared, _counterpart(scheme, preprocessed, second, own)
+        if (value_scale(train.X) == "logged") != (value_scale(test.prepared.X) == "logged"):
             text = f"Of {scheme.train} and {scheme.test}, only one looks logged once preprocessed. Give each a"
             findings.append(Finding("stop", f"{text} `preprocess` that brings it to the same scale."))
-        X = stacked(train.X, test.material.X)
-        one = Variant.of(variant.name, data, train.preprocessing, X, train.scale, train.seed)
-        joint.append(replace(one, key=digest(one.key, variant.key, test.key)))
+        X = stacked(train.X, test.prepared.X)
+        one = PreprocessedDataset.of(preprocessed.name, data, train.preprocessing, X, train.scale, train.seed)
+        joint.append(replace(one, key=digest(one.key, preprocessed.key, test.key)))
     return data, joint, findings
 
 
-def _counterpart(scheme: CrossDataset, variant: Variant, second: Dataset, own: list[Variant] | None) -> Variant:
-    steps = variant.material.preprocessing
+def _counterpart(
+    scheme: CrossDataset, preprocessed: PreprocessedDataset, second: Dataset, own: list[PreprocessedDataset] | None
+) -> PreprocessedDataset:
+    steps = preprocessed.prepared.preprocessing
     if own is None:
-        return Variant.of("", second, steps, steps.prepare(second.X, second.genes, second.samples), True, 0)
-    match = own[0] if len(own) == 1 else next((other for other in own if other.name == variant.name), None)
+        return PreprocessedDataset.of("", second, steps, steps.prepare(second.X, second.genes, second.samples), True, 0)
+    match = own[0] if len(own) == 1 else next((other for other in own if other.name == preprocessed.name), None)
     if match is None:
-        raise InputError(f"{scheme.test} has no preprocessing called '{variant.name}'. Give both the same names.")
-    theirs = match.material.preprocessing
+        raise InputError(f"{scheme.test} has no preprocessing called '{preprocessed.name}'. Give both the same names.")
+    theirs = match.prepared.preprocessing
     if theirs.learns and theirs.identity() != steps.identity():
         raise InputError(
             f"Steps are fitted on {scheme.train} alone. Give {scheme.test} the same `preprocess`, none, "

@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field, StrictBool
 
 from gridsearch.core.errors import InputError
-from gridsearch.core.schema import Settings, Whole, Word, respelled
+from gridsearch.core.schema import Settings, StrictInt, Word, respelled
 from gridsearch.data.source import DataSource, Names
 
 _MOST_SETTINGS = 100_000
@@ -23,7 +23,7 @@ def _several(value: Any) -> Any:
 
 Count = int | Literal["auto", "all"]
 Counts = Annotated[
-    list[Annotated[Annotated[Whole, Field(ge=1, le=10**9)] | Literal["auto", "all"], Word]],
+    list[Annotated[Annotated[StrictInt, Field(ge=1, le=10**9)] | Literal["auto", "all"], Word]],
     BeforeValidator(_several),
     Field(min_length=1),
     AfterValidator(lambda counts: list(dict.fromkeys(counts))),

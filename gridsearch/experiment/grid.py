@@ -12,7 +12,7 @@ from gridsearch.core.errors import InputError
 from gridsearch.core.keys import combined, digest, number_from
 from gridsearch.experiment.entries import Count, Entry, Scope
 from gridsearch.experiment.methods import AllGenes, Setting, settings_of
-from gridsearch.experiment.own_code import OwnCode
+from gridsearch.experiment.plugins import PluginLoader
 from gridsearch.experiment.schema import NO_SELECTOR, Experiment
 from gridsearch.selection.base import Selector
 
@@ -70,7 +70,7 @@ class Grid:
 class Methods:
     """An experiment's selectors and classifiers, built once for all its grids."""
 
-    def __init__(self, experiment: Experiment, own: OwnCode) -> None:
+    def __init__(self, experiment: Experiment, own: PluginLoader) -> None:
         seed, self._counts = experiment.seed, experiment.gene_counts
         self._selectors = [(entry, settings_of(entry, Selector, seed, own)) for entry in experiment.selectors]
         self._classifiers = [(entry, settings_of(entry, Classifier, seed, own)) for entry in experiment.classifiers]
@@ -86,7 +86,7 @@ class Methods:
             self._grids[signature] = self._expand(selectors, classifiers, validation.scope)
         return self._grids[signature]
 
-    def refuse_unused(self) -> None:
+    def check_all_used(self) -> None:
         """An entry in no grid is a mistake, which would otherwise pass in silence."""
         for entry, _ in (*self._selectors, *self._classifiers):
             if entry.where not in self._used and (entry.table != "selectors" or self._counts != ["all"]):
@@ -114,7 +114,7 @@ class Methods:
                         followers.setdefault(selection, set()).add(number)
                         self._used.update((entry.where, follower.where))
                         runs += starts[number + 1] - starts[number]
-                        refuse_too_many(runs)
+                        check_run_count(runs)
         places = {setting: place for place, setting in enumerate(dict.fromkeys(s.selector for s in followers))}
         selections = sorted(followers, key=lambda selection: places[selection.selector])
         following = [
@@ -140,6 +140,6 @@ class Methods:
         return [Selection(selector, count) for count in fitting] + unselected
 
 
-def refuse_too_many(runs: int) -> None:
+def check_run_count(runs: int) -> None:
     if runs > MOST_RUNS:
         raise InputError(f"The grid has over {MOST_RUNS:,} runs, the limit: shorten its lists, or split it in two.")

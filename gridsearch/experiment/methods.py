@@ -14,8 +14,8 @@ from gridsearch.core.lookup import built_in, built_in_name
 from gridsearch.core.method import Method
 from gridsearch.core.schema import as_word, located
 from gridsearch.experiment.entries import Entry
-from gridsearch.experiment.own_code import OwnCode
-from gridsearch.selection.base import Seen, Selector
+from gridsearch.experiment.plugins import PluginLoader
+from gridsearch.selection.base import Selector, TrainingData
 
 Role = TypeVar("Role", bound=Method)
 
@@ -50,11 +50,11 @@ class AllGenes(Selector):
 
     cost: ClassVar[float] = 0.01
 
-    def choose_in(self, seen: Seen, counts: Any) -> list[np.ndarray]:
-        return [np.arange(seen.n_genes)]
+    def choose_in(self, training: TrainingData, counts: Any) -> list[np.ndarray]:
+        return [np.arange(training.n_genes)]
 
 
-def settings_of(entry: Entry, role: type[Role], seed: int, own: OwnCode) -> list[Setting[Role]]:
+def settings_of(entry: Entry, role: type[Role], seed: int, own: PluginLoader) -> list[Setting[Role]]:
     """Every distinct setting that an entry asks for."""
     with located(entry.where):
         use = own.resolve(entry.use)

@@ -11,10 +11,10 @@ from pydantic import field_validator
 
 from gridsearch.core.errors import InputError, unknown
 from gridsearch.core.lookup import built_in_name
-from gridsearch.core.schema import Settings, Whole, Word, as_word, located
-from gridsearch.data.schemes import SCHEMES, CrossDataset, Scheme
+from gridsearch.core.schema import Settings, StrictInt, Word, as_word, located
 from gridsearch.data.source import Name
 from gridsearch.experiment.entries import Counts, DatasetEntry, Entry
+from gridsearch.validation.schemes import SCHEMES, CrossDataset, Scheme
 
 Metric = Literal["accuracy", "balanced_accuracy", "sensitivity", "specificity", "mcc", "auc", "f1"]
 METRICS: tuple[Metric, ...] = get_args(Metric)
@@ -27,7 +27,7 @@ _PACKAGES = {"selectors": "gridsearch.selection", "classifiers": "gridsearch.cla
 
 class _Keys(Settings):
     name: Name = "experiment"
-    seed: Whole = 0
+    seed: StrictInt = 0
     metric: Annotated[Metric, Word] = "balanced_accuracy"
     pick: Annotated[Literal["best", "fewest_genes"], Word] = "best"
     gene_counts: Counts = [5, 10, 20, 50]  # noqa: RUF012 (pydantic copies defaults)

@@ -4,17 +4,17 @@ import numpy as np
 
 from gridsearch.core.errors import InputError
 from gridsearch.core.schema import located
-from gridsearch.data.audit import audit
+from gridsearch.data.audit.checks import audit
 from gridsearch.data.dataset import Dataset, Finding
-from gridsearch.data.loading import load
+from gridsearch.data.loading.pipeline import load
 from gridsearch.data.preprocessing import Preprocessing
-from gridsearch.data.schemes import CrossDataset, Scheme
 from gridsearch.experiment.cohorts import join
 from gridsearch.experiment.entries import DatasetEntry, Entry
-from gridsearch.experiment.grid import Grid, Methods, refuse_too_many
-from gridsearch.experiment.own_code import OwnCode
+from gridsearch.experiment.grid import Grid, Methods, check_run_count
+from gridsearch.experiment.plugins import PluginLoader
 from gridsearch.experiment.schema import Experiment
-from gridsearch.experiment.sweep import Layout, Sweep, Variant
+from gridsearch.experiment.sweep import PreprocessedDataset, Splits, Sweep
+from gridsearch.validation.schemes import CrossDataset, Scheme
 
 
 class Study:
@@ -25,7 +25,7 @@ class Study:
 
     def __init__(self, experiment: Experiment) -> None:
         self.experiment = experiment
-        own = OwnCode(experiment.folder)
+        own = PluginLoader(experiment.folder)
         methods = Methods(experiment, own)
         schemes = sorted(experiment.schemes.items(), key=lambda item: item[1][1].optimistic)
         grids = {
@@ -34,12 +34,12 @@ class Study:
             for label, (entry, scheme) in schemes
             if _applies(entry, scheme, dataset) and len(grid := methods.grid(dataset, entry))
         }
-        methods.refuse_unused()
-        self._refuse_unused(grids)
-        refuse_too_many(sum(len(g) * len(experiment.datasets[d].preprocess or [0]) for (d, _), g in grids.items()))
+        methods.check_all_used()
+        self._check_all_used(grids)
+        check_run_count(sum(len(g) * len(experiment.datasets[d].preprocess or [0]) for (d, _), g in grids.items()))
 
         self.datasets: dict[str, Dataset] = {}
-        self.variants: dict[str, list[Variant]] = {}
+        self.preprocessings: dict[str, list[PreprocessedDataset]] = {}
         self.findings: dict[str, list[Finding]] = {}
         for entry in experiment.datasets.values():
             with located(f"[datasets.{entry.label}]"):
@@ -48,22 +48,24 @@ class Study:
         for sweep in self.sweeps:
             self.findings[sweep.dataset] += sweep.findings
 
-    def refuse_unsound(self) -> None:
+    def check_findings(self) -> None:
         """Stop on a finding that would make the scores wrong."""
         for dataset, findings in self.findings.items():
             for finding in findings:
                 if finding.level == "stop":
                     raise InputError(f"[datasets.{dataset}]: {finding.text}")
 
-    def _load(self, entry: DatasetEntry, own: OwnCode) -> None:
+    def _load(self, entry: DatasetEntry, own: PluginLoader) -> None:
         alternatives = {
             name: Preprocessing.parse(own.resolve(steps)) for name, steps in (entry.preprocess or {"": []}).items()
         }
         data = entry.loaded or load(entry.source, self.experiment.folder, entry.label)
         self.datasets[entry.label] = data
         self.findings[entry.label] = list(audit(data, any(steps.takes_logs for steps in alternatives.values())))
-        self.variants[entry.label] = [
-            Variant.of(name, data, steps, steps.prepare(data.X, data.genes, data.samples), entry.scale, self.seed)
+        self.preprocessings[entry.label] = [
+            PreprocessedDataset.of(
+                name, data, steps, steps.prepare(data.X, data.genes, data.samples), entry.scale, self.seed
+            )
             for name, steps in alternatives.items()
         ]
 
@@ -73,20 +75,20 @@ class Study:
 
     def _sweep(self, dataset: str, label: str, grid: Grid) -> Sweep:
         entry, scheme = self.experiment.schemes[label]
-        data, variants = self.datasets[dataset], self.variants[dataset]
+        data, preprocessings = self.datasets[dataset], self.preprocessings[dataset]
         findings: list[Finding] = []
         with located(f"{entry.where}, on {dataset}"):
             if isinstance(scheme, CrossDataset):
                 has_own_steps = self.experiment.datasets[scheme.test].preprocess is not None
-                tested = self.variants[scheme.test] if has_own_steps else None
-                data, variants, findings = join(scheme, data, variants, self.datasets[scheme.test], tested)
+                tested = self.preprocessings[scheme.test] if has_own_steps else None
+                data, preprocessings, findings = join(scheme, data, preprocessings, self.datasets[scheme.test], tested)
             elif not scheme.is_given:
-                _refuse_lone_classes(data)
-            layout = Layout(scheme.split(data, self.seed))
+                _check_class_sizes(data)
+            splits = Splits(scheme.split(data, self.seed))
             findings += [Finding("warning", f"{label}: {note}") for note in scheme.notes(data)]
-        return Sweep(dataset, label, scheme, data, variants, grid, layout, tuple(findings))
+        return Sweep(dataset, label, scheme, data, preprocessings, grid, splits, tuple(findings))
 
-    def _refuse_unused(self, grids: dict[tuple[str, str], Grid]) -> None:
+    def _check_all_used(self, grids: dict[tuple[str, str], Grid]) -> None:
         schemes = self.experiment.schemes
         tested = {scheme.test for _, scheme in schemes.values() if isinstance(scheme, CrossDataset)}
         idle = [f"[datasets.{name}]" for name in self.experiment.datasets if name not in tested | {d for d, _ in grids}]
@@ -99,7 +101,7 @@ def _applies(entry: Entry, scheme: Scheme, dataset: str) -> bool:
     return dataset == scheme.train if isinstance(scheme, CrossDataset) else entry.scope.admits(datasets=dataset)
 
 
-def _refuse_lone_classes(data: Dataset) -> None:
+def _check_class_sizes(data: Dataset) -> None:
     for code, name in enumerate(data.classes):
         if len(np.unique(data.group_codes[data.codes == code])) < 2:
             unit = "sample" if (data.codes == code).sum() == 1 else "group"

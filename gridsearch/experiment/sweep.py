@@ -10,14 +10,14 @@ import numpy as np
 from gridsearch.core.keys import digest, number_from
 from gridsearch.data.dataset import Dataset, Finding
 from gridsearch.data.preprocessing import Preprocessing
-from gridsearch.data.schemes import Nested, Scheme
-from gridsearch.data.splits import Fold
 from gridsearch.experiment.grid import Grid
+from gridsearch.validation.schemes import Nested, Scheme
+from gridsearch.validation.splits import Fold
 
 _EVALUATION_VERSION = 1  # raise it when the same fold and pipeline would give other predictions
 
 
-class Material(NamedTuple):
+class PreparedData(NamedTuple):
     """All that a worker needs of a dataset. ``X`` has been through the steps that treat each sample alone."""
 
     X: np.ndarray
@@ -31,22 +31,24 @@ class Material(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Variant:
-    """A dataset under one preprocessing. ``key`` covers everything in ``material`` but the seed of methods."""
+class PreprocessedDataset:
+    """A dataset under one preprocessing. ``key`` covers everything in ``prepared`` but the seed of methods."""
 
     name: str
     key: str
-    material: Material
+    prepared: PreparedData
 
     @classmethod
-    def of(cls, name: str, data: Dataset, steps: Preprocessing, X: np.ndarray, scale: bool, seed: int) -> "Variant":
+    def of(
+        cls, name: str, data: Dataset, steps: Preprocessing, X: np.ndarray, scale: bool, seed: int
+    ) -> "PreprocessedDataset":
         fits = steps.learns or bool(np.isnan(X.min()))
         key = digest(_EVALUATION_VERSION, data.key, data.y, steps.identity(), seed if steps.needs_seed else None, scale)
-        material = Material(X, data.codes, data.classes.tolist(), data.samples, steps, fits, scale, seed)
-        return cls(name or steps.describe() or "none", key, material)
+        prepared = PreparedData(X, data.codes, data.classes.tolist(), data.samples, steps, fits, scale, seed)
+        return cls(name or steps.describe() or "none", key, prepared)
 
 
-class Layout:
+class Splits:
     """Folds with their keys. Their test rows, end to end, are the columns of every table of calls."""
 
     def __init__(self, folds: list[Fold]) -> None:
@@ -55,8 +57,10 @@ class Layout:
         self.rows = np.concatenate([fold.test for fold in folds])
         trained = [number_from(fold.train) for fold in folds]
         # A gene list depends on the rows that the selector saw, so folds that share those share it.
-        self.chosen_on = np.array([0 if f.sees_all else key for f, key in zip(folds, trained, strict=True)], np.uint64)
-        keys = [number_from(key, fold.test, fold.sees_all) for fold, key in zip(folds, trained, strict=True)]
+        self.selection_rows_key = np.array(
+            [0 if f.select_on_all else key for f, key in zip(folds, trained, strict=True)], np.uint64
+        )
+        keys = [number_from(key, fold.test, fold.select_on_all) for fold, key in zip(folds, trained, strict=True)]
         self.keys = np.array(keys, np.uint64)
 
     def having(self, role: str) -> np.ndarray:
@@ -74,9 +78,9 @@ class Sweep:
     validation: str
     scheme: Scheme
     data: Dataset
-    variants: list[Variant]
+    preprocessings: list[PreprocessedDataset]
     grid: Grid
-    layout: Layout
+    splits: Splits
     findings: tuple[Finding, ...] = ()
 
     @property
@@ -86,18 +90,18 @@ class Sweep:
     @property
     def tests_single_groups(self) -> bool:
         """Whether each fold tests one group, so that folds are patients rather than sites."""
-        return all(np.ptp(self.data.group_codes[fold.test]) == 0 for fold in self.layout.folds)
+        return all(np.ptp(self.data.group_codes[fold.test]) == 0 for fold in self.splits.folds)
 
     @property
     def n_runs(self) -> int:
-        return len(self.variants) * len(self.grid)
+        return len(self.preprocessings) * len(self.grid)
 
     @property
     def n_cells(self) -> int:
-        return self.n_runs * len(self.layout.folds)
+        return self.n_runs * len(self.splits.folds)
 
     @cached_property
     def design_key(self) -> str:
         """A digest of what turns the same cells into other scores."""
-        positions = [(fold.repeat, fold.number) for fold in self.layout.folds]
-        return digest(self.scheme.name, self.layout.keys.view(np.int64), positions, self.data.positive)
+        positions = [(fold.repeat, fold.number) for fold in self.splits.folds]
+        return digest(self.scheme.name, self.splits.keys.view(np.int64), positions, self.data.positive)

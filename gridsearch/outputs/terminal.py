@@ -6,13 +6,14 @@ from typing import Any
 import pandas as pd
 
 from gridsearch.analysis import genes, wording
-from gridsearch.analysis.correction import NoEstimate, metric_name
-from gridsearch.analysis.results import Results
+from gridsearch.analysis.bbc_cv import NoEstimate, metric_name
 from gridsearch.core.errors import listing
+from gridsearch.core.text import counted
 from gridsearch.data.dataset import Finding
 from gridsearch.engine.forecast import Forecast, size
 from gridsearch.experiment.sweep import Sweep
 from gridsearch.outputs.console import say, table
+from gridsearch.results import Results
 
 _MOST_REASONS = 5
 
@@ -50,7 +51,7 @@ def show_run(results: Results, run: str, top: int) -> None:
 
 def show_gene(results: Results, gene: str, top: int) -> None:
     runs = results.runs_with_gene(gene)
-    say(f"{wording.counted(len(runs), 'run')} chose {gene} in at least one fold.", "bold")
+    say(f"{counted(len(runs), 'run')} chose {gene} in at least one fold.", "bold")
     if len(runs):
         metric = results.rule.metric
         rows = [
@@ -68,7 +69,7 @@ def show_forecast(forecast: Forecast) -> None:
         _heading(name, wording.dataset_line(data), [f for f in study.findings[name] if f.level != "stop"])
     say()
     rows = [
-        (s.dataset, s.validation + " (optimistic)" * s.scheme.optimistic, s.n_runs, len(s.layout.folds), s.n_cells)
+        (s.dataset, s.validation + " (optimistic)" * s.scheme.optimistic, s.n_runs, len(s.splits.folds), s.n_cells)
         for s in study.sweeps
     ]
     table(["dataset", "validation", "runs", "folds", "cells"], rows)
@@ -76,9 +77,7 @@ def show_forecast(forecast: Forecast) -> None:
         f"{forecast.runs:,} runs, {forecast.cells:,} cells: {forecast.done:,} done, {forecast.missing:,} missing.",
         "bold",
     )
-    say(
-        f"Likely time: {wording.duration(forecast.seconds)} on {wording.counted(forecast.cores, 'core')}, plus outputs."
-    )
+    say(f"Likely time: {wording.duration(forecast.seconds)} on {counted(forecast.cores, 'core')}, plus outputs.")
     say(f"Memory: about {size(needs.memory)}. Disk: about {size(needs.store)}, and {size(needs.tracking)} for MLflow.")
 
 
@@ -152,10 +151,10 @@ def _details(results: Results, dataset: str) -> None:
 def _failures(unranked: pd.DataFrame) -> None:
     if len(unranked):
         say()
-        say(f"Not ranked, for lack of folds: {wording.counted(len(unranked), 'run')}", "bold red")
+        say(f"Not ranked, for lack of folds: {counted(len(unranked), 'run')}", "bold red")
         reasons = unranked["reason"].value_counts()
         for reason, count in reasons.head(_MOST_REASONS).items():
-            say(f"{wording.counted(count, 'run')}: {reason}", indent=2)
+            say(f"{counted(count, 'run')}: {reason}", indent=2)
         if len(reasons) > _MOST_REASONS:
             say(f"… and {len(reasons) - _MOST_REASONS} more reasons, which results.failures() lists.", indent=2)
 

@@ -15,7 +15,7 @@ from gridsearch.core.fingerprint import describe
 from gridsearch.core.moments import class_moments, f_statistic
 from gridsearch.selection._answers import columns
 from gridsearch.selection._ranking import best_first, rounded
-from gridsearch.selection.base import GeneCount, Seen, Selector
+from gridsearch.selection.base import GeneCount, Selector, TrainingData
 
 _COUNT_PARAMETERS = ("n_genes", "n_features_to_select", "k", "max_features", "n_features")
 
@@ -121,14 +121,16 @@ class OutsideSelector(Selector):
     def identity(self) -> Any:
         return [self.version, describe(self.estimator)]
 
-    def choose_in(self, seen: Seen, counts: Sequence[GeneCount]) -> list[np.ndarray]:
-        if self._ranks_once or (varies := seen.values()[0]).all() or not varies.any():
-            return super().choose_in(seen, counts)
+    def choose_in(self, training: TrainingData, counts: Sequence[GeneCount]) -> list[np.ndarray]:
+        if self._ranks_once or (varies := training.values()[0]).all() or not varies.any():
+            return super().choose_in(training, counts)
         # Shares, steps and random draws depend on the number of columns, so it sees all that a Pipeline would show it.
-        lists = self.select(seen.whole(), seen.y, [c if c == "auto" else min(c, seen.n_genes) for c in counts])
+        lists = self.select(
+            training.whole(), training.y, [c if c == "auto" else min(c, training.n_genes) for c in counts]
+        )
         without_constant = super().choose_in
         return [
-            genes if varies[genes].all() else without_constant(seen, [count])[0]
+            genes if varies[genes].all() else without_constant(training, [count])[0]
             for genes, count in zip(lists, counts, strict=True)
         ]
 

@@ -14,9 +14,9 @@ from gridsearch.core.method import Count, Method
 from gridsearch.core.moments import Moments, class_moments
 from gridsearch.selection._answers import columns, is_unordered
 from gridsearch.selection._ranking import best_first
-from gridsearch.selection._seen import Seen
+from gridsearch.selection._training_data import TrainingData
 
-__all__ = ["GeneCount", "MomentSelector", "Seen", "Selector", "best_first"]
+__all__ = ["GeneCount", "MomentSelector", "Selector", "TrainingData", "best_first"]
 
 GeneCount = Count | Literal["auto"]
 
@@ -57,12 +57,12 @@ class Selector(SelectorMixin, Method):
 
     def choose(self, X: np.ndarray, y: np.ndarray, counts: Sequence[GeneCount]) -> list[np.ndarray]:
         """``select`` under the rules that hold for all: constant genes come last, and no more than exist."""
-        return self.choose_in(Seen(X, y), counts)
+        return self.choose_in(TrainingData(X, y), counts)
 
-    def choose_in(self, seen: Seen, counts: Sequence[GeneCount]) -> list[np.ndarray]:
+    def choose_in(self, training: TrainingData, counts: Sequence[GeneCount]) -> list[np.ndarray]:
         """``choose`` on rows that several selectors share."""
-        varies, values = seen.values()
-        return _constant_last(varies, counts, lambda capped: self._selected(values, seen.y, capped))
+        varies, values = training.values()
+        return _constant_last(varies, counts, lambda capped: self._selected(values, training.y, capped))
 
     def _selected(self, X: np.ndarray, y: np.ndarray, counts: Sequence[Any]) -> list[np.ndarray]:
         """``select``, with its answers checked: it may be a user's."""
@@ -115,10 +115,10 @@ class MomentSelector(Selector):
     def rank(self, X: np.ndarray, y: np.ndarray, count: int) -> np.ndarray:
         return self.rank_by(class_moments(X, y), count)
 
-    def choose_in(self, seen: Seen, counts: Sequence[GeneCount]) -> list[np.ndarray]:
+    def choose_in(self, training: TrainingData, counts: Sequence[GeneCount]) -> list[np.ndarray]:
         if type(self).rank is not MomentSelector.rank or type(self).select is not Selector.select:
-            return super().choose_in(seen, counts)  # a subclass has its own way
-        varies, moments = seen.moments()
+            return super().choose_in(training, counts)  # a subclass has its own way
+        varies, moments = training.moments()
 
         def select(capped: list[Any]) -> list[np.ndarray]:
             ranking = self.rank_by(moments, max(capped))

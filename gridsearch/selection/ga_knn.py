@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from gridsearch.core.compiled import kernel
-from gridsearch.core.method import Count, Seed, Share
+from gridsearch.core.method import Count, Fraction, Seed
 from gridsearch.core.moments import class_moments, f_statistic, standardised
 from gridsearch.selection._ranking import best_first, rounded
 from gridsearch.selection.base import Selector
@@ -50,7 +50,7 @@ class GAKNN(Selector):
     population: Annotated[int, Field(ge=2, le=1000)] = 10
     generations: Annotated[int, Field(ge=1, le=10_000)] = 50
     k: Count = 3
-    target: Share = 0.95
+    target: Fraction = 0.95
     random_state: Seed = None
 
     def rank(self, X: np.ndarray, y: np.ndarray, count: int) -> np.ndarray:

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from gridsearch.classification.base import Classifier, GeneSet
+from gridsearch.classification.base import Classifier, TrainingSet
 from gridsearch.classification.linear_svm import LinearSVM
 from gridsearch.classification.weighted_voting import WeightedVoting
 from gridsearch.core.method import Count, Positive
@@ -80,7 +80,7 @@ class MFMW(Selector):
             best, fewest = -1, (len(y) + 1, 0)
             for gene in (gene for gene in range(X.shape[1]) if gene not in chosen):
                 calls = _neighbours_calls(distances + _squared_gaps(X[:, gene]), y, n_classes, self.k)
-                faults = _faults(calls, judges, GeneSet(X.take([*chosen, gene], axis=1), y, n_classes), fewest)
+                faults = _faults(calls, judges, TrainingSet(X.take([*chosen, gene], axis=1), y, n_classes), fewest)
                 if faults < fewest:
                     best, fewest = gene, faults
                 if fewest == (0, 0):
@@ -90,7 +90,7 @@ class MFMW(Selector):
             yield best, fewest
 
 
-def _faults(calls: np.ndarray, judges: Sequence[Classifier], genes: GeneSet, to_beat: Faults) -> Faults:
+def _faults(calls: np.ndarray, judges: Sequence[Classifier], genes: TrainingSet, to_beat: Faults) -> Faults:
     """The faults of the unanimous vote, or ``to_beat`` as soon as they cannot be fewer."""
     right, agreed = calls == genes.y, np.ones(len(calls), bool)
     for judge in judges:

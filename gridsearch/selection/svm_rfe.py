@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar
 import numpy as np
 from pydantic import Field
 
-from gridsearch.classification.base import GeneSet
+from gridsearch.classification.base import TrainingSet
 from gridsearch.classification.linear_svm import LinearSVM
 from gridsearch.core.method import Count, Positive
 from gridsearch.core.moments import ratio
@@ -37,7 +37,7 @@ class SVMRFE(Selector):
         genes, values, eliminated = np.arange(X.shape[1]), unitless(X), []
         gram = values @ values.T
         while len(genes) > 1:
-            remaining = GeneSet(values, y, n_classes)
+            remaining = TrainingSet(values, y, n_classes)
             if len(genes) > len(y):  # else a fresh product costs little, and sheds the errors of subtracting
                 remaining.shared("gram", gram.view)
             weights = np.linalg.norm(svm.learn(remaining)["weights"], axis=0)

@@ -7,7 +7,7 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
-from gridsearch.classification.base import Calls, Classifier, GeneSet, Model
+from gridsearch.classification.base import Calls, Classifier, Model, TrainingSet
 
 
 def check_classifier(classifier: Any, *others: Any, learns: bool = True) -> None:
@@ -42,13 +42,13 @@ def check_classifier(classifier: Any, *others: Any, learns: bool = True) -> None
     _check_awkward_genes(first)
 
 
-def _problem(n_classes: int, shift: float) -> tuple[GeneSet, np.ndarray, np.ndarray]:
+def _problem(n_classes: int, shift: float) -> tuple[TrainingSet, np.ndarray, np.ndarray]:
     """Training rows, test rows and their classes. Each class is high on its own four of twelve genes."""
     random = np.random.default_rng(n_classes)
     y = random.permutation(np.arange(72) % n_classes)
     X = random.normal(size=(72, 12)) + shift * (np.arange(12) // 4 == y[:, None])
     X = (X - X[:42].mean(axis=0)) / X[:42].std(axis=0)
-    return GeneSet(X[:42], y[:42], n_classes), X[42:], y[42:]
+    return TrainingSet(X[:42], y[:42], n_classes), X[42:], y[42:]
 
 
 def _check_identity(classifier: Classifier) -> None:
@@ -59,7 +59,7 @@ def _check_identity(classifier: Classifier) -> None:
     )
 
 
-def _check_calls(classifier: Classifier, genes: GeneSet, X: np.ndarray) -> Calls:
+def _check_calls(classifier: Classifier, genes: TrainingSet, X: np.ndarray) -> Calls:
     inputs = [genes.X, genes.y, X]
     originals, attributes = [array.copy() for array in inputs], set(vars(classifier))
     model = classifier.learn(genes)
@@ -88,9 +88,9 @@ def _check_rows_apart(classifier: Classifier, model: Model, X: np.ndarray, calls
         _require(same, "A test row's call and score must not depend on the other test rows.")
 
 
-def _check_sharing(settings: list[Classifier], genes: GeneSet, X: np.ndarray) -> None:
-    def fresh() -> GeneSet:
-        return GeneSet(genes.X, genes.y, genes.n_classes)
+def _check_sharing(settings: list[Classifier], genes: TrainingSet, X: np.ndarray) -> None:
+    def fresh() -> TrainingSet:
+        return TrainingSet(genes.X, genes.y, genes.n_classes)
 
     alone = Calls.stacked([setting.decide(setting.learn(fresh()), X) for setting in settings])
     again = settings[0].decide(settings[0].learn(fresh()), X)

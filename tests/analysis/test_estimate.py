@@ -10,7 +10,7 @@ from sklearn.preprocessing import StandardScaler
 
 import gridsearch
 from benchmarks.calibration import trial
-from gridsearch.analysis.picking import resamples
+from gridsearch.analysis.model_selection import resamples
 from gridsearch.selection import SNR
 from tests.support import experiment, frame, planted, sweep
 

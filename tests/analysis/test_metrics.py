@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn import metrics
 
-from gridsearch.analysis.metrics import CallTable, Scoring
 from gridsearch.experiment.schema import METRICS
+from gridsearch.metrics.scoring import PredictionTable, Scoring
 from tests.support import frame, planted, sweep
 
 
@@ -46,7 +46,7 @@ def test_weighted_metrics_equal_scikit_learn(seed, n_classes, positive):
     labels[1] = 0  # a run that always says the same
     scores = rng.integers(4, size=(2, 48, n_classes)).astype(float)  # with ties
     positive = positive if n_classes == 2 else None
-    table = CallTable(labels, scores[..., 0] if n_classes == 2 else scores, rows, y, n_classes, positive)
+    table = PredictionTable(labels, scores[..., 0] if n_classes == 2 else scores, rows, y, n_classes, positive)
     scoring = Scoring(table, np.split(np.arange(48), 6), [0, 0, 0, 1, 1, 1])
     weights = rng.integers(3, size=(24, 130)).astype(float)
     weights[:n_classes] = 1
@@ -93,7 +93,7 @@ def test_the_bootstrap_follows_efron_and_tibshirani(tmp_path, shift):
     )
     model = make_pipeline(SNR(5), StandardScaler(), KNeighborsClassifier(3))
     wrong = np.full((30, 41), np.nan)
-    for fold in results.sweep().layout.folds[:30]:
+    for fold in results.sweep().splits.folds[:30]:
         assert len(fold.train) == 41 and set(fold.test) == set(range(41)) - set(fold.train)
         wrong[fold.repeat, fold.test] = model.fit(X[fold.train], y[fold.train]).predict(X[fold.test]) != y[fold.test]
     with warnings.catch_warnings(action="ignore"):  # a sample may never be left out

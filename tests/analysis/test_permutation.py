@@ -18,7 +18,7 @@ def test_each_permutation_is_the_whole_search_on_new_labels_and_folds(tmp_path):
         other = shuffled(real, 0, number)
         assert sorted(other.data.codes) == sorted(y) and (other.data.codes != y).any()
         parts = np.zeros(60, int)
-        for fold in other.layout.folds:
+        for fold in other.splits.folds:
             parts[fold.test] = fold.number
             assert np.bincount(other.data.codes[fold.test]).tolist() == [6, 6]
         table = frame(X, other.data.codes, split=[f"part{part}" for part in parts])

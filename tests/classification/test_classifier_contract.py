@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from sklearn.utils.estimator_checks import check_estimator
 
-from gridsearch.classification.base import Calls, Classifier, GeneSet
+from gridsearch.classification.base import Calls, Classifier, TrainingSet
 from gridsearch.classification.dlda import DLDA
 from gridsearch.core.errors import InputError
 from gridsearch.core.lookup import built_in_names
@@ -41,7 +41,7 @@ def quick(name, **parameters):
 
 def calls_of(name, X, y, X_test):
     classifier = Classifier.build(quick(name)).seeded(0)
-    return classifier.solve_many([classifier], GeneSet(X, y, y.max() + 1), X_test).of(0)
+    return classifier.solve_many([classifier], TrainingSet(X, y, y.max() + 1), X_test).of(0)
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -82,7 +82,7 @@ def restored(part):
 def test_a_stored_model_gives_a_lone_sample_the_same_bits(name, n_classes):
     X, y = planted(77, 43, n_classes, shift=1)
     classifier = Classifier.build(quick(name)).seeded(0)
-    model = classifier.learn(GeneSet(X[:40], y[:40], n_classes))
+    model = classifier.learn(TrainingSet(X[:40], y[:40], n_classes))
     together, model = classifier.decide(model, X[40:]), restored(model)
     for row in (0, 17, 36):
         alone = classifier.decide(model, X[[40 + row]])

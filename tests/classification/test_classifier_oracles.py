@@ -23,7 +23,7 @@ from sklearn.tree import DecisionTreeClassifier
 from gridsearch import classification as ours
 from gridsearch.classification._rows import batches
 from gridsearch.classification._top_pairs import top_pairs
-from gridsearch.classification.base import Classifier, GeneSet
+from gridsearch.classification.base import Classifier, TrainingSet
 from gridsearch.core.errors import InputError
 from tests.support import planted, public_file
 
@@ -71,7 +71,7 @@ def test_test_rows_in_batches(name):
     X, y = planted(1800, 2, shift=0)
     assert len(batches(X, 1500)) > 1
     classifier = Classifier.build(name)
-    model = classifier.learn(GeneSet(X, y, 2))
+    model = classifier.learn(TrainingSet(X, y, 2))
     np.testing.assert_array_equal(classifier.decide(model, X).scores[-9:], classifier.decide(model, X[-9:]).scores)
 
 
@@ -145,7 +145,7 @@ def test_top_pairs_equal_a_search_of_all(seed, disjoint):
     for pair in sorted(combinations(range(24), 2), key=merit):
         if not disjoint or not set(pair) & set(sum(expected, ())):
             expected.append(pair)
-    assert [tuple(sorted(pair)) for pair in top_pairs(GeneSet(X, y, 2), 5, disjoint).tolist()] == expected[:5]
+    assert [tuple(sorted(pair)) for pair in top_pairs(TrainingSet(X, y, 2), 5, disjoint).tolist()] == expected[:5]
 
 
 def test_ktsp_by_hand():
@@ -173,7 +173,7 @@ def test_the_ensemble_s_voters_are_svms_and_its_search_lowers_the_training_error
     np.testing.assert_allclose(
         fitted.decision_function(X), 2 * votes(fitted.model_["contests"][0]["pairs"]) - 1, atol=1e-9
     )
-    assert fitted.score(X, y) > np.mean((votes(top_pairs(GeneSet(X, y, 2), 50, disjoint=False)) > 0.5) == y)
+    assert fitted.score(X, y) > np.mean((votes(top_pairs(TrainingSet(X, y, 2), 50, disjoint=False)) > 0.5) == y)
 
 
 @pytest.mark.parametrize("band", ["low", "high"])

@@ -16,7 +16,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.random_projection import GaussianRandomProjection
 from sklearn.svm import SVC
 
-from gridsearch.classification.base import Classifier, GeneSet
+from gridsearch.classification.base import Classifier, TrainingSet
 from gridsearch.core.errors import InputError
 from gridsearch.testing import check_classifier
 from tests.support import planted
@@ -50,7 +50,7 @@ def test_keeps_the_contract(given):
 def test_gives_the_estimator_s_own_calls(estimator, n_classes):
     X, y = planted(80, 15, n_classes, shift=0.7)
     wrapped = Classifier.build(estimator).seeded(0)
-    labels, scores = wrapped.solve_many([wrapped], GeneSet(X[:40], y[:40], n_classes), X[40:]).of(0)
+    labels, scores = wrapped.solve_many([wrapped], TrainingSet(X[:40], y[:40], n_classes), X[40:]).of(0)
     oracle = clone(estimator).fit(X[:40], y[:40])
     assert wrapped.gives_probabilities == isinstance(estimator, KNeighborsClassifier)
     expected = oracle.predict_proba(X[40:]) if wrapped.gives_probabilities else oracle.decision_function(X[40:])
@@ -96,7 +96,7 @@ def test_convergence_warnings_are_silent_in_a_sweep_and_only_there():
     with warnings.catch_warnings(record=True) as shown:
         warnings.simplefilter("always")
         with ThreadPoolExecutor(4) as threads:
-            list(threads.map(lambda _: wrapped.learn(GeneSet(X, y, 2)), range(40)))
+            list(threads.map(lambda _: wrapped.learn(TrainingSet(X, y, 2)), range(40)))
         assert not shown
         LogisticRegression(max_iter=1).fit(X, y)
     assert [warning.category for warning in shown] == [ConvergenceWarning]

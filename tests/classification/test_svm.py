@@ -10,7 +10,7 @@ from sklearn.preprocessing import scale
 from sklearn.svm import SVC
 
 from gridsearch.classification import KNN, RBFSVM, LinearSVM, _svm
-from gridsearch.classification.base import GeneSet
+from gridsearch.classification.base import TrainingSet
 from gridsearch.core.errors import InputError
 from tests.support import planted, public_file, sweep
 
@@ -33,7 +33,7 @@ def test_calls_and_scores_are_libsvms(method, kernel, n_classes, class_weight):
         X, y = planted(300, n_genes, n_classes, n_planted=1, shift=1, seed=n_genes)
         train = np.flatnonzero((np.arange(300) < 40) | ((np.arange(300) < 90) & (y > 0)))
         settings = [method(C=C, class_weight=class_weight) for C in (0.03, 0.3, 3.0, 30.0)]
-        calls = method.solve_many(settings, GeneSet(X[train], y[train], n_classes), X[90:])
+        calls = method.solve_many(settings, TrainingSet(X[train], y[train], n_classes), X[90:])
         for setting, labels, scores in zip(settings, *calls, strict=True):
             oracle = SVC(kernel=kernel, C=setting.C, class_weight=class_weight).fit(X[train], y[train])
             expected = oracle.decision_function(X[90:])
@@ -53,7 +53,7 @@ def test_real_and_permuted_labels_agree_with_scikit_learn(name):
         ranking = np.argsort(-f_classif(X[train], labels[train])[0])
         for count in (5, 20, 50, 500):
             chosen = X.take(ranking[:count], axis=1)
-            genes, test = GeneSet(chosen[train], labels[train], len(classes)), chosen[~train]
+            genes, test = TrainingSet(chosen[train], labels[train], len(classes)), chosen[~train]
             ours = LinearSVM.solve_many([LinearSVM(C=C) for C in costs], genes, test).labels
             svm.append(ours == [SVC(kernel="linear", C=C).fit(genes.X, genes.y).predict(test) for C in costs])
             ours = KNN.solve_many([KNN(k=k) for k in ks], genes, test).labels
@@ -101,7 +101,7 @@ def test_odd_problems_are_solved_as_well_as_libsvm_solves_them(seed):
 @pytest.mark.parametrize(("method", "kernel"), [(LinearSVM, "linear"), (RBFSVM, "rbf")])
 def test_many_samples_need_no_whole_matrix(method, kernel):
     X, y = planted(1500, 8, n_classes=3, n_planted=4, shift=1)
-    genes = GeneSet(X, y, 3)
+    genes = TrainingSet(X, y, 3)
     labels = method.solve_many([method()], genes, X).labels[0]
     assert np.mean(labels == SVC(kernel=kernel).fit(X, y).predict(X)) >= 0.999
     assert genes.shared("gram", lambda: None) is None
@@ -146,7 +146,7 @@ def test_a_large_gaussian_problem_is_finished_in_rounds(monkeypatch, class_weigh
     monkeypatch.setattr(_svm, "solve_in_rounds", lambda *given: rounds.append(1) or solve(*given))
     X, y = planted(900, 3, shift=0.5)
     settings = [RBFSVM(C=C, class_weight=class_weight) for C in (100.0, 200.0)]
-    scores = RBFSVM.solve_many(settings, GeneSet(X, y, 2), X).scores[1]
+    scores = RBFSVM.solve_many(settings, TrainingSet(X, y, 2), X).scores[1]
     assert rounds
     np.testing.assert_array_equal(scores, settings[1].fit(X, y).decision_function(X))
     np.testing.assert_allclose(scores, SVC(C=200, class_weight=class_weight).fit(X, y).decision_function(X), atol=0.03)

@@ -10,7 +10,7 @@ import pytest
 from distributed import Client
 
 import gridsearch
-from gridsearch.engine.cluster import distributed
+from gridsearch.engine.runners import distributed
 from tests.cluster.rigs import (
     N_CELLS,
     QUIET,
@@ -50,7 +50,7 @@ def traces(cluster):
 
 
 def count_fetches(dask_scheduler):
-    from gridsearch.engine.cluster.depot import Depot
+    from gridsearch.engine.runners.depot import Depot
 
     get, dask_scheduler.fetched = Depot.get, []
 

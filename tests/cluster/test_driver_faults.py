@@ -42,7 +42,7 @@ def test_ctrl_c_ends_a_hung_sweep_and_loses_nothing(file, expected, gate, tmp_pa
 
 @pytest.mark.system
 def test_a_driver_killed_again_and_again_and_a_shard_cut_short(file, expected, gate, tmp_path):
-    eager = "import gridsearch.engine.store as s, gridsearch.cli as c; s._FLUSH_SECONDS = 0; c.main()"
+    eager = "import gridsearch.store.shards as s, gridsearch.cli as c; s._FLUSH_SECONDS = 0; c.main()"
     command = [COMMAND[0], "-c", eager, "run", file, "--out", tmp_path, "--no-report", "--threads", 2]
     rng = random.Random(0)
     for _ in range(3):

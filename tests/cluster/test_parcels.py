@@ -11,8 +11,8 @@ from sklearn.svm import SVC
 
 from gridsearch import InputError
 from gridsearch.core.fingerprint import describe
-from gridsearch.engine.cluster.parcels import pack, unpack
-from gridsearch.engine.cluster.versions import Unfit
+from gridsearch.engine.runners.parcels import pack, unpack
+from gridsearch.engine.runners.versions import VersionMismatch
 
 
 def sent(value):
@@ -38,7 +38,7 @@ def test_no_chunk_is_a_copy_of_the_matrix():
 def test_another_release_of_an_estimators_library_is_refused(monkeypatch):
     parcel = sent(SVC())
     monkeypatch.setattr(sklearn, "__version__", "0.1.2")
-    with pytest.raises(Unfit, match=r"has sklearn 0\.1, but this driver has sklearn 1\."):
+    with pytest.raises(VersionMismatch, match=r"has sklearn 0\.1, but this driver has sklearn 1\."):
         unpack(parcel)
 
 

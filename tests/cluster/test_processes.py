@@ -14,7 +14,7 @@ from sklearn.preprocessing import StandardScaler
 
 import gridsearch
 from gridsearch.classification import Calls, Classifier
-from gridsearch.engine.cluster import Where, open_runner
+from gridsearch.engine.runners import ExecutionOptions, open_runner
 from gridsearch.selection import Selector
 from tests.cluster.rigs import QUIET, are_gone, assert_same, driver, kill, listening, outcome, until
 from tests.support import cli, experiment, frame, planted, sweep
@@ -176,7 +176,7 @@ def describe(task, shared):
 def test_processes_map_shared_arrays_and_use_one_library_thread(monkeypatch):
     monkeypatch.setenv("OPENBLAS_NUM_THREADS", "2")
     X, found = np.ones((2_000, 20_000)), []
-    with open_runner(Where(workers=1)) as runner:
+    with open_runner(ExecutionOptions(workers=1)) as runner:
         runner.share("matrix", X)
         runner.run(describe, iter(["look"]), lambda task, result: found.append(result))
     ((total, usable, threads, copies),) = found
@@ -186,7 +186,10 @@ def test_processes_map_shared_arrays_and_use_one_library_thread(monkeypatch):
 
 @pytest.mark.system
 def test_processes_that_keep_dying_end_the_run():
-    with open_runner(Where(workers=1)) as runner, pytest.raises(gridsearch.RunError, match=r"dying \(exit status 3\)"):
+    with (
+        open_runner(ExecutionOptions(workers=1)) as runner,
+        pytest.raises(gridsearch.RunError, match=r"dying \(exit status 3\)"),
+    ):
         runner.run(describe, iter(["die"]), print)
 
 

@@ -10,8 +10,8 @@ import pandas as pd
 import pytest
 
 from gridsearch.core.errors import InputError
-from gridsearch.data.audit import audit
-from gridsearch.data.loading import load
+from gridsearch.data.audit.checks import audit
+from gridsearch.data.loading.pipeline import load
 from gridsearch.data.source import DataSource
 
 

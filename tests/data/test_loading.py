@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from gridsearch.core.errors import InputError
-from gridsearch.data.duplicates import duplicates_between
-from gridsearch.data.loading import load, load_unlabelled
+from gridsearch.data.audit.duplicates import duplicates_between
+from gridsearch.data.loading.pipeline import load, load_unlabelled
 from gridsearch.data.source import DataSource
 from tests.support import frame, planted
 

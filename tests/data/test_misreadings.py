@@ -12,9 +12,9 @@ import pytest
 from scipy.io import savemat
 
 from gridsearch import InputError, load_dataset
+from gridsearch.cli.starter import starter_experiment
 from gridsearch.data.readers import read, read_sheet
 from gridsearch.data.readers._files import apart
-from gridsearch.data.starter import starter_experiment
 
 Y = ["tumour"] * 15 + ["normal"] * 15
 CODES = [1] * 15 + [0] * 15

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from gridsearch.core.errors import InputError
-from gridsearch.data.audit import value_scale
-from gridsearch.data.loading import load
+from gridsearch.data.audit.checks import value_scale
+from gridsearch.data.loading.pipeline import load
 from gridsearch.data.source import DataSource
 from tests.support import public_file
 

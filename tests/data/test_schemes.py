@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gridsearch import Dataset, InputError
-from gridsearch.data.schemes import SCHEMES, HalfSamples
-from gridsearch.data.shuffling import Shuffler
-from gridsearch.data.splits import generator
+from gridsearch.validation.schemes import SCHEMES, HalfSamples
+from gridsearch.validation.shuffling import Shuffler
+from gridsearch.validation.splits import generator
 
 
 def dataset(y, groups=None, **sheet):
@@ -138,4 +138,4 @@ def test_patients_of_all_different_sizes_exchange_their_class():
 def test_labels_that_their_batches_fix_cannot_be_permuted():
     y = np.arange(20) % 2
     with pytest.raises(InputError, match="hardly be permuted"):
-        Shuffler(y, np.arange(20), strata=y).refuse_fixed()
+        Shuffler(y, np.arange(20), strata=y).check_permutable()

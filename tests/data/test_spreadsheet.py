@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gridsearch.data.spreadsheet import write_csv
+from gridsearch.core.csv import write_csv
 
 
 def test_text_stays_text_and_numbers_stay_numbers(tmp_path):

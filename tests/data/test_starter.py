@@ -3,10 +3,10 @@ import tomllib
 import numpy as np
 import pytest
 
+from gridsearch.cli.starter import starter_experiment
 from gridsearch.core.errors import InputError
-from gridsearch.data.loading import load
+from gridsearch.data.loading.pipeline import load
 from gridsearch.data.source import DataSource
-from gridsearch.data.starter import starter_experiment
 from tests.support import frame, planted
 
 X, Y = planted(24, 120)

@@ -12,8 +12,8 @@ from sklearn.preprocessing import FunctionTransformer
 
 import gridsearch
 from gridsearch import InputError
-from gridsearch.analysis.panel.values import Decoder, Encoder
 from gridsearch.core.keys import digest
+from gridsearch.panels.values import Decoder, Encoder
 from tests.support import ROOT, cli, frame, planted, sweep
 
 STORED = ROOT / "tests" / "stored"

@@ -11,7 +11,7 @@ import pytest
 import gridsearch
 from gridsearch.outputs import tracking
 from gridsearch.outputs.tracking import destinations
-from gridsearch.outputs.tracking.address import Address
+from gridsearch.outputs.tracking.address import TrackingURI
 from tests.support import COMMAND, cli, frame, planted, sweep
 from tests.tracking.support import Tracked, write_experiment
 
@@ -174,7 +174,7 @@ def test_a_server_that_is_down_costs_no_retries_and_no_results(tmp_path, closed_
     ],
 )
 def test_passwords_are_hidden(tmp_path, uri, shown):
-    address = Address.of(tmp_path, uri)
+    address = TrackingURI.of(tmp_path, uri)
     assert str(address) == shown and shown in address.ui_command and uri not in repr(address)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import BeforeValidator, Field
 
 from gridsearch.core.schema import Settings
+from gridsearch.core.text import counted
 
 Number = Annotated[float, Field(allow_inf_nan=False)]
 Array = Annotated[np.ndarray, BeforeValidator(np.asarray)]
@@ -104,10 +105,6 @@ def culprits(X: np.ndarray, bad: np.ndarray, ids: Ids | None) -> str:
     rows = [min(np.flatnonzero(bad[:, gene]), key=X[:, gene].item) for gene in worst]
     spots = [f"{X[r, g]:g} for {ids.genes[g]} in sample {ids.samples[r]}" for r, g in zip(rows, worst, strict=True)]
     return ", ".join(spots) + (f", and more in {counted(len(genes) - 3, 'other gene')}" if len(genes) > 3 else "")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def call_text(name: str, parameters: dict[str, Any]) -> str:

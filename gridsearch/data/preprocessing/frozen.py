@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from gridsearch.core.errors import InputError
-from gridsearch.data.preprocessing.base import Ids, Map, Take, counted, culprits, run_named
+from gridsearch.core.text import counted
+from gridsearch.data.preprocessing.base import Ids, Map, Take, culprits, run_named
 from gridsearch.data.preprocessing.imputation import Fill
 from gridsearch.data.preprocessing.names import PER_SAMPLE
 from gridsearch.data.preprocessing.outside import Transformed

@@ -7,7 +7,8 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from gridsearch.core.errors import InputError, listing
-from gridsearch.data.preprocessing.base import Ids, Map, Number, counted, culprits
+from gridsearch.core.text import counted
+from gridsearch.data.preprocessing.base import Ids, Map, Number, culprits
 
 
 class Log(Map):

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from gridsearch.core.errors import InputError
-from gridsearch.data import names as known
+from gridsearch.core.text import counted
+from gridsearch.data import column_names
 from gridsearch.data.dataset import Finding
 from gridsearch.data.readers._cells import Cells, block, spread
 from gridsearch.data.readers._hints import Hints
@@ -15,7 +16,7 @@ from gridsearch.data.readers._numbers import EMPTY, NUMBER, TEXT, has_fraction
 
 
 @dataclass
-class Headed:
+class RawTable:
     """The body of a table, as rows and columns of ``cells``, and the name of each column ("" where it has none)."""
 
     cells: Cells
@@ -37,10 +38,10 @@ class Headed:
 
 
 def text_frame(texts: np.ndarray, names: np.ndarray) -> pd.DataFrame:
-    return pd.DataFrame(texts, columns=pd.Index(known.unique(names), dtype=object), dtype=object)
+    return pd.DataFrame(texts, columns=pd.Index(column_names.unique(names), dtype=object), dtype=object)
 
 
-def under(cells: Cells, names: np.ndarray, first_row: int, strict: bool = True) -> Headed:
+def under(cells: Cells, names: np.ndarray, first_row: int, strict: bool = True) -> RawTable:
     """The table from ``first_row`` on, under these names. With ``strict``, a row that ends early is an error."""
     names = np.concatenate([names, np.full(max(cells.kinds.shape[1] - len(names), 0), "", object)])
     filled = cells.kinds[first_row:] != EMPTY
@@ -63,11 +64,11 @@ def under(cells: Cells, names: np.ndarray, first_row: int, strict: bool = True) 
         row = rows[(cells.lengths[rows] < needed).argmax()]
         if strict:
             raise InputError(
-                f"Line {cells.first_line + row} has {known.counted(cells.lengths[row], 'cell')} for "
+                f"Line {cells.first_line + row} has {counted(cells.lengths[row], 'cell')} for "
                 f"{max(width, needed):,} columns. Complete or remove it; the file may be cut short."
             )
     columns = np.flatnonzero((used > 0) | (names[: len(used)] != ""))
-    return Headed(cells, rows, columns, names[columns])
+    return RawTable(cells, rows, columns, names[columns])
 
 
 def _without_remarks(cells: Cells, rows: np.ndarray) -> np.ndarray:
@@ -84,7 +85,7 @@ def _without_remarks(cells: Cells, rows: np.ndarray) -> np.ndarray:
     return np.setdiff1d(rows, remarks) if 0 < len(remarks) < len(rows) else rows
 
 
-def find_header(cells: Cells, hints: Hints, strict: bool = True) -> Headed:
+def find_header(cells: Cells, hints: Hints, strict: bool = True) -> RawTable:
     """Skip titles, and decide whether the first full row names the columns."""
     filled = cells.kinds != EMPTY
     counts = filled.sum(axis=1, dtype=np.int32)
@@ -147,12 +148,12 @@ def _past_titles(cells: Cells, full: np.ndarray, counts: np.ndarray) -> int:
     for row in full[1:6]:
         if counts[row] > counts[full[0]] and not (cells.kinds[row] == NUMBER).any():
             names = cells.text(row, np.arange(counts[row]))
-            if known.named(names, f"{known.SAMPLE_ID}|{known.LABEL}|{known.GENE_ID}").any():
+            if column_names.named(names, f"{column_names.SAMPLE_ID}|{column_names.LABEL}|{column_names.GENE_ID}").any():
                 return int(row)
     return int(full[0])
 
 
-def _drop_repeated_headers(table: Headed, top: int) -> None:
+def _drop_repeated_headers(table: RawTable, top: int) -> None:
     """Files that were joined end to end repeat their header."""
     cells, probe = table.cells, table.columns[spread(len(table.columns), 8)]
     alike = table.rows[(block(cells.kinds, table.rows, probe) == cells.kinds[top, probe]).all(axis=1)]
@@ -162,7 +163,11 @@ def _drop_repeated_headers(table: Headed, top: int) -> None:
 
 
 def _names_ids(names: np.ndarray) -> bool:
-    return bool(known.named(names, f"{known.SAMPLE_ID}|{known.GENE_ID}|{known.SYMBOL}|{known.PATIENT}").any())
+    return bool(
+        column_names.named(
+            names, f"{column_names.SAMPLE_ID}|{column_names.GENE_ID}|{column_names.SYMBOL}|{column_names.PATIENT}"
+        ).any()
+    )
 
 
 def _is_header(cells: Cells, top: int, names: np.ndarray, hints: Hints, numbers_expected: bool) -> bool:
@@ -179,8 +184,8 @@ def _is_header(cells: Cells, top: int, names: np.ndarray, hints: Hints, numbers_
         (first[numeric] == TEXT).any()
         or (first[0] == EMPTY and (body[:, 0] != EMPTY).any())
         or _names_ids(words)
-        or known.named(words, known.LABEL).any()
-        or known.among(words, hints.about_samples).any()
+        or column_names.named(words, column_names.LABEL).any()
+        or column_names.among(words, hints.about_samples).any()
     ):
         return True
     numbers = cells.values[top, first == NUMBER]
@@ -188,7 +193,9 @@ def _is_header(cells: Cells, top: int, names: np.ndarray, hints: Hints, numbers_
         return False
     below = cells.values[top + 1 : top + 20, first == NUMBER]
     rising = len(numbers) > 7 and bool((numbers[1:] > numbers[:-1]).all())
-    listed = any(all(known.loose_id(name) in ids for name in names[first == NUMBER][:50]) for ids in hints.sheet_ids)
+    listed = any(
+        all(column_names.loose_id(name) in ids for name in names[first == NUMBER][:50]) for ids in hints.sheet_ids
+    )
     shorter = len(body) > 0 and cells.lengths[top] == cells.lengths[top + 1] - 1
     return rising or shorter or (len(numbers) > 2 and (listed or bool(has_fraction(below).any())))
 
@@ -196,7 +203,7 @@ def _is_header(cells: Cells, top: int, names: np.ndarray, hints: Hints, numbers_
 def _reads_like_a_sample(cells: Cells, top: int, names: np.ndarray) -> bool:
     """Whether a sheet's first row is data: it starts like the ids below, and a value recurs in its column."""
     rows = np.arange(top + 1, min(top + 500, len(cells.kinds)))
-    if not len(rows) or _names_ids(names) or known.named(names, known.LABEL).any():
+    if not len(rows) or _names_ids(names) or column_names.named(names, column_names.LABEL).any():
         return False
     below = cells.text(rows, np.arange(min(len(names), 5)))
     recurs = ((below == names[:5]) & (below != "")).any()

@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 
 from gridsearch.core.errors import InputError, listing
-from gridsearch.data import names as known
-from gridsearch.data.genes import annotations_from
+from gridsearch.data import column_names
+from gridsearch.data.gene_ids import annotations_from
 from gridsearch.data.limits import check_axes
 from gridsearch.data.readers._cells import block
-from gridsearch.data.readers._header import Headed, text_frame
+from gridsearch.data.readers._header import RawTable, text_frame
 from gridsearch.data.readers._hints import Hints
+from gridsearch.data.readers._non_numeric_cells import refuse_spoilt_numbers, refuse_stray_text
 from gridsearch.data.readers._numbers import NUMBER, TEXT
 from gridsearch.data.readers._orientation import id_column, label_column, samples_in_rows
-from gridsearch.data.readers._strays import refuse_spoilt_numbers, refuse_stray_text
 from gridsearch.data.table import Table
 
 
@@ -36,7 +36,7 @@ class _Axis:
 
 
 def to_table(
-    table: Headed, hints: Hints, ids: int | None = None, about: np.ndarray | None = None, about_rows: int = 0
+    table: RawTable, hints: Hints, ids: int | None = None, about: np.ndarray | None = None, about_rows: int = 0
 ) -> Table:
     """Lay a table out. A format may know the column of ids, and the columns and first rows that hold no values."""
     cells = table.cells
@@ -54,7 +54,7 @@ def to_table(
     by_sample = samples_in_rows(table, text_columns, hints)
     by_format = ids is not None
     ids = id_column(table, text_columns, by_sample, hints) if ids is None else ids
-    if not table.has_header and not known.among(table.names, hints.about_samples).any():
+    if not table.has_header and not column_names.among(table.names, hints.about_samples).any():
         labels = label_column(table) if by_sample and not hints.sheet_ids and not hints.n_samples else None
         table.names = _made_up_names(text_columns, ids, labels, "gene" if by_sample else "sample")
     if ids is not None:
@@ -79,7 +79,7 @@ def to_table(
         raise InputError("It holds no expression values. Check that this is the right file, and its `orientation`.")
     check_axes(int(is_sample.sum()), int(is_gene.sum()))
     down, across = (np.flatnonzero(kept) for kept in ((is_sample, is_gene) if by_sample else (is_gene, is_sample)))
-    checked = is_sample & ~known.among(samples.names, hints.dropped_samples)
+    checked = is_sample & ~column_names.among(samples.names, hints.dropped_samples)
     checked_rows, checked_columns = (checked, is_gene) if by_sample else (is_gene, checked)
     refuse_stray_text(table, texts, checked_rows, checked_columns, row_names)
     for axis, other, is_row in (columns, down, False), (rows, across, True):
@@ -88,7 +88,7 @@ def to_table(
     result.X = np.array(values if by_sample else values.T, order="C")
     result.samples, result.genes = _short_paths(samples.names[is_sample]), genes.names[is_gene]
     facts = ~is_gene
-    if by_sample and ids is not None and not known.among(table.names[[ids]], hints.about_samples)[0]:
+    if by_sample and ids is not None and not column_names.among(table.names[[ids]], hints.about_samples)[0]:
         facts[ids] = False
     facts &= genes.is_text | (genes.names != "")
     names = np.array([name or "unnamed" for name in genes.names[facts]], object)
@@ -98,13 +98,16 @@ def to_table(
         others[ids] = False
     result.annotations = _annotations(samples.names, np.flatnonzero(others), lambda at: text(at, is_gene))
     if not result.has_ids:
-        result.samples = known.numbered("sample", len(result.samples))
+        result.samples = column_names.numbered("sample", len(result.samples))
     return result
 
 
-def _refuse_long_form(table: Headed, is_text: np.ndarray) -> None:
+def _refuse_long_form(table: RawTable, is_text: np.ndarray) -> None:
     if (~is_text).sum() <= 4 and len(table.names) >= 3 and is_text.sum() >= 2:
-        ids = [known.first_named(table.names, kind) for kind in (known.SAMPLE_ID, f"{known.GENE_ID}|{known.SYMBOL}")]
+        ids = [
+            column_names.first_named(table.names, kind)
+            for kind in (column_names.SAMPLE_ID, f"{column_names.GENE_ID}|{column_names.SYMBOL}")
+        ]
         if all(at is not None and len(set(table.column(at))) <= len(table.rows) / 2 for at in ids):
             raise InputError(
                 "It has a row for each pair of sample and gene. Pivot it, so that each sample or each gene is one row."
@@ -116,19 +119,19 @@ def _count(mask: np.ndarray, axis: int) -> np.ndarray:
 
 
 def _made_up_names(is_text: np.ndarray, ids: int | None, labels: int | None, kind: str) -> np.ndarray:
-    names = known.numbered("column", len(is_text))
+    names = column_names.numbered("column", len(is_text))
     inner = ~is_text & ~np.isin(np.arange(len(names)), [at for at in (ids, labels) if at is not None])
-    names[inner] = known.numbered(kind, int(inner.sum()))
+    names[inner] = column_names.numbered(kind, int(inner.sum()))
     if labels is not None:
         names[labels] = "label"
     return names
 
 
-def _row_names(table: Headed, ids: int | None, is_text: np.ndarray, by_sample: bool) -> tuple[np.ndarray, np.ndarray]:
+def _row_names(table: RawTable, ids: int | None, is_text: np.ndarray, by_sample: bool) -> tuple[np.ndarray, np.ndarray]:
     """Each row's name, and which rows are facts about samples: above the first gene, named in another column."""
     facts = np.zeros(len(table.rows), bool)
     if ids is None:
-        return known.numbered("sample" if by_sample else "gene", len(table.rows)), facts
+        return column_names.numbered("sample" if by_sample else "gene", len(table.rows)), facts
     names = table.column(ids)
     if not by_sample:
         facts[: int((names != "").argmax())] = True
@@ -140,16 +143,18 @@ def _row_names(table: Headed, ids: int | None, is_text: np.ndarray, by_sample: b
 
 
 def _choose_genes(genes: _Axis, hints: Hints, in_columns: bool, result: Table) -> np.ndarray:
-    asked = known.among(genes.names, hints.about_samples)
-    pattern = f"{known.ABOUT_SAMPLES}|{known.SUMMARY}|{known.UNASSIGNED_READS}"
-    suspect = known.named(genes.names, pattern) | (genes.names == "")
-    suspect[genes.is_blank] |= known.named(genes.names[genes.is_blank], known.GENE_ID)  # pandas gives that name a row
+    asked = column_names.among(genes.names, hints.about_samples)
+    pattern = f"{column_names.ABOUT_SAMPLES}|{column_names.SUMMARY}|{column_names.UNASSIGNED_READS}"
+    suspect = column_names.named(genes.names, pattern) | (genes.names == "")
+    suspect[genes.is_blank] |= column_names.named(
+        genes.names[genes.is_blank], column_names.GENE_ID
+    )  # pandas gives that name a row
     is_gene = ~(genes.is_text | genes.set_apart | asked)
     for position in np.flatnonzero(suspect):
         name = genes.names[position]
-        suspect[position] = name not in hints.known_genes and known.find(name, hints.are_genes) is None
+        suspect[position] = name not in hints.known_genes and column_names.find(name, hints.are_genes) is None
     told = suspect & is_gene & ~genes.is_blank
-    told[told] = ~known.named(genes.names[told], known.LABEL)
+    told[told] = ~column_names.named(genes.names[told], column_names.LABEL)
     if told.any():
         what = "columns" if in_columns else "rows"
         result.note(
@@ -165,10 +170,12 @@ def _choose_genes(genes: _Axis, hints: Hints, in_columns: bool, result: Table) -
 
 
 def _choose_samples(samples: _Axis, hints: Hints, in_rows: bool, by_format: bool, result: Table) -> np.ndarray:
-    suspect = known.named(samples.names, known.SUMMARY if in_rows else known.ABOUT_GENES) & (not by_format)
+    suspect = column_names.named(samples.names, column_names.SUMMARY if in_rows else column_names.ABOUT_GENES) & (
+        not by_format
+    )
     suspect |= samples.names == ""
     for position in np.flatnonzero(suspect):
-        suspect[position] = not any(known.loose_id(samples.names[position]) in ids for ids in hints.sheet_ids)
+        suspect[position] = not any(column_names.loose_id(samples.names[position]) in ids for ids in hints.sheet_ids)
     left_out = (suspect | samples.is_blank | (samples.is_text & in_rows)) & ~samples.set_apart
     if (told := left_out & (in_rows | ~samples.is_text)).any():
         names = listing(name or "(no name)" for name in samples.names[told])
@@ -181,7 +188,9 @@ def _choose_samples(samples: _Axis, hints: Hints, in_rows: bool, by_format: bool
 def _annotations(names: np.ndarray, others: np.ndarray, text: Callable[[np.ndarray], np.ndarray]) -> pd.DataFrame:
     if not len(others):
         return pd.DataFrame()
-    useful = others[known.named(names[others], f"{known.SYMBOL}|{known.DESCRIPTION}|names?|genes?")]
+    useful = others[
+        column_names.named(names[others], f"{column_names.SYMBOL}|{column_names.DESCRIPTION}|names?|genes?")
+    ]
     return annotations_from(text_frame(text(useful).T, names[useful]))
 
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gridsearch.core.errors import InputError
-from gridsearch.data.names import MISSING
+from gridsearch.data.column_names import MISSING
 
 NUMBER, EMPTY, ABSENT, TEXT, END = range(5)
 END_MARK = "\x1e"  # a cell that stands for the end of a line

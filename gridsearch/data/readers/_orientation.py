@@ -6,17 +6,17 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from gridsearch.core.errors import InputError, unknown
-from gridsearch.data import names as known
+from gridsearch.data import column_names
 from gridsearch.data.dataset import Finding
 from gridsearch.data.readers._cells import spread
-from gridsearch.data.readers._header import Headed
+from gridsearch.data.readers._header import RawTable
 from gridsearch.data.readers._hints import Hints
 from gridsearch.data.readers._numbers import NUMBER, TEXT, has_fraction
 
 _PROBED = 400
 
 
-def samples_in_rows(table: Headed, is_text: np.ndarray, hints: Hints) -> bool:
+def samples_in_rows(table: RawTable, is_text: np.ndarray, hints: Hints) -> bool:
     """Weigh the evidence, the strongest first. ``is_text`` marks the columns that hold text."""
     if hints.orientation:
         return hints.orientation == "samples_in_rows"
@@ -42,8 +42,10 @@ def samples_in_rows(table: Headed, is_text: np.ndarray, hints: Hints) -> bool:
         by_row = any(_labels_some(table.column(position, _PROBED), hints.pattern) for position in leading[:2])
         if by_row != _labels_some(table.names[~is_text], hints.pattern):
             return by_row
-    if known.named(table.names[leading], f"{known.GENE_ID}|{known.SYMBOL}|{known.ENTREZ}").any():
-        if n_rows > n_columns or not known.named(table.names[:1], "(gene )?accession( number)?|target").any():
+    if column_names.named(
+        table.names[leading], f"{column_names.GENE_ID}|{column_names.SYMBOL}|{column_names.ENTREZ}"
+    ).any():
+        if n_rows > n_columns or not column_names.named(table.names[:1], "(gene )?accession( number)?|target").any():
             return False
     elif n_columns > n_rows / 5 and any(_has_classes(table.column(at, _PROBED)) for at in np.flatnonzero(is_text)[:9]):
         return True
@@ -54,7 +56,7 @@ def samples_in_rows(table: Headed, is_text: np.ndarray, hints: Hints) -> bool:
         text = f"Rows were read as {rows_are}, since genes outnumber samples. If that is wrong, set `orientation`."
         table.findings.append(Finding("note", text))
         return n_columns > n_rows
-    if known.named(table.names, f"{known.OUTCOME}|group|status").any():
+    if column_names.named(table.names, f"{column_names.OUTCOME}|group|status").any():
         return True
     if not table.has_header and label_column(table) is not None:
         return True
@@ -70,20 +72,26 @@ def samples_in_rows(table: Headed, is_text: np.ndarray, hints: Hints) -> bool:
     )
 
 
-def id_column(table: Headed, is_text: np.ndarray, by_sample: bool, hints: Hints) -> int | None:
+def id_column(table: RawTable, is_text: np.ndarray, by_sample: bool, hints: Hints) -> int | None:
     """The column that names the rows, if one does."""
     names, candidates = table.names, _id_candidates(is_text)
     if by_sample and hints.sample_id:
-        if (name := known.find(hints.sample_id, names)) is not None:
+        if (name := column_names.find(hints.sample_id, names)) is not None:
             return names.tolist().index(name)
         if not hints.sheet_ids:
             raise unknown("sample_id column", hints.sample_id, names[candidates])
     numbers = table.cells.values[np.ix_(table.rows[spread(len(table.rows), 50)], table.columns[candidates])]
     whole = has_fraction(numbers).sum(axis=0) == 0
-    meant = f"{known.SAMPLE_ID}|{known.PATIENT}" if by_sample else f"{known.GENE_ID}|{known.SYMBOL}|{known.ENTREZ}|ids?"
-    possible = candidates[is_text[candidates] | whole | (candidates == 0) & known.named(names[:1], known.SAMPLE_ID)]
-    is_named = known.named(names[possible], meant)
-    unnamed = (names[possible] == "") & table.has_header | known.named(names[possible], known.ROW_NUMBER)
+    meant = (
+        f"{column_names.SAMPLE_ID}|{column_names.PATIENT}"
+        if by_sample
+        else f"{column_names.GENE_ID}|{column_names.SYMBOL}|{column_names.ENTREZ}|ids?"
+    )
+    possible = candidates[
+        is_text[candidates] | whole | (candidates == 0) & column_names.named(names[:1], column_names.SAMPLE_ID)
+    ]
+    is_named = column_names.named(names[possible], meant)
+    unnamed = (names[possible] == "") & table.has_header | column_names.named(names[possible], column_names.ROW_NUMBER)
     plausible = possible[is_text[possible] | is_named | unnamed]
     plausible = np.concatenate([plausible[is_text[plausible]], plausible[~is_text[plausible]]])
     if by_sample and hints.sheet_ids:
@@ -91,26 +99,28 @@ def id_column(table: Headed, is_text: np.ndarray, by_sample: bool, hints: Hints)
         scores = [_listed(np.unique(table.column(at, _PROBED)), hints.sheet_ids, len(table.rows)) for at in possible]
         named_scores = np.array(scores) * np.where(np.isin(possible, plausible), 1, np.array(scores) > 0.9)
         if named_scores.any():
-            return int(possible[np.argmax(named_scores + 0.01 * known.named(names[possible], meant))])
+            return int(possible[np.argmax(named_scores + 0.01 * column_names.named(names[possible], meant))])
     if not by_sample and hints.known_genes:
         counts = [_count(table.column(position), hints.known_genes) for position in plausible]
         if any(counts):
             return int(plausible[np.argmax(counts)])
-    order = (known.SAMPLE_ID,) if by_sample else (known.GENE_ID, "ids?")
-    starts_with_ids = is_text[0] and not known.named(names[:1], f"{known.DESCRIPTION}|{known.SYMBOL}").any()
-    if (found := known.first_named(names[possible], *order)) is not None and (by_sample or not starts_with_ids):
+    order = (column_names.SAMPLE_ID,) if by_sample else (column_names.GENE_ID, "ids?")
+    starts_with_ids = (
+        is_text[0] and not column_names.named(names[:1], f"{column_names.DESCRIPTION}|{column_names.SYMBOL}").any()
+    )
+    if (found := column_names.first_named(names[possible], *order)) is not None and (by_sample or not starts_with_ids):
         return int(possible[found])
     for position in plausible:
-        if known.named(names[[position]], f"{known.DESCRIPTION}|{known.LABEL}")[0]:
+        if column_names.named(names[[position]], f"{column_names.DESCRIPTION}|{column_names.LABEL}")[0]:
             continue
-        has_other_use = by_sample and position > 1 and known.among(names[[position]], hints.about_samples)[0]
+        has_other_use = by_sample and position > 1 and column_names.among(names[[position]], hints.about_samples)[0]
         share = 0.9 if by_sample and (names[position] or not table.has_header) else 0.2
         if not has_other_use and _mostly_distinct(table.column(position, _PROBED), share):
             return int(position)
     if is_text[0] and not by_sample:
         return 0
-    listed = hints.sheet_ids and not any(known.loose_id(names[0]) in ids for ids in hints.sheet_ids)
-    if not whole[0] or len(names) < 2 or not table.has_header or known.among(names[:1], hints.are_genes)[0]:
+    listed = hints.sheet_ids and not any(column_names.loose_id(names[0]) in ids for ids in hints.sheet_ids)
+    if not whole[0] or len(names) < 2 or not table.has_header or column_names.among(names[:1], hints.are_genes)[0]:
         return None
     if names[0] in hints.known_genes or not _mostly_distinct(table.column(0, _PROBED), 1):
         return None
@@ -124,7 +134,7 @@ def id_column(table: Headed, is_text: np.ndarray, by_sample: bool, hints: Hints)
     return 0 if apart else None
 
 
-def label_column(table: Headed) -> int | None:
+def label_column(table: RawTable) -> int | None:
     """In a table without a header, the last or first column, or words after the ids, if it holds classes."""
     for position in len(table.columns) - 1, 0, min(1, len(table.columns) - 1):
         kinds = table.cells.kinds[table.rows, table.columns[position]]
@@ -137,7 +147,9 @@ def label_column(table: Headed) -> int | None:
 
 
 def _has_label(names: np.ndarray, hints: Hints) -> bool:
-    return bool(known.among(names, hints.about_samples).any() or known.named(names, known.LABEL).any())
+    return bool(
+        column_names.among(names, hints.about_samples).any() or column_names.named(names, column_names.LABEL).any()
+    )
 
 
 def _id_candidates(is_text: np.ndarray) -> np.ndarray:
@@ -150,7 +162,7 @@ def _count(names: np.ndarray, genes: Collection[str]) -> int:
 
 def _listed(names: np.ndarray, sheet_ids: Sequence[Collection[str]], out_of: int | None = None) -> float:
     """The share of names that one column of the sheet holds."""
-    keys = [known.loose_id(name) for name in names[spread(len(names), _PROBED)] if name]
+    keys = [column_names.loose_id(name) for name in names[spread(len(names), _PROBED)] if name]
     return max(sum(key in ids for key in keys) for ids in sheet_ids) / max(min(out_of or len(names), _PROBED), 1)
 
 

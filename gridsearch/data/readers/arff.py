@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from gridsearch.core.errors import InputError
+from gridsearch.data.column_names import LABEL, named
 from gridsearch.data.limits import check_values
-from gridsearch.data.names import LABEL, named
 from gridsearch.data.readers._cells import split
 from gridsearch.data.readers._header import under
 from gridsearch.data.readers._hints import Hints

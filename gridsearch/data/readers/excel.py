@@ -7,17 +7,17 @@ import warnings
 import zipfile
 
 from gridsearch.core.errors import InputError, listing, unknown
+from gridsearch.data.column_names import find
 from gridsearch.data.dataset import Finding
 from gridsearch.data.limits import check_bytes, check_values
-from gridsearch.data.names import find
 from gridsearch.data.readers._cells import split
 from gridsearch.data.readers._files import apart, extra
-from gridsearch.data.readers._header import Headed, find_header
+from gridsearch.data.readers._header import RawTable, find_header
 from gridsearch.data.readers._hints import Hints
 from gridsearch.data.readers.frame import spelt
 
 
-def headed(data: bytes, hints: Hints, for_samples: bool = False) -> Headed:
+def headed(data: bytes, hints: Hints, for_samples: bool = False) -> RawTable:
     """The worksheet that is asked for; else the largest, or for a sample sheet one that is named like it."""
     calamine = extra("python_calamine")
 

@@ -9,11 +9,11 @@ import pyarrow as pa
 from gridsearch.core.errors import InputError
 from gridsearch.data.limits import check_values
 from gridsearch.data.readers._cells import Cells
-from gridsearch.data.readers._header import Headed
+from gridsearch.data.readers._header import RawTable
 from gridsearch.data.readers._numbers import ABSENT, NUMBER, parse
 
 
-def headed(frame: Any) -> Headed:
+def headed(frame: Any) -> RawTable:
     """The table of a DataFrame. An index that only numbers the rows is not a column."""
     if hasattr(frame, "to_pandas"):
         frame = frame.to_pandas()
@@ -53,7 +53,7 @@ def headed(frame: Any) -> Headed:
 
     cells = Cells(values, kinds, spell, np.full(len(frame), len(names)))
     has_header = not frame.columns.equals(pd.RangeIndex(frame.shape[1]))
-    return Headed(cells, np.arange(len(frame)), np.arange(len(names)), names, has_header, n_index=len(levels))
+    return RawTable(cells, np.arange(len(frame)), np.arange(len(names)), names, has_header, n_index=len(levels))
 
 
 def spelt(value: Any) -> str:

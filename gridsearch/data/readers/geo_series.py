@@ -8,7 +8,7 @@ import pandas as pd
 
 from gridsearch.core.errors import InputError
 from gridsearch.data.readers._cells import first_lines, split
-from gridsearch.data.readers._header import Headed, under
+from gridsearch.data.readers._header import RawTable, under
 from gridsearch.data.readers._hints import Hints
 from gridsearch.data.readers._layout import to_table
 from gridsearch.data.table import Table
@@ -33,7 +33,7 @@ def read(text: bytes, hints: Hints) -> Table:
     return table
 
 
-def marked_table(text: bytes, begin: bytes, end: bytes, hints: Hints) -> Headed:
+def marked_table(text: bytes, begin: bytes, end: bytes, hints: Hints) -> RawTable:
     """The table between two of GEO's marker lines."""
     start, stop = text.find(begin), text.rfind(end)
     if not 0 <= start < stop:

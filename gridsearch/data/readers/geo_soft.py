@@ -6,7 +6,7 @@ from dataclasses import replace
 import pandas as pd
 
 from gridsearch.core.errors import InputError
-from gridsearch.data.names import named
+from gridsearch.data.column_names import named
 from gridsearch.data.readers._hints import Hints
 from gridsearch.data.readers._layout import to_table
 from gridsearch.data.readers.geo_series import marked_table

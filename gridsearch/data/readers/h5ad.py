@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from gridsearch.core.errors import InputError, unknown
-from gridsearch.data.genes import annotations_from
+from gridsearch.data.gene_ids import annotations_from
 from gridsearch.data.limits import check_bytes, check_shape
 from gridsearch.data.readers._files import apart, extra
 from gridsearch.data.readers._hints import Hints

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from gridsearch.core.errors import InputError
-from gridsearch.data import names as known
+from gridsearch.data import column_names
 from gridsearch.data.limits import check_shape, check_values
 from gridsearch.data.readers import frame
 from gridsearch.data.readers._files import apart, extra
@@ -17,7 +17,7 @@ from gridsearch.data.readers._hints import Hints
 from gridsearch.data.readers._layout import to_table
 from gridsearch.data.table import Table
 
-_LABELS = f"{known.LABEL}|y|gnd|targets?|classes|groups?|grp"
+_LABELS = f"{column_names.LABEL}|y|gnd|targets?|classes|groups?|grp"
 
 
 def read(data: bytes, hints: Hints) -> Table:
@@ -33,7 +33,7 @@ def read(data: bytes, hints: Hints) -> Table:
     }
     vectors = {key: values for key, values in vectors.items() if len(values) in X.shape}
     keys = sorted(vectors, key=lambda key: len(vectors[key]))  # samples are the fewer
-    at = known.first_named(keys, _LABELS)
+    at = column_names.first_named(keys, _LABELS)
     label = next((key for key in keys if key in hints.about_samples), None if at is None else keys[at])
     label = label or next((key for key in keys if 2 <= len(set(vectors[key])) <= len(vectors[key]) / 2), None)
     if label is None:
@@ -43,12 +43,16 @@ def read(data: bytes, hints: Hints) -> Table:
     check_shape(*X.shape)
     sheet = {key: values for key, values in vectors.items() if len(values) == len(X)}
     about_genes = [key for key in keys if len(vectors[key]) == X.shape[1] and key != label]
-    table = Table(X, known.numbered("gene", X.shape[1]), known.numbered("sample", len(X)), defaults={"label": label})
+    table = Table(
+        X, column_names.numbered("gene", X.shape[1]), column_names.numbered("sample", len(X)), defaults={"label": label}
+    )
     if (
-        at := known.first_named(about_genes, f"{known.GENE_ID}|{known.SYMBOL}", ".*(gene|probe|feat|name).*")
+        at := column_names.first_named(
+            about_genes, f"{column_names.GENE_ID}|{column_names.SYMBOL}", ".*(gene|probe|feat|name).*"
+        )
     ) is not None:
         table.genes = np.array(vectors[about_genes[at]], object)
-    if (at := known.first_named(list(sheet), known.SAMPLE_ID, "ids")) is not None:
+    if (at := column_names.first_named(list(sheet), column_names.SAMPLE_ID, "ids")) is not None:
         table.samples = np.array(sheet.pop(list(sheet)[at]), object)
     if len(X) == X.shape[1] and not hints.orientation:
         table.warn("The matrix is square, and its rows were read as samples. To be sure, set `orientation`.")

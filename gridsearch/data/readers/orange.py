@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from gridsearch.data.names import named
+from gridsearch.data.column_names import named
 from gridsearch.data.readers._cells import Cells, spread
 from gridsearch.data.readers._header import under
 from gridsearch.data.readers._hints import Hints

@@ -5,10 +5,10 @@ import pyarrow as pa
 from gridsearch.data.limits import check_bytes, check_values
 from gridsearch.data.readers import frame
 from gridsearch.data.readers._files import damaged
-from gridsearch.data.readers._header import Headed
+from gridsearch.data.readers._header import RawTable
 
 
-def headed(data: bytes) -> Headed:
+def headed(data: bytes) -> RawTable:
     from pyarrow.parquet import ParquetFile
 
     with damaged("Parquet"):

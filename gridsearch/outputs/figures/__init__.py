@@ -1,10 +1,10 @@
 """The report's figures. ``scores``, ``calls`` and ``expression`` compute their tables; ``charts`` draws them."""
 
-from gridsearch.analysis.results import Results
 from gridsearch.core.errors import InputError
 from gridsearch.outputs.figures.catalogue import figures_of
+from gridsearch.outputs.figures.context import FigureContext
 from gridsearch.outputs.figures.figure import Figure
-from gridsearch.outputs.figures.subject import Subject
+from gridsearch.results import Results
 
 __all__ = ["Figure", "figures"]
 
@@ -16,4 +16,4 @@ def figures(results: Results, dataset: str | None = None) -> dict[str, Figure]:
     """
     if not isinstance(results, Results):
         raise InputError("figures takes results: pass what gridsearch.run or gridsearch.load_results returns.")
-    return figures_of(Subject(results, dataset))
+    return figures_of(FigureContext(results, dataset))

@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 
 from gridsearch.outputs.figures import scores
-from gridsearch.outputs.figures.subject import Subject
+from gridsearch.outputs.figures.context import FigureContext
 
 _MOST_SELECTORS = 6
 _MOST_STEPS = 400
 
 
-def roc(subject: Subject) -> pd.DataFrame:
+def roc(subject: FigureContext) -> pd.DataFrame:
     """With two classes, the featured run and the other selectors' best; with more, each class against the rest."""
     results, run, data = subject.results, subject.run, subject.data
     if data.positive is None:
@@ -32,7 +32,7 @@ def roc(subject: Subject) -> pd.DataFrame:
     return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
 
 
-def confusion(subject: Subject) -> pd.DataFrame:
+def confusion(subject: FigureContext) -> pd.DataFrame:
     """Each tested sample counts once, shared among its calls if it was tested several times."""
     calls, classes = subject.results.predictions(subject.run["run"]), subject.data.classes
     sample = pd.factorize(calls["sample"])[0]

@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from gridsearch.analysis import genes, wording
-from gridsearch.analysis.correction import metric_name
+from gridsearch.analysis.bbc_cv import metric_name
+from gridsearch.core.text import counted
 from gridsearch.outputs.figures import calls, charts, expression, scores
 from gridsearch.outputs.figures.canvas import Canvas
+from gridsearch.outputs.figures.context import FigureContext
 from gridsearch.outputs.figures.figure import Figure
-from gridsearch.outputs.figures.subject import Subject
 
 Named = Iterator[tuple[str, Figure]]
 _MOST_CELLS = 40  # along either side of a heat map
@@ -20,7 +21,7 @@ _MOST_SAMPLES = 15
 _UNCORRECTED = "These scores are not corrected for picking: use them to compare, not to quote."
 
 
-def figures_of(subject: Subject) -> dict[str, Figure]:
+def figures_of(subject: FigureContext) -> dict[str, Figure]:
     found = dict(_pca(subject))
     if subject.run is not None:
         for make in (_search, _methods, _calls, _honesty, _genes, _hard_samples):
@@ -36,7 +37,7 @@ def capital(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
-def _pca(subject: Subject) -> Named:
+def _pca(subject: FigureContext) -> Named:
     if subject.expression is None:
         return
     table, shares = expression.pca(subject)
@@ -53,7 +54,7 @@ def _pca(subject: Subject) -> Named:
         yield "pca_by_batch", Figure("The samples by batch", caption, table, draw)
 
 
-def _search(subject: Subject) -> Named:
+def _search(subject: FigureContext) -> Named:
     score, order = f"Best {metric_name(subject.metric)}", scores.selector_order(subject)
     if len(table := scores.by_genes(subject)) > 1:
         caption = f"Each point is the best run with that selector and number of genes. {_UNCORRECTED}"
@@ -68,7 +69,7 @@ def _search(subject: Subject) -> Named:
         yield "score_by_C", Figure("Does C matter?", caption, table, draw)
 
 
-def _methods(subject: Subject) -> Named:
+def _methods(subject: FigureContext) -> Named:
     if len(table := scores.by_methods(subject)) > 1:
         caption = f"The best {metric_name(subject.metric)} of each pair, over all its gene counts and settings."
         caption += _cut(max(table["selector"].nunique(), table["classifier"].nunique()), _MOST_CELLS, "best")
@@ -86,7 +87,7 @@ def _methods(subject: Subject) -> Named:
     yield "time", Figure("Time per method", caption + _cut(len(table), charts.MOST_BARS, "slowest"), table, draw)
 
 
-def _calls(subject: Subject) -> Named:
+def _calls(subject: FigureContext) -> Named:
     if subject.sweep.scheme.has_auc:
         whose = f"The {subject.run_name}, for each class against the rest"
         order = subject.data.classes.tolist() if subject.data.positive is None else scores.selector_order(subject)
@@ -103,7 +104,7 @@ def _calls(subject: Subject) -> Named:
     yield "confusion", Figure("Confusion matrix", caption, calls.confusion(subject), _confusion)
 
 
-def _honesty(subject: Subject) -> Named:
+def _honesty(subject: FigureContext) -> Named:
     metric = subject.results.rule.metric
     name = metric_name(metric)
     if subject.estimate:
@@ -121,7 +122,7 @@ def _honesty(subject: Subject) -> Named:
         yield "protocols", Figure("How much does the protocol flatter?", caption, table, draw)
     if (test := subject.results.permutation_test(subject.name)) and not np.isnan(test.null).all():
         caption = (
-            f"The whole search was redone on {wording.counted(test.n, 'shuffle')} of the labels, "
+            f"The whole search was redone on {counted(test.n, 'shuffle')} of the labels, "
             f"of which {round(test.p * (test.n + 1)) - 1:,} did as well as the real ones: p = {test.p:.3g}."
         )
         title = f"{'Nested' if subject.sweep.is_nested else 'Top'} {name}"
@@ -129,7 +130,7 @@ def _honesty(subject: Subject) -> Named:
         yield "permutation", Figure("Could it be luck?", caption, scores.null_counts(test.null), draw)
 
 
-def _genes(subject: Subject) -> Named:
+def _genes(subject: FigureContext) -> Named:
     look: dict[str, Any]
     if (table := subject.genes) is not None:
         caption = (
@@ -150,13 +151,13 @@ def _genes(subject: Subject) -> Named:
     if subject.panel is not None and (subject.panel["higher_in"] != "").any():
         panel, table = expression.panel_values(subject)
         caption = (
-            f"The {subject.run_name}'s {wording.counted(len(panel), 'most chosen gene')} in every sample, each "
+            f"The {subject.run_name}'s {counted(len(panel), 'most chosen gene')} in every sample, each "
             "standardised. They were chosen on these samples, so the contrast illustrates and does not prove."
         )
         yield "expression", Figure("Expression of the genes", caption, table, partial(_values, genes.labels(panel)))
 
 
-def _hard_samples(subject: Subject) -> Named:
+def _hard_samples(subject: FigureContext) -> Named:
     table = subject.results.hard_samples(subject.name)
     if n_shown := min(int((table["error_rate"] > 0).sum()), _MOST_SAMPLES):
         caption = "The samples that the better half of the runs miscall most often, marked by their label."

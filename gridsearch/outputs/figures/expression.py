@@ -5,7 +5,7 @@ import pandas as pd
 from scipy.linalg import eigh
 
 from gridsearch.core.moments import class_moments
-from gridsearch.outputs.figures.subject import Subject
+from gridsearch.outputs.figures.context import FigureContext
 
 MOST_VARIED = 1000  # genes in the PCA
 MOST_ROWS = 50  # genes in the heat map
@@ -26,7 +26,7 @@ def components(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return points * signs, squares / (np.trace(products) or 1)
 
 
-def pca(subject: Subject) -> tuple[pd.DataFrame, np.ndarray]:
+def pca(subject: FigureContext) -> tuple[pd.DataFrame, np.ndarray]:
     assert subject.expression
     data, (points, shares) = subject.data, components(subject.expression[0])
     batches = {} if data.batches is None else {"batch": data.batches}
@@ -34,7 +34,7 @@ def pca(subject: Subject) -> tuple[pd.DataFrame, np.ndarray]:
     return pd.DataFrame({**about, "PC1": points[:, 0], "PC2": points[:, 1]}), shares
 
 
-def panel_values(subject: Subject) -> tuple[pd.DataFrame, pd.DataFrame]:
+def panel_values(subject: FigureContext) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The panel's genes by direction, and their z-scores: a row for each sample, by class, and a column for each."""
     assert subject.expression and subject.panel is not None
     data, (X, kept) = subject.data, subject.expression

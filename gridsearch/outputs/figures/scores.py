@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from gridsearch.outputs.figures.subject import Subject
+from gridsearch.outputs.figures.context import FigureContext
 
 _BINS = 30
 
@@ -13,19 +13,19 @@ def selectors(runs: pd.DataFrame) -> pd.Series:
     return runs["selector"].mask(runs["gene_count"] == "all", "all genes")
 
 
-def selector_order(subject: Subject) -> list[str]:
+def selector_order(subject: FigureContext) -> list[str]:
     """As in the experiment."""
     selections = subject.sweep.grid.selections
     return list(dict.fromkeys("all genes" if count == "all" else selector.label for selector, count in selections))
 
 
-def by_genes(subject: Subject) -> pd.DataFrame:
+def by_genes(subject: FigureContext) -> pd.DataFrame:
     return _summary(subject, subject.runs, ["selector", "gene_count"], n_genes=("n_genes", "first")).sort_values(
         ["selector", "n_genes"], ignore_index=True
     )
 
 
-def by_cost(subject: Subject) -> pd.DataFrame:
+def by_cost(subject: FigureContext) -> pd.DataFrame:
     """Scores by C, for the classifiers that tried several: by selector if there is just one such."""
     runs = subject.runs.filter(["selector", "gene_count", "classifier", subject.metric, "C"])
     runs = runs.assign(C=pd.to_numeric(runs["C"], errors="coerce") if "C" in runs else np.nan)
@@ -35,39 +35,39 @@ def by_cost(subject: Subject) -> pd.DataFrame:
     return _summary(subject, runs, axes).sort_values(axes, ignore_index=True)
 
 
-def by_methods(subject: Subject) -> pd.DataFrame:
+def by_methods(subject: FigureContext) -> pd.DataFrame:
     """The best pair first."""
     return _summary(subject, subject.runs, ["selector", "classifier"])
 
 
-def leaders(subject: Subject) -> pd.DataFrame:
+def leaders(subject: FigureContext) -> pd.DataFrame:
     """Each selector's best run, which of equals is the one with the fewest genes."""
     runs = subject.runs.drop_duplicates("selector")
     columns = ["selector", "n_genes", subject.metric, "classifier", "parameters", "run"]
     return runs.assign(selector=selectors(runs))[columns].reset_index(drop=True)
 
 
-def times(subject: Subject) -> pd.DataFrame:
+def times(subject: FigureContext) -> pd.DataFrame:
     """Medians over the folds, since a method's first call also pays for loading its code."""
     search, grid = subject.results.search(subject.sweep), subject.sweep.grid
     selecting, classifying = (
-        np.array([np.median(getattr(one, name)[:, search.folds], axis=1) for one in search.outcomes], float)
+        np.array([np.median(getattr(one, name)[:, search.folds], axis=1) for one in search.cell_results], float)
         for name in ("select_seconds", "seconds")
     )
-    variant, pipeline = np.divmod(search.candidates.runs, len(grid))
+    preprocessed, pipeline = np.divmod(search.candidates.runs, len(grid))
     selection, classifier = grid.selection_of[pipeline], grid.classifier_of[pipeline]
     selectors = np.array([None if count == "all" else one.label for one, count in grid.selections], object)
     classifiers = np.array([one.label for one in grid.classifiers], object)
     means = {
-        "selector": pd.Series(selecting[variant, selection]).groupby(selectors[selection]).mean(),
-        "classifier": pd.Series(classifying[variant, pipeline]).groupby(classifiers[classifier]).mean(),
+        "selector": pd.Series(selecting[preprocessed, selection]).groupby(selectors[selection]).mean(),
+        "classifier": pd.Series(classifying[preprocessed, pipeline]).groupby(classifiers[classifier]).mean(),
     }
     rows = [(name, role, seconds) for role, own in means.items() for name, seconds in own.items()]
     table = pd.DataFrame(rows, columns=["method", "role", "seconds"])
     return table.sort_values("seconds", ascending=False, ignore_index=True)
 
 
-def protocols(subject: Subject) -> pd.DataFrame:
+def protocols(subject: FigureContext) -> pd.DataFrame:
     assert subject.estimate
     table = subject.results.protocols(subject.name).dropna().assign(low=np.nan, high=np.nan)
     table.loc[table.index[-1], ["low", "high"]] = subject.estimate.low, subject.estimate.high
@@ -76,10 +76,10 @@ def protocols(subject: Subject) -> pd.DataFrame:
     return table.reset_index(drop=True)
 
 
-def stability(subject: Subject) -> pd.DataFrame:
+def stability(subject: FigureContext) -> pd.DataFrame:
     """Under the featured run's preprocessing, averaged over a selector's settings."""
     table = subject.results.stability(subject.name).dropna(subset="stability")
-    table = table[table["preprocess"] == subject.variant.name]
+    table = table[table["preprocess"] == subject.preprocessed.name]
     means = table.groupby(["selector", "gene_count"], sort=False, as_index=False)["stability"].mean()
     sizes = subject.runs.groupby(["selector", "gene_count"], sort=False)["n_genes"].first().to_dict()
     keys = zip(means["selector"], means["gene_count"], strict=True)
@@ -98,7 +98,7 @@ def null_counts(null: np.ndarray) -> pd.DataFrame:
     return pd.DataFrame({"from": edges[:-1], "to": edges[1:], "permutations": counts})
 
 
-def _summary(subject: Subject, runs: pd.DataFrame, axes: list[str], **more: tuple[str, str]) -> pd.DataFrame:
+def _summary(subject: FigureContext, runs: pd.DataFrame, axes: list[str], **more: tuple[str, str]) -> pd.DataFrame:
     metric = subject.metric
     runs = runs.filter(dict.fromkeys([*axes, metric, "n_genes"])).assign(selector=selectors(runs)).dropna(subset=metric)
     groups = runs.groupby(axes, sort=False, as_index=False)

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from gridsearch.analysis.results import Results
 from gridsearch.outputs.report import folder
+from gridsearch.results import Results
 
 __all__ = ["is_current", "write_report"]
 
@@ -23,7 +23,7 @@ def write_report(results: Results, force: bool = False) -> Path:
 
 def is_current(results: Results) -> bool:
     """Whether the page shows these very results, and all the files that it links to are there."""
-    return folder.is_whole(results.folder) and folder.is_stamped(results.folder, results.stamp)
+    return folder.is_whole(results.folder) and folder.is_stamped(results.folder, results.content_digest)
 
 
 @contextmanager

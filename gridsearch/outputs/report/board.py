@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from gridsearch.analysis.correction import metric_name
+from gridsearch.analysis.bbc_cv import metric_name
 from gridsearch.analysis.leaderboard import AXES
 from gridsearch.experiment.schema import METRICS
 

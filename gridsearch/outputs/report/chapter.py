@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from gridsearch.analysis import wording
-from gridsearch.analysis.correction import Estimate, NoEstimate
-from gridsearch.analysis.results import Results
-from gridsearch.data.schemes import CrossDataset
+from gridsearch.analysis.bbc_cv import Estimate, NoEstimate
+from gridsearch.core.text import counted
 from gridsearch.experiment.sweep import Sweep
 from gridsearch.outputs.figures.canvas import WIDTH
 from gridsearch.outputs.figures.catalogue import figures_of
-from gridsearch.outputs.figures.subject import Subject
+from gridsearch.outputs.figures.context import FigureContext
+from gridsearch.results import Results
+from gridsearch.validation.schemes import CrossDataset
 
 _MOST_PAIRS = 6
 
@@ -36,7 +36,7 @@ class Comparison(NamedTuple):
         if len(clear) == len(self.table) == 1:
             return f"Averaged over its settings, {clear['first'].iloc[0]} scores higher."
         if len(clear):
-            return f"There is a difference in {len(clear):,} of {wording.counted(len(tested), 'pair')}."
+            return f"There is a difference in {len(clear):,} of {counted(len(tested), 'pair')}."
         return f"These samples show no difference between the {self.axis}s."
 
 
@@ -53,11 +53,11 @@ class Chapter:
     """``files`` are its figures and tables, under names that start with ``stem``."""
 
     def __init__(self, results: Results, dataset: str, stem: str) -> None:
-        self.subject, self.name, self.stem = Subject(results, dataset), dataset, stem
+        self.subject, self.name, self.stem = FigureContext(results, dataset), dataset, stem
         self.figures = figures_of(self.subject)
         self.test = results.permutation_test(dataset)
         sweeps = [sweep for sweep in results.study.sweeps if sweep.dataset == dataset]
-        self.outcomes = [_outcome(results, sweep) for sweep in sweeps]
+        self.schemes = [_outcome(results, sweep) for sweep in sweeps]
         compared = (Comparison(axis, results.compare(axis, dataset)) for axis in ("selector", "classifier"))
         self.comparisons = [comparison for comparison in compared if len(comparison.table)]
         # A cohort that is only tested on has no chapter, so its audit is here.

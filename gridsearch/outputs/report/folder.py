@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pandas as pd
 
+from gridsearch.core.csv import write_csv
 from gridsearch.core.errors import RunError
 from gridsearch.core.files import replacing
-from gridsearch.data.spreadsheet import write_csv
 
 PAGE, FIGURES = "report.html", "figures"
 _LIST = ".written"
@@ -27,9 +27,9 @@ def stems(datasets: Iterable[str]) -> dict[str, str]:
     return found
 
 
-def is_stamped(folder: Path, stamp: str) -> bool:
+def is_stamped(folder: Path, results_digest: str) -> bool:
     with (folder / PAGE).open("rb") as page:
-        return f'<meta name="results" content="{stamp}">'.encode() in page.read(500)
+        return f'<meta name="results" content="{results_digest}">'.encode() in page.read(500)
 
 
 def is_whole(folder: Path) -> bool:

@@ -6,15 +6,15 @@ from importlib.metadata import version
 
 import numpy as np
 
-from gridsearch.analysis import wording
-from gridsearch.analysis.correction import metric_name
-from gridsearch.analysis.picking import RESAMPLES
+from gridsearch.analysis.bbc_cv import metric_name
+from gridsearch.analysis.model_selection import RESAMPLES
 from gridsearch.core.lookup import built_in_names
+from gridsearch.core.text import counted
 from gridsearch.data.public import catalogue
-from gridsearch.data.schemes import CrossDataset
 from gridsearch.experiment.methods import Setting, as_text
 from gridsearch.experiment.sweep import Sweep
 from gridsearch.outputs.report.chapter import Chapter
+from gridsearch.validation.schemes import CrossDataset
 
 _PACKAGES = ("numpy", "scipy", "scikit-learn", "numba", "dask")
 _MOST_VALUES = 12
@@ -45,19 +45,19 @@ def software(seed: int) -> str:
 
 def _data(chapter: Chapter) -> list[str]:
     name, study = chapter.subject.name, chapter.subject.results.study
-    data, variants, source = study.datasets[name], study.variants[name], study.experiment.datasets[name]
+    data, preprocessings, source = study.datasets[name], study.preprocessings[name], study.experiment.datasets[name]
     public = str(source.source.use or name).lower() if not source.loaded and source.source.expression is None else ""
     credit = "".join(f" ({entry.study})" for entry in catalogue() if entry.name == public)
     sizes = _joined(f"{size:,} {label}" for label, size in zip(data.classes, np.bincount(data.codes), strict=True))
     sentences = [f"The dataset {name}{credit} has {len(data.y):,} samples ({sizes}) and {len(data.genes):,} genes."]
     if data.positive is not None:
         sentences.append(f"The positive class is {data.positive}.")
-    steps = [variant.material.preprocessing.describe() for variant in variants]
+    steps = [preprocessed.prepared.preprocessing.describe() for preprocessed in preprocessings]
     if len(steps) > 1:
         sentences.append(f"These ways of preprocessing were compared: {'; '.join(one or 'none' for one in steps)}.")
     elif steps[0]:
         sentences.append(f"Values were preprocessed by {steps[0]}.")
-    if any(np.isnan(variant.material.X.min()) for variant in variants):
+    if any(np.isnan(preprocessed.prepared.X.min()) for preprocessed in preprocessings):
         sentences.append("Values still missing after preprocessing took the gene's median in the training samples.")
     if source.scale:
         settings = (one for sweep in study.sweeps if sweep.dataset == name for one in sweep.grid.classifiers)
@@ -84,7 +84,7 @@ def _search(sweep: Sweep, runs: np.ndarray) -> str:
         selectors = _methods(selector for selector, count in selections if count != "all")
         text = f"were selected by {selectors}, keeping {' or '.join(kept)}"
         text += "; all genes were also used without selection" * ("all" in counts)
-    return f"{text}. Samples were classified by {classifiers}. This made {wording.counted(len(runs), 'pipeline')}."
+    return f"{text}. Samples were classified by {classifiers}. This made {counted(len(runs), 'pipeline')}."
 
 
 def _validation(sweeps: Sequence[Sweep]) -> list[str]:
@@ -102,7 +102,7 @@ def _validation(sweeps: Sequence[Sweep]) -> list[str]:
         )
     for sweep in sweeps:
         if isinstance(sweep.scheme, CrossDataset):
-            shared = wording.counted(len(sweep.data.genes), "gene")
+            shared = counted(len(sweep.data.genes), "gene")
             sentences.append(f"The test on {sweep.scheme.test} used the {shared} that both datasets have.")
     return list(dict.fromkeys(sentences))
 
@@ -136,7 +136,7 @@ def _statistics(chapter: Chapter) -> list[str]:
         )
     if chapter.test:
         sentences.append(
-            f"Significance was tested by redoing the whole search on {wording.counted(chapter.test.n, 'permutation')} "
+            f"Significance was tested by redoing the whole search on {counted(chapter.test.n, 'permutation')} "
             "of the labels."
         )
     return sentences

@@ -9,13 +9,14 @@ import jinja2
 import pandas as pd
 
 from gridsearch.analysis import genes, wording
-from gridsearch.analysis.correction import metric_name
-from gridsearch.analysis.results import Results
+from gridsearch.analysis.bbc_cv import metric_name
 from gridsearch.core.errors import listing
+from gridsearch.core.text import counted
 from gridsearch.outputs.figures.catalogue import capital
 from gridsearch.outputs.figures.figure import data_address
 from gridsearch.outputs.report import board, folder, methods
 from gridsearch.outputs.report.chapter import Chapter
+from gridsearch.results import Results
 
 _TEMPLATES = Path(__file__).parent / "templates"
 _MOST_REASONS = 20
@@ -76,7 +77,7 @@ def _template() -> jinja2.Template:
     environment.filters |= {
         "score": lambda value: "–" if pd.isna(value) else f"{value:.3f}",
         "p": lambda value: "–" if pd.isna(value) else "< 0.001" if value < 0.001 else f"{value:.3f}",
-        "counted": wording.counted,
+        "counted": counted,
         "capital": capital,
         "address": data_address,
         "listing": listing,

@@ -3,13 +3,13 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gridsearch.outputs.tracking.address import Address
+from gridsearch.outputs.tracking.address import TrackingURI
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
 
-    from gridsearch.analysis.results import Results
     from gridsearch.outputs.tracking.exporting import Exported
+    from gridsearch.results import Results
 
 
 def export(
@@ -21,7 +21,7 @@ def export(
     """
     from gridsearch.outputs.tracking.exporting import export_to
 
-    address = Address.of(results.out, tracking_uri)
+    address = TrackingURI.of(results.out, tracking_uri)
     with address.explaining("The results are safe, and `gridsearch track` completes the export."):
         return export_to(address, results, verify, progress)
 
@@ -31,6 +31,6 @@ def client_for(out: Path, tracking_uri: str | None, name: str) -> tuple["MlflowC
     from gridsearch.outputs.tracking.destinations import opened
     from gridsearch.outputs.tracking.library import new_client
 
-    address = Address.of(out, tracking_uri)
+    address = TrackingURI.of(out, tracking_uri)
     with address.explaining(), opened(address, name) as destination:
         return new_client(address.uri), destination.experiment_id

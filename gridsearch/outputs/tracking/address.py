@@ -18,7 +18,7 @@ _LONGEST_REASON = 300
 
 
 @dataclass(frozen=True)
-class Address:
+class TrackingURI:
     """A tracking URI, with the folder of results that it was given for. An empty one means that folder's database."""
 
     given: str = field(repr=False)
@@ -26,7 +26,7 @@ class Address:
     is_option: bool = False
 
     @classmethod
-    def of(cls, out: Path, tracking_uri: str | None) -> "Address":
+    def of(cls, out: Path, tracking_uri: str | None) -> "TrackingURI":
         out = Path(out).expanduser().absolute()
         uri = (tracking_uri or os.environ.get("MLFLOW_TRACKING_URI", "")).strip()
         address = cls(uri, out, bool(tracking_uri))

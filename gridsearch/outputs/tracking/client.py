@@ -13,9 +13,9 @@ from gridsearch.outputs.tracking.records import (
     GENES_RUN,
     NOTE,
     SUPERSEDED,
-    Batch,
     Files,
-    Held,
+    Rows,
+    TrackedRun,
     retired_name,
     write_files,
 )
@@ -46,18 +46,18 @@ class Client:
             else:
                 self._client.set_experiment_tag(self.experiment_id, key, value)
 
-    def held(self) -> list[Held]:
+    def held(self) -> list[TrackedRun]:
         held = []
         for run in self._every_run():
             info, tags = run.info, run.data.tags
             deleted = info.lifecycle_stage == "deleted"
             if BASIS in tags and info.status == "FINISHED":
-                held.append(Held(info.run_id, tags[BASIS], SUPERSEDED in tags, deleted))
+                held.append(TrackedRun(info.run_id, tags[BASIS], SUPERSEDED in tags, deleted))
             elif BASIS in tags and not deleted:
                 self._unfinished[tags[BASIS]] = info.run_id
         return held
 
-    def add(self, batch: Batch) -> None:
+    def add(self, batch: Rows) -> None:
         from mlflow.entities import Metric, Param, RunTag
 
         holders: dict[str, str] = {}  # a client cannot share a folder, so the first run of each holds its files

@@ -13,16 +13,16 @@ import pandas as pd
 import sqlalchemy as sa
 
 from gridsearch.core.errors import InputError
-from gridsearch.outputs.tracking.address import Address
+from gridsearch.outputs.tracking.address import TrackingURI
 from gridsearch.outputs.tracking.library import OFFLINE
 from gridsearch.outputs.tracking.records import (
     BASIS,
     GENES_FILE,
     GENES_RUN,
     SUPERSEDED,
-    Batch,
     Files,
-    Held,
+    Rows,
+    TrackedRun,
     now,
     retired_name,
     write_files,
@@ -38,7 +38,7 @@ class Database:
 
     batch_runs = 5000
 
-    def __init__(self, connection: sa.Connection, address: Address, name: str) -> None:
+    def __init__(self, connection: sa.Connection, address: TrackingURI, name: str) -> None:
         self._connection, self._address = connection, address
         self._is_sqlite = connection.dialect.name == "sqlite"
         if self._is_sqlite:
@@ -61,7 +61,7 @@ class Database:
                 self._run(insert, self._id, key, value)
         self._connection.commit()
 
-    def held(self) -> list[Held]:
+    def held(self) -> list[TrackedRun]:
         rows = self._run(
             "SELECT r.run_uuid, b.value, s.key IS NOT NULL, r.lifecycle_stage = 'deleted' FROM runs r "
             "JOIN tags b ON b.run_uuid = r.run_uuid AND b.key = ? "
@@ -69,9 +69,9 @@ class Database:
             "WHERE r.experiment_id = ? AND r.status = 'FINISHED' ORDER BY r.start_time",
             *(BASIS, SUPERSEDED, self._id),
         )
-        return [Held(run, basis, bool(superseded), bool(deleted)) for run, basis, superseded, deleted in rows]
+        return [TrackedRun(run, basis, bool(superseded), bool(deleted)) for run, basis, superseded, deleted in rows]
 
-    def add(self, batch: Batch) -> None:
+    def add(self, batch: Rows) -> None:
         for folder, files in batch.files.items():
             self._store(folder, files)
         # Ids that count up land side by side in every index, which random ones do not.
@@ -182,11 +182,11 @@ class Database:
         return statement if self._is_sqlite else statement.replace("?", "%s")
 
 
-def new_location(address: Address) -> str:
+def new_location(address: TrackingURI) -> str:
     return (address.artifacts / uuid.uuid4().hex[:8]).as_uri()
 
 
-def follow_move(connection: sa.Connection, address: Address) -> None:
+def follow_move(connection: sa.Connection, address: TrackingURI) -> None:
     """MLflow stores absolute paths. Where a SQLite file was moved or copied with its artifacts, point at those."""
     for number, old in connection.exec_driver_sql("SELECT experiment_id, artifact_location FROM experiments").all():
         was = _local(old or "")

@@ -3,18 +3,18 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from gridsearch.outputs.tracking.address import Address
+from gridsearch.outputs.tracking.address import TrackingURI
 from gridsearch.outputs.tracking.client import Client
 from gridsearch.outputs.tracking.database import Database, new_location
-from gridsearch.outputs.tracking.library import impatient
+from gridsearch.outputs.tracking.library import no_retries
 from gridsearch.outputs.tracking.records import Destination
 from gridsearch.outputs.tracking.schema import connected, takes_bulk
 
 
 @contextmanager
-def opened(address: Address, name: str) -> Iterator[Destination]:
+def opened(address: TrackingURI, name: str) -> Iterator[Destination]:
     """The experiment ``name``, which is made if it is missing or was deleted."""
-    with impatient():
+    with no_retries():
         if not address.is_database:
             yield Client(address.uri, name)
             return

@@ -8,26 +8,26 @@ from pathlib import Path
 import numpy as np
 from filelock import FileLock
 
-from gridsearch.analysis.results import Results
-from gridsearch.analysis.wording import counted
 from gridsearch.core.keys import digest
+from gridsearch.core.text import counted
 from gridsearch.experiment.sweep import Sweep
 from gridsearch.outputs.progress import progress_bar
 from gridsearch.outputs.tracking import views
-from gridsearch.outputs.tracking.address import Address
+from gridsearch.outputs.tracking.address import TrackingURI
 from gridsearch.outputs.tracking.gene_lists import GeneLists
-from gridsearch.outputs.tracking.glance import stamp_of
 from gridsearch.outputs.tracking.lineage import Lineage, dataset_of, is_summary, run_of, scheme_label, scheme_of
-from gridsearch.outputs.tracking.records import STAMP, Destination, Files, Held, now
+from gridsearch.outputs.tracking.quick_check import stamp_of
+from gridsearch.outputs.tracking.records import STAMP, Destination, Files, TrackedRun, now
 from gridsearch.outputs.tracking.runs import batches
 from gridsearch.outputs.tracking.summary import summary
+from gridsearch.results import Results
 
 
 @dataclass(frozen=True)
 class Exported:
     """What an export did: of the leaderboard's ``n_runs``, ``n_new`` were added, and ``n_superseded`` others tagged."""
 
-    address: Address
+    address: TrackingURI
     n_runs: int
     n_new: int = 0
     n_superseded: int = 0
@@ -40,18 +40,18 @@ class Exported:
     __repr__ = __str__
 
 
-def export_to(address: Address, results: Results, verify: bool, progress: bool | None) -> Exported:
+def export_to(address: TrackingURI, results: Results, verify: bool, progress: bool | None) -> Exported:
     name, report = results.experiment.name, _current_report(results)
-    stamp = digest(results.stamp, report is not None)
+    results_digest = digest(results.content_digest, report is not None)
     nothing_new = Exported(address, len(results.leaderboard()))
-    if not verify and stamp_of(address, name) == stamp:
+    if not verify and stamp_of(address, name) == results_digest:
         return nothing_new
     from gridsearch.outputs.tracking.destinations import opened
 
     results.folder.mkdir(parents=True, exist_ok=True)
     with FileLock(results.folder / ".tracking.lock"), opened(address, name) as destination:
         tags = destination.tags()
-        if not verify and tags.get(STAMP) == stamp:
+        if not verify and tags.get(STAMP) == results_digest:
             return nothing_new
         if STAMP in tags:
             destination.set_tags({STAMP: None})
@@ -59,16 +59,16 @@ def export_to(address: Address, results: Results, verify: bool, progress: bool |
         n_superseded, standing = _supersede(destination, lineage, held)
         if verify:
             destination.mend(_gene_files(results, lineage))
-        n_new = _add(destination, results, lineage, held, stamp, report, progress)
+        n_new = _add(destination, results, lineage, held, results_digest, report, progress)
         destination.tidy()
         wanted = views.views(results, {sweep: scheme_label(sweep) for sweep in results.study.sweeps}, now())
         kept = {views.PREFIX + scheme_of(run.basis) for run in standing} | set(wanted)
         emptied = [key for key in tags if key.startswith(views.PREFIX) and key not in kept]
-        destination.set_tags({**dict.fromkeys(emptied), **wanted, STAMP: stamp})
+        destination.set_tags({**dict.fromkeys(emptied), **wanted, STAMP: results_digest})
     return Exported(address, nothing_new.n_runs, n_new, n_superseded)
 
 
-def _supersede(destination: Destination, lineage: Lineage, held: list[Held]) -> tuple[int, list[Held]]:
+def _supersede(destination: Destination, lineage: Lineage, held: list[TrackedRun]) -> tuple[int, list[TrackedRun]]:
     """Tag the runs that no longer stand and revive those that do again. A summary goes with its dataset's runs."""
     standing = lineage.standing(held)
     datasets = {dataset_of(run.basis) for run in standing}
@@ -85,8 +85,8 @@ def _add(
     destination: Destination,
     results: Results,
     lineage: Lineage,
-    held: list[Held],
-    stamp: str,
+    held: list[TrackedRun],
+    results_digest: str,
     report: Path | None,
     progress: bool | None,
 ) -> int:
@@ -101,12 +101,14 @@ def _add(
                     destination.add(batch)
                     advance(len(batch.about))
             if sweep is results.sweep(sweep.dataset):  # while its calls are still in memory
-                _summarise(destination, results, sweep.dataset, lineage.of_summary(sweep.dataset, stamp), held, report)
+                _summarise(
+                    destination, results, sweep.dataset, lineage.of_summary(sweep.dataset, results_digest), held, report
+                )
     return total
 
 
 def _summarise(
-    destination: Destination, results: Results, dataset: str, basis: str, held: list[Held], report: Path | None
+    destination: Destination, results: Results, dataset: str, basis: str, held: list[TrackedRun], report: Path | None
 ) -> None:
     """MLflow cannot change a param or take back a metric, so a summary that is out of date is replaced whole."""
     older = [run for run in held if is_summary(run) and not run.deleted and dataset_of(run.basis) == dataset_of(basis)]

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from gridsearch.analysis.genes import by_frequency, named
-from gridsearch.analysis.search import Search
-from gridsearch.data.spreadsheet import as_cells
+from gridsearch.analysis.sweep_results import SweepResults
+from gridsearch.core.csv import as_cells
 from gridsearch.outputs.tracking.records import GENES_FILE, LONGEST_TAG, Files
 
 CUT = "…"
@@ -22,9 +22,9 @@ class GeneList(NamedTuple):
 class GeneLists:
     """The gene lists of one search. Ids are made safe for spreadsheets once, as there may be thousands of files."""
 
-    def __init__(self, search: Search) -> None:
+    def __init__(self, search: SweepResults) -> None:
         self._search = search
-        folds = [search.sweep.layout.folds[fold] for fold in search.folds]
+        folds = [search.sweep.splits.folds[fold] for fold in search.folds]
         self._fold_names = [f"repeat {fold.repeat} fold {fold.number}" for fold in folds]
         self._name(len(search.sweep.data.genes))
 

@@ -30,7 +30,7 @@ def new_client(uri: str) -> "MlflowClient":
 
 
 @contextmanager
-def impatient() -> Iterator[None]:
+def no_retries() -> Iterator[None]:
     """Requests fail soon and print nothing, unless the user's environment says otherwise."""
     added = {name: value for name, value in (_IMPATIENT | _QUIET).items() if name not in os.environ}
     os.environ.update(added)

@@ -12,10 +12,10 @@ import numpy as np
 import pandas as pd
 
 from gridsearch.analysis.leaderboard import AXES
-from gridsearch.analysis.results import Results
 from gridsearch.core.keys import digest
 from gridsearch.experiment.sweep import Sweep
-from gridsearch.outputs.tracking.records import Held
+from gridsearch.outputs.tracking.records import TrackedRun
+from gridsearch.results import Results
 
 _SUMMARY = "summary"
 
@@ -29,13 +29,13 @@ class Lineage:
         self._places: dict[str, str] = {}  # by run id
         self.bases = {sweep: self._bases(sweep, results.runs_of(sweep)) for sweep in results.study.sweeps}
 
-    def of_summary(self, dataset: str, stamp: str) -> str:
-        return f"{_SUMMARY}:{stamp} {self._dataset(dataset)}"
+    def of_summary(self, dataset: str, results_digest: str) -> str:
+        return f"{_SUMMARY}:{results_digest} {self._dataset(dataset)}"
 
-    def standing(self, held: Iterable[Held]) -> list[Held]:
+    def standing(self, held: Iterable[TrackedRun]) -> list[TrackedRun]:
         """The runs of the grid, present or past, that are not superseded now."""
         current = {basis for bases in self.bases.values() for basis in bases}
-        by_id: dict[str, tuple[int, Held]] = {}  # of runs with the same content, the best confirmed stands
+        by_id: dict[str, tuple[int, TrackedRun]] = {}  # of runs with the same content, the best confirmed stands
         for run in held:
             if run.deleted or is_summary(run):
                 continue
@@ -45,7 +45,7 @@ class Lineage:
                 by_id[run_id] = trust, run
         return [run for _, run in by_id.values()]
 
-    def _trust(self, run: Held) -> int:
+    def _trust(self, run: TrackedRun) -> int:
         """0 for a superseded run, 2 for one whose labels all mean what they did, 1 where some are no longer used."""
         (place, run_id), *parts = _pairs(run.basis)
         changed = any(self._contents.get(label, content) != content for label, content in parts)
@@ -59,7 +59,7 @@ class Lineage:
         parts = {
             "preprocess": {
                 one.name: self._pair(("preprocess", sweep.dataset, sweep.validation, one.name), one.key)
-                for one in sweep.variants
+                for one in sweep.preprocessings
             },
             "selector": {label: self._pair(("selector", label), code) for label, code in selectors.items()},
             "classifier": {label: self._pair(("classifier", label), code) for label, code in classifiers.items()},
@@ -84,7 +84,7 @@ class Lineage:
         return f"{_short(label)}:{_short(content)}"
 
 
-def is_summary(run: Held) -> bool:
+def is_summary(run: TrackedRun) -> bool:
     return run.basis.startswith(_SUMMARY)
 
 

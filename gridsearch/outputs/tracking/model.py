@@ -9,12 +9,12 @@ from typing import Any
 
 import pandas as pd
 
-from gridsearch.analysis.panel import RESEARCH_ONLY, Panel
 from gridsearch.core.keys import digest
 from gridsearch.outputs.tracking import client_for
-from gridsearch.outputs.tracking.address import Address
-from gridsearch.outputs.tracking.library import impatient
+from gridsearch.outputs.tracking.address import TrackingURI
+from gridsearch.outputs.tracking.library import no_retries
 from gridsearch.outputs.tracking.records import LONGEST_PARAM
+from gridsearch.panels import RESEARCH_ONLY, Panel
 
 TRUST = "GRIDSEARCH_TRUST"  # from whoever loads the model, never from the model itself
 
@@ -24,7 +24,7 @@ def log_model(panel: Panel, out: Path, tracking_uri: str | None) -> str:
     with TemporaryDirectory() as draft:
         file, folder = Path(draft) / "panel.json", Path(draft) / "model"
         panel.save(file)
-        with impatient(), Address.of(out, tracking_uri).explaining("The panel itself is not affected."):
+        with no_retries(), TrackingURI.of(out, tracking_uri).explaining("The panel itself is not affected."):
             client, experiment_id = client_for(out, tracking_uri, panel.about["experiment"])
             from mlflow import pyfunc
 

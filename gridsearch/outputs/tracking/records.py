@@ -21,7 +21,7 @@ Files = Mapping[str, bytes]
 
 
 @dataclass(frozen=True)
-class Batch:
+class Rows:
     """Runs to add, one per row of each table. A missing value is not logged.
 
     ``about`` has the columns ``name``, ``time`` and ``folder``. Runs of one folder share its ``files``.
@@ -34,7 +34,7 @@ class Batch:
     files: Mapping[str, Files]
 
 
-class Held(NamedTuple):
+class TrackedRun(NamedTuple):
     """One of our runs that MLflow has."""
 
     id: str
@@ -55,10 +55,10 @@ class Destination(Protocol):
     def set_tags(self, tags: Mapping[str, str | None]) -> None:
         """Set the experiment's tags in this order; None removes one."""
 
-    def held(self) -> list[Held]:
+    def held(self) -> list[TrackedRun]:
         """The runs that were exported whole, oldest first."""
 
-    def add(self, batch: Batch) -> None: ...
+    def add(self, batch: Rows) -> None: ...
 
     def mend(self, files_of: Callable[[str], Files | None]) -> None:
         """Put back the shared files that are gone. ``files_of`` gives those of the run with this basis, if it can."""

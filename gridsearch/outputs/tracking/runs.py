@@ -8,25 +8,25 @@ import numpy as np
 import pandas as pd
 
 from gridsearch.analysis.leaderboard import AXES, COLUMNS, TIMES
-from gridsearch.analysis.results import Results
 from gridsearch.analysis.wording import run_line
 from gridsearch.core.keys import digest
 from gridsearch.experiment.methods import as_text
 from gridsearch.experiment.schema import METRICS
 from gridsearch.experiment.sweep import Sweep
 from gridsearch.outputs.tracking.gene_lists import CUT, GeneList, GeneLists
-from gridsearch.outputs.tracking.records import BASIS, LONGEST_NAME, LONGEST_PARAM, Batch, now
+from gridsearch.outputs.tracking.records import BASIS, LONGEST_NAME, LONGEST_PARAM, Rows, now
+from gridsearch.results import Results
 
 _MOST_BYTES = 40_000_000  # of gene lists in one batch
 _NAMED_BY = ("preprocess", "selector", "gene_count", "n_genes", "classifier", "parameters")
 
 
-def batches(results: Results, sweep: Sweep, rows: pd.DataFrame, bases: np.ndarray, most: int) -> Iterator[Batch]:
+def batches(results: Results, sweep: Sweep, rows: pd.DataFrame, bases: np.ndarray, most: int) -> Iterator[Rows]:
     """These rows of a sweep's leaderboard, with one gene list for all the runs of a selection."""
     ids, grid = results.run_ids[sweep], sweep.grid
     numbers = pd.Index(ids).get_indexer(rows["run"])
-    variants, pipelines = np.divmod(numbers, len(grid))  # the nested run comes out as a variant of its own
-    selections = variants * len(grid.selections) + grid.selection_of[pipelines]
+    preprocessings, pipelines = np.divmod(numbers, len(grid))  # the nested run comes out as a variant of its own
+    selections = preprocessings * len(grid.selections) + grid.selection_of[pipelines]
     # MLflow lists the newest first and settles ties that way, so it shows the leaderboard's order.
     rows = rows.assign(**{BASIS: bases, "mlflow.time": now() - rows.index.to_numpy() + rows.index[0] - 1})
     gene_lists = GeneLists(results.search(sweep))
@@ -60,7 +60,7 @@ def as_key(name: str) -> str:
     return re.sub(r"[^\w\- ]", "_", name)[:LONGEST_NAME]
 
 
-def _batch(sweep: Sweep, rows: pd.DataFrame, folders: list[str], lists: dict[str, GeneList]) -> Batch:
+def _batch(sweep: Sweep, rows: pd.DataFrame, folders: list[str], lists: dict[str, GeneList]) -> Rows:
     rows = rows.reset_index(drop=True)
     bases, times = rows.pop(BASIS), rows.pop("mlflow.time")
     filled = [name for name in rows if name in AXES or (name not in COLUMNS and rows[name].notna().any())]
@@ -75,14 +75,14 @@ def _batch(sweep: Sweep, rows: pd.DataFrame, folders: list[str], lists: dict[str
     tags = {"kind": "run", "run": rows["run"], "genes": genes, "genes_truncated": truncated, BASIS: bases}
     about = pd.DataFrame({"name": _names(sweep, rows), "time": times, "folder": folders})
     files = {folder: one.files for folder, one in lists.items()}
-    return Batch(about, pd.DataFrame(params), pd.DataFrame(metrics), pd.DataFrame(tags), files)
+    return Rows(about, pd.DataFrame(params), pd.DataFrame(metrics), pd.DataFrame(tags), files)
 
 
 def _names(sweep: Sweep, rows: pd.DataFrame) -> list[str]:
     warning = "optimistic: " if sweep.scheme.optimistic else ""
     values = zip(*(rows[name].tolist() for name in _NAMED_BY), strict=True)
     lines = (dict(zip(_NAMED_BY, row, strict=True)) for row in values)
-    if len(sweep.variants) == 1:  # the name is for telling runs apart
+    if len(sweep.preprocessings) == 1:  # the name is for telling runs apart
         lines = (line | {"preprocess": "none"} for line in lines)
     return [
         f"{warning}{run_line(line)} on {sweep.dataset}, {validation}"[:LONGEST_NAME]

@@ -14,7 +14,7 @@ from platformdirs import user_cache_path
 
 from gridsearch.core.errors import InputError
 from gridsearch.core.files import replacing
-from gridsearch.outputs.tracking.address import Address, sqlite_uri
+from gridsearch.outputs.tracking.address import TrackingURI, sqlite_uri
 from gridsearch.outputs.tracking.library import new_client
 
 _LOCK = 0x67726964  # PostgreSQL's advisory locks go by number
@@ -41,7 +41,7 @@ _KNOWN_COLUMNS = {
 
 
 @contextmanager
-def connected(address: Address, alone: bool = True) -> Iterator[sa.Connection]:
+def connected(address: TrackingURI, alone: bool = True) -> Iterator[sa.Connection]:
     """A connection to a database that the installed MLflow takes as it is. With ``alone``, others wait for it."""
     with ExitStack() as stack:
         if file := address.file:
@@ -68,7 +68,7 @@ def takes_bulk(connection: sa.Connection) -> bool:
     return found == _KNOWN_COLUMNS
 
 
-def _engine(address: Address) -> sa.Engine:
+def _engine(address: TrackingURI) -> sa.Engine:
     try:
         url = sa.make_url(address.uri)
         options = {name: value for name, value in _OPTIONS.get(address.scheme, {}).items() if name not in url.query}
@@ -80,7 +80,7 @@ def _engine(address: Address) -> sa.Engine:
         raise InputError(f"'{address}' is not a database URI. Write it as DIALECT://USER@HOST:PORT/NAME.") from None
 
 
-def _ensure(connection: sa.Connection, address: Address) -> None:
+def _ensure(connection: sa.Connection, address: TrackingURI) -> None:
     tables = set(sa.inspect(connection).get_table_names())
     found = connection.scalar(sa.text("SELECT version_num FROM alembic_version")) if "alembic_version" in tables else ""
     connection.commit()

@@ -15,8 +15,8 @@ import requests
 
 from gridsearch.core.errors import InputError, RunError
 from gridsearch.outputs.tracking import views
-from gridsearch.outputs.tracking.address import Address, sqlite_uri
-from gridsearch.outputs.tracking.library import OFFLINE, impatient, new_client
+from gridsearch.outputs.tracking.address import TrackingURI, sqlite_uri
+from gridsearch.outputs.tracking.library import OFFLINE, new_client, no_retries
 
 USUAL_PORT = 5000
 _HOST = "127.0.0.1"
@@ -31,7 +31,7 @@ class Running(NamedTuple):
     links: Links
     process: subprocess.Popen
     log: IO[str]
-    address: Address
+    address: TrackingURI
 
     def wait(self) -> None:
         """Until interrupted; the server never ends by itself unless something is wrong."""
@@ -40,7 +40,7 @@ class Running(NamedTuple):
 
 
 @contextmanager
-def serving(address: Address, port: int | None) -> Iterator[Running]:
+def serving(address: TrackingURI, port: int | None) -> Iterator[Running]:
     """A server for the database at ``address``, once it answers. Without ``port``, the usual one or any free one."""
     _check(address)
     port = _free(port)
@@ -71,15 +71,15 @@ def serving(address: Address, port: int | None) -> Iterator[Running]:
             _stop(process, family)
 
 
-def links_on(address: Address) -> Links:
+def links_on(address: TrackingURI) -> Links:
     """The views on a server that is running already."""
     url = address.hiding(address.uri).rstrip("/")
-    with address.explaining(), impatient():
+    with address.explaining(), no_retries():
         experiments = new_client(address.uri).search_experiments()
     return {one.name: found for one in experiments if (found := list(views.links(url, one.experiment_id, one.tags)))}
 
 
-def _check(address: Address) -> None:
+def _check(address: TrackingURI) -> None:
     """MLflow's server would make a database that is missing, and migrate one that is old."""
     from gridsearch.outputs.tracking.database import follow_move
     from gridsearch.outputs.tracking.schema import connected
@@ -116,7 +116,7 @@ def _own_links(session: requests.Session, url: str) -> Links | None:
     return {name: links for name, links in found.items() if links}
 
 
-def _ended(log: IO[str], address: Address) -> RunError:
+def _ended(log: IO[str], address: TrackingURI) -> RunError:
     log.seek(0)
     last = address.hiding(" ".join(log.read().strip().splitlines()[-3:]))
     return RunError(f"MLflow's server is not running. Its last words: {last[-600:]}")

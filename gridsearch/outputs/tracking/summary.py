@@ -11,17 +11,17 @@ from typing import Any
 import pandas as pd
 
 from gridsearch.analysis import wording
-from gridsearch.analysis.correction import NoEstimate
-from gridsearch.analysis.results import Results
+from gridsearch.analysis.bbc_cv import NoEstimate
+from gridsearch.core.csv import write_csv
 from gridsearch.core.keys import digest
-from gridsearch.data.spreadsheet import write_csv
 from gridsearch.outputs.tracking.gene_lists import genes_tag
-from gridsearch.outputs.tracking.records import BASIS, LONGEST_NAME, LONGEST_PARAM, Batch, now
+from gridsearch.outputs.tracking.records import BASIS, LONGEST_NAME, LONGEST_PARAM, Rows, now
+from gridsearch.results import Results
 
 _PACKAGES = ("gridsearch", "numpy", "scipy", "pandas", "scikit-learn", "numba", "dask", "mlflow")
 
 
-def summary(results: Results, dataset: str, basis: str, report: Path | None) -> Batch:
+def summary(results: Results, dataset: str, basis: str, report: Path | None) -> Rows:
     sweep, rule = results.sweep(dataset), results.rule
     params: dict[str, Any] = {
         "dataset": dataset,
@@ -54,7 +54,7 @@ def summary(results: Results, dataset: str, basis: str, report: Path | None) -> 
         files["report.html"] = report.read_bytes()
     params |= {f"version_{name}": number for name, number in json.loads(_versions()).items()}
     folder = f"summaries/{digest(basis, now())}"
-    return Batch(
+    return Rows(
         pd.DataFrame({"name": [f"summary of {dataset}"[:LONGEST_NAME]], "time": now(), "folder": folder}),
         pd.DataFrame([{name: str(value)[:LONGEST_PARAM] for name, value in params.items()}]),
         pd.DataFrame([metrics], dtype=float),

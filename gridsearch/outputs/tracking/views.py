@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from gridsearch.analysis.results import Results
     from gridsearch.experiment.sweep import Sweep
+    from gridsearch.results import Results
 
 PREFIX = "mlflow.sharedViewState.gridsearch-"
 SUMMARIES = f"{PREFIX}summaries"
@@ -49,7 +49,7 @@ def _leaderboard(results: "Results", sweep: "Sweep") -> dict[str, Any]:
 
     metric = results.rule.metric if sweep.scheme.has_auc or results.rule.metric != "auc" else "balanced_accuracy"
     scores = dict.fromkeys([metric, "accuracy", *(["auc"] if sweep.scheme.has_auc else []), "n_genes"])
-    axes = [*(["preprocess"] if len(sweep.variants) > 1 else []), "selector", "classifier"]
+    axes = [*(["preprocess"] if len(sweep.preprocessings) > 1 else []), "selector", "classifier"]
     settings = ["parameters"] if 1 < results.runs_of(sweep)["parameters"].nunique() <= _MOST_SETTINGS else []
     charts = [
         {"type": "PARALLEL", "selectedParams": [*axes, *settings], "selectedMetrics": ["n_genes", metric]},

@@ -1,0 +1,1 @@
+"""What could make a dataset's scores wrong, found from its values."""

@@ -1,0 +1,1 @@
+"""Metrics of many runs at once, under any weights of the samples."""

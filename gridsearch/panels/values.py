@@ -1,0 +1,170 @@
+"""Models as JSON values, and back. What JSON has no word for is a table whose key ``$`` says what it is.
+
+Nothing is imported or called because a file names it: a name only picks among built-in classifiers, the types that
+skops vouches for, and what the user has named as trusted.
+"""
+
+import base64
+import re
+import sys
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, get_type_hints
+
+import numpy as np
+
+from gridsearch.classification._outside import Outside
+from gridsearch.classification.base import Classifier
+from gridsearch.core.errors import InputError
+from gridsearch.core.lookup import built_in, built_in_names
+from gridsearch.experiment.plugins import PluginLoader
+from gridsearch.panels.trees import Forest
+
+_TYPES = {np.dtype(code).name: np.dtype(code) for code in "?bhilqBHILQefd"}
+_TREES = ("DecisionTreeClassifier", "ExtraTreeClassifier", "RandomForestClassifier", "ExtraTreesClassifier")
+_GAUSSIANS = ("classes_", "class_prior_", "theta_", "var_")
+_OWN_MODULE = r"own_[^.]+_[0-9a-f]{16}"  # a user's file runs under a name that depends on where it lies
+
+
+class Untrusted(InputError):
+    """The file holds types that only the user can vouch for."""
+
+
+class Encoder:
+    """``to_trust`` gathers the names that a reader will have to trust, each with what it stands for here."""
+
+    def __init__(self) -> None:
+        self.to_trust: dict[str, Any] = {}
+
+    def __call__(self, value: Any) -> Any:
+        if isinstance(value, np.generic):
+            value = value.item()
+        if isinstance(value, float) and not np.isfinite(value):
+            return {"$": "number", "value": str(value)}
+        if value is None or isinstance(value, bool | int | float | str):
+            return value
+        if type(value) is np.ndarray and value.dtype.name in _TYPES:
+            finite = np.isfinite(value)
+            plain = value if finite.all() else np.where(finite, value.astype(object), value.astype(str))
+            return {"$": "array", "type": value.dtype.name, "shape": list(value.shape), "values": plain.tolist()}
+        if type(value) is list:
+            return [self(item) for item in value]
+        if type(value) is tuple:
+            return {"$": "tuple", "items": self(list(value))}
+        if type(value) is dict:
+            if all(isinstance(key, str) and key != "$" for key in value):
+                return {key: self(item) for key, item in value.items()}
+            return {"$": "table", "items": self([list(pair) for pair in value.items()])}
+        return self._classifier(value) if isinstance(value, Classifier) else self._estimator(value)
+
+    def _classifier(self, classifier: Classifier) -> dict[str, Any]:
+        kind = type(classifier)
+        package, _, name = kind.__module__.rpartition(".")
+        if kind is Outside:
+            return {"$": "outside", "estimator": self(classifier.estimator)}
+        if package == Classifier.package:
+            return {"$": "classifier", "use": name, "parameters": self(classifier.parameters())}
+        self.to_trust[kind.__name__] = kind
+        return {"$": "own", "class": kind.__name__, "parameters": self(classifier.get_params(deep=False))}
+
+    def _estimator(self, value: Any) -> dict[str, Any]:
+        fitted = type(value).__module__.startswith("sklearn.") and hasattr(value, "classes_")
+        if fitted and type(value).__name__ in _TREES:
+            value = Forest.of(value)
+        if isinstance(value, Forest):
+            return {"$": "trees", "trees": self(value.trees)}
+        if fitted and type(value).__name__ == "GaussianNB":
+            return {"$": "gaussians", **{name: self(getattr(value, name)) for name in _GAUSSIANS}}
+        import skops.io
+
+        saved = skops.io.dumps(value)
+        self.to_trust |= {name: name for name in skops.io.get_untrusted_types(data=saved)}
+        return {"$": "skops", "type": type(value).__name__, "base64": base64.b64encode(saved).decode()}
+
+
+class Decoder:
+    """``trust`` holds dotted names of types, classes and functions, or those of a file as in ``methods.py:Name``."""
+
+    def __init__(self, trust: Iterable[Any]) -> None:
+        own = PluginLoader(Path.cwd())
+        given = [trust] if isinstance(trust, str | type) else trust
+        if not isinstance(given, Iterable):
+            raise InputError(f"trust = {trust!r:.40} is not valid: list the names or classes that you trust.")
+        items = [own.resolve(item) if isinstance(item, str) and ".py:" in item else item for item in given]
+        self._names = {item for item in items if isinstance(item, str)}
+        self._code = {item.__name__: item for item in items if hasattr(item, "__name__")}
+        self.lacking: dict[str, None] = {}
+
+    def __call__(self, value: Any) -> Any:
+        """What cannot be trusted is left out and listed in ``lacking``, so that one message names it all."""
+        if isinstance(value, list):
+            return [self(item) for item in value]
+        if not isinstance(value, dict):
+            return value
+        match value.get("$"):
+            case None:
+                return {key: self(item) for key, item in value.items()}
+            case "number":
+                return float(value["value"])
+            case "array":
+                return np.array(value["values"], _TYPES[value["type"]]).reshape(value["shape"])
+            case "tuple":
+                return tuple(self(value["items"]))
+            case "table":
+                return dict(self(value["items"]))
+            case "trees":
+                return Forest(self(value["trees"]))
+            case "gaussians":
+                return self._gaussians(value)
+            case "skops":
+                return self._skops(base64.b64decode(value["base64"], validate=True))
+            case "outside":
+                return Outside(self(value["estimator"]))
+            case "classifier":
+                return self._built_in(value["use"], self(value["parameters"]))
+            case "own":
+                return self._own(value["class"], self(value["parameters"]))
+        raise ValueError(f"it holds an unknown kind of value, {value['$']!r:.40}")
+
+    def _gaussians(self, value: Mapping[str, Any]) -> Any:
+        from sklearn.naive_bayes import GaussianNB
+
+        fitted = GaussianNB()
+        vars(fitted).update({name: self(value[name]) for name in _GAUSSIANS})
+        return fitted
+
+    def _built_in(self, name: str, parameters: dict[str, Any]) -> Classifier | None:
+        if name not in built_in_names(Classifier.package):
+            raise ValueError(f"this release has no classifier {name!r:.40}")
+        if self.lacking:
+            return None
+        kind = built_in(Classifier.package, name)
+        classifier = kind(**parameters)
+        for key, hint in get_type_hints(kind).items():  # an ensemble would import a member that is given by name
+            if hint is Any and not all(isinstance(member, Classifier) for member in getattr(classifier, key)):
+                raise ValueError(f"{key} holds something other than classifiers")
+        return classifier.checked()
+
+    def _own(self, name: str, parameters: dict[str, Any]) -> Classifier | None:
+        if name not in self._code:
+            self.lacking[f"FILE.py:{name}"] = None
+        return None if self.lacking else self._code[name](**parameters).checked()
+
+    def _skops(self, saved: bytes) -> Any:
+        import skops.io
+
+        names = skops.io.get_untrusted_types(data=saved)
+        for name in names:
+            module, _, short = name.rpartition(".")
+            code, is_user_code = self._code.get(short), re.fullmatch(_OWN_MODULE, module)
+            if code is not None and is_user_code:
+                sys.modules[module] = sys.modules[code.__module__]
+            elif name not in self._names and getattr(code, "__module__", None) != module:
+                self.lacking[how_to_trust(name)] = None
+        return None if self.lacking else skops.io.loads(saved, trusted=names)
+
+
+def how_to_trust(name: str) -> str:
+    """What a user passes as trusted for a type that a file names."""
+    module, _, short = name.rpartition(".")
+    return f"FILE.py:{short}" if not module or re.fullmatch(_OWN_MODULE, module) else name

@@ -1,0 +1,1 @@
+"""Gene lists and predictions on disk, kept by content."""

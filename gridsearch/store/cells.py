@@ -1,0 +1,132 @@
+"""Stored rows, laid out as arrays over one grid's pipelines and one layout's folds."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from gridsearch.core.keys import combined
+from gridsearch.experiment.grid import Grid
+from gridsearch.experiment.sweep import PreprocessedDataset, Splits, Sweep
+from gridsearch.store.rows import Rows, flat
+from gridsearch.store.shards import Store
+
+
+class Index:
+    """Where keys stand in a list. A key that repeats is found at its first place."""
+
+    def __init__(self, keys: np.ndarray) -> None:
+        self._sorted, self._places, inverse = np.unique(keys, return_index=True, return_inverse=True)
+        self.first = self._places[inverse]
+        self.is_first = self.first == np.arange(len(keys))
+
+    def find(self, keys: np.ndarray) -> np.ndarray:
+        """Places, with −1 for keys that are not there."""
+        near = np.minimum(np.searchsorted(self._sorted, keys), len(self._sorted) - 1)
+        return np.where(self._sorted[near] == keys, self._places[near], -1)
+
+
+class CellResults:
+    """What is known of every cell.
+
+    Attributes
+    ----------
+    done, seconds : pipelines × folds.
+    error : pipelines × folds; the place in ``reasons`` of why a cell failed, else −1.
+    labels, scores : pipelines × tested columns (scores with a last axis of classes, for three or more).
+        They are left out where ``n_classes`` is not given.
+    n_genes, select_seconds : selections × folds.
+    """
+
+    def __init__(self, grid: Grid, splits: Splits, batches: Iterable[Rows], n_classes: int | None = None) -> None:
+        self._splits, self._n_classes = splits, n_classes
+        self.pipelines, self.folds = Index(grid.keys), Index(splits.keys)
+        self._selections, self._choices = Index(grid.selection_keys), Index(splits.selection_rows_key)
+        cells, lists = (len(grid), len(splits.folds)), (len(grid.selections), len(splits.folds))
+        self.done, self.seconds = np.zeros(cells, bool), np.zeros(cells, np.float32)
+        self.error, self._reasons = np.full(cells, -1, np.int32), dict[str, int]()
+        calls = (len(grid), len(splits.rows) if n_classes else 0)
+        self.labels = np.zeros(calls, np.int16)
+        self.scores = np.zeros(calls if (n_classes or 2) == 2 else (*calls, n_classes or 2))
+        self.n_genes, self.select_seconds = np.zeros(lists, np.int32), np.zeros(lists, np.float32)
+        self._gene_starts, self._gene_parts = np.zeros(lists, np.int64), [np.zeros(0, np.int32)]
+        for batch in batches:
+            self._add_genes(batch)
+            self._add_cells(batch)
+        self._genes = np.concatenate(self._gene_parts)
+        del self._gene_parts
+        self._copy_to_twins()
+        self.done &= (self.n_genes > 0)[grid.selection_of]  # calls whose gene list was lost are made again
+        self.error[self.done] = -1
+        self.reasons = list(self._reasons)
+
+    @classmethod
+    def stored(cls, store: Store, sweep: Sweep, preprocessed: PreprocessedDataset) -> "CellResults":
+        batches = (batch for batch, _ in read_sweep(store, sweep, preprocessed))
+        return cls(sweep.grid, sweep.splits, batches, len(sweep.data.classes))
+
+    def genes(self, selection: int, fold: int) -> np.ndarray:
+        """Column numbers, best first; none where the list is not stored."""
+        start = self._gene_starts[selection, fold]
+        return self._genes[start : start + self.n_genes[selection, fold]]
+
+    def holding(self, columns: np.ndarray) -> np.ndarray:
+        """Selections × folds: whether the gene list holds any of these columns."""
+        places = np.flatnonzero(np.isin(self._genes, columns))
+        return np.searchsorted(places, self._gene_starts + self.n_genes) > np.searchsorted(places, self._gene_starts)
+
+    def _add_genes(self, batch: Rows) -> None:
+        genes, bounds = flat(batch, "genes")
+        selection = self._selections.find(batch["selection"].to_numpy())
+        fold = self._choices.find(batch["fold"].to_numpy())
+        rows = np.flatnonzero((np.diff(bounds) > 0) & (selection >= 0) & (fold >= 0))
+        sizes, where = np.diff(bounds)[rows], (selection[rows], fold[rows])
+        self._gene_starts[where] = sum(map(len, self._gene_parts)) + np.cumsum(sizes) - sizes
+        self._gene_parts.append(genes[_ranges(bounds[rows], sizes)])
+        self.n_genes[where], self.select_seconds[where] = sizes, batch["seconds"].to_numpy()[rows]
+
+    def _add_cells(self, batch: Rows) -> None:
+        classifiers, bounds = flat(batch, "classifiers")
+        row = np.repeat(np.arange(len(batch)), np.diff(bounds))
+        pipeline = self.pipelines.find(combined(batch["selection"].to_numpy()[row], classifiers))
+        fold = self.folds.find(batch["fold"].to_numpy())[row]
+        wanted = (pipeline >= 0) & (fold >= 0)
+        if batch["error"].null_count < len(batch):
+            texts = batch["error"].to_pylist()
+            codes = [-1 if text is None else self._reasons.setdefault(text, len(self._reasons)) for text in texts]
+            reason = np.array(codes)[row]
+            failed = wanted & (reason >= 0)
+            self.error[pipeline[failed], fold[failed]] = reason[failed]
+            wanted &= ~failed
+        cells = np.flatnonzero(wanted)
+        row, pipeline, fold = row[cells], pipeline[cells], fold[cells]
+        self.done[pipeline, fold] = True
+        self.seconds[pipeline, fold] = batch["seconds"].to_numpy()[row]
+        if self._n_classes:
+            (labels, label_bounds), (scores, _) = flat(batch, "labels"), flat(batch, "scores")
+            sizes = np.diff(self._splits.bounds)[fold]
+            sources = _ranges(label_bounds[row] + (cells - bounds[row]) * sizes, sizes)
+            targets = _ranges(pipeline * self.labels.shape[1] + self._splits.bounds[fold], sizes)
+            self.labels.reshape(-1)[targets] = labels[sources]
+            per_call = self.scores.shape[2:]
+            self.scores.reshape(-1, *per_call)[targets] = scores.reshape(-1, *per_call)[sources]
+
+    def _copy_to_twins(self) -> None:
+        """Folds, pipelines and selections with the same content are computed once, and all read that result."""
+        twins = np.ix_(self._selections.first, self._choices.first)
+        self.n_genes, self.select_seconds = self.n_genes[twins], self.select_seconds[twins]
+        self._gene_starts = self._gene_starts[twins]
+        if not (self.pipelines.is_first.all() and self.folds.is_first.all()):
+            twins = np.ix_(self.pipelines.first, self.folds.first)
+            self.done, self.seconds, self.error = self.done[twins], self.seconds[twins], self.error[twins]
+            if self._n_classes:
+                twins = np.ix_(self.pipelines.first, self._splits.columns(self.folds.first))
+                self.labels, self.scores = self.labels[twins], self.scores[twins]
+
+
+def read_sweep(store: Store, sweep: Sweep, preprocessed: PreprocessedDataset) -> Iterable[tuple[Rows, bool]]:
+    return store.read(preprocessed.key, np.concatenate([sweep.splits.keys, sweep.splits.selection_rows_key]))
+
+
+def _ranges(starts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """``start, start + 1, …`` for each start and size, end to end."""
+    return np.repeat(starts - (np.cumsum(sizes) - sizes), sizes) + np.arange(sizes.sum())

@@ -1,0 +1,74 @@
+"""The rows that a task returns and the store keeps.
+
+A row holds one of three things, for the gene list ``selection``:
+
+- ``genes``: the list itself, as chosen on the rows whose key is ``fold``;
+- ``labels`` and ``scores``: the calls of ``classifiers`` in the fold ``fold``, one classifier after another;
+- ``error``: why ``classifiers`` failed there.
+
+``seconds`` is the selector's time for all its counts, or the time of each of the classifiers.
+"""
+
+from collections.abc import Sequence
+from typing import TypeAlias
+
+import numpy as np
+import pyarrow as pa
+
+from gridsearch.classification.base import Calls
+
+SCHEMA = pa.schema(
+    {
+        "fold": pa.uint64(),
+        "selection": pa.uint64(),
+        "seconds": pa.float32(),
+        "genes": pa.large_list(pa.int32()),
+        "classifiers": pa.large_list(pa.uint64()),
+        "labels": pa.large_list(pa.int16()),
+        "scores": pa.large_list(pa.float64()),
+        "error": pa.string(),
+    }
+)
+Rows: TypeAlias = pa.RecordBatch
+
+_NOTHING = np.zeros(0)
+
+
+class RowsBuilder:
+    def __init__(self) -> None:
+        self._rows: list[tuple] = []
+
+    def add_genes(self, selection_rows_key: int, selection: int, genes: np.ndarray, seconds: float) -> None:
+        self._rows.append((selection_rows_key, selection, seconds, genes, _NOTHING, _NOTHING, _NOTHING, None))
+
+    def add_calls(self, fold: int, selection: int, classifiers: np.ndarray, calls: Calls, seconds: float) -> None:
+        each = seconds / len(classifiers)
+        self._rows.append((fold, selection, each, _NOTHING, classifiers, calls.labels, calls.scores, None))
+
+    def add_error(self, fold: int, selection: int, classifiers: np.ndarray, reason: str) -> None:
+        text = reason[:1000].encode(errors="replace").decode()
+        self._rows.append((fold, selection, 0.0, _NOTHING, classifiers, _NOTHING, _NOTHING, text))
+
+    def build(self) -> Rows:
+        columns = zip(*self._rows, strict=True) if self._rows else [()] * len(SCHEMA)
+        arrays = [_column(values, field.type) for values, field in zip(columns, SCHEMA, strict=True)]
+        return pa.record_batch(arrays, schema=SCHEMA)
+
+
+def flat(batch: Rows, column: str) -> tuple[np.ndarray, np.ndarray]:
+    """A list column as its values and the bounds of each row's."""
+    lists = batch[column]
+    return lists.values.to_numpy(), lists.offsets.to_numpy()
+
+
+def n_cells(batch: Rows) -> int:
+    bounds = flat(batch, "classifiers")[1]
+    return int(bounds[-1] - bounds[0])
+
+
+def _column(values: Sequence, kind: pa.DataType) -> pa.Array:
+    if not pa.types.is_large_list(kind):
+        return pa.array(values, kind)
+    filled = [value for value in values if value is not _NOTHING] or [_NOTHING]
+    joined = np.concatenate(filled, axis=None, dtype=kind.value_type.to_pandas_dtype(), casting="unsafe")
+    return pa.LargeListArray.from_arrays(np.cumsum([0, *(value.size for value in values)]), joined, type=kind)

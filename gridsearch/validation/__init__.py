@@ -1,0 +1,1 @@
+"""Validation schemes: which samples each fold trains and tests on."""
