@@ -1,9 +1,6 @@
 """The permutation test of a whole search: new labels, new folds, new genes and a new winner each time."""
 
-from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from time import perf_counter
-from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,6 +12,8 @@ from gridsearch.core.errors import InputError
 from gridsearch.core.keys import digest
 from gridsearch.engine.compute import Advance
 from gridsearch.engine.evaluate import evaluate
+from gridsearch.engine.guard import Guard
+from gridsearch.engine.repeat import repeat
 from gridsearch.engine.runners import Runner
 from gridsearch.engine.tasks import Job
 from gridsearch.experiment.sweep import Splits, Sweep
@@ -24,7 +23,6 @@ from gridsearch.validation.shuffling import Shuffler
 from gridsearch.validation.splits import generator
 
 MOST_PERMUTATIONS = 10_000_000
-_LONGEST_TASK = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,14 +48,6 @@ class PermutationTest:
         return f"PermutationTest({self.dataset}: p = {self.p:.3g} from {self.n:,} permutations)"
 
 
-class Shuffles(NamedTuple):
-    """A task: permutations by number, of the sweep that is shared under ``name``."""
-
-    name: str
-    rule: SelectionRule
-    numbers: list[int]
-
-
 def stored_null(store: Store, sweep: Sweep, rule: SelectionRule) -> pd.Series:
     """Top scores by permutation number."""
     batches = [batch for batch, _ in store.read(_key(sweep, rule))]
@@ -76,32 +66,22 @@ def permute(
     """Compute and store these permutations. Each depends on its number alone, so a test can be extended."""
     _shuffler(sweep).check_permutable()
     key = _key(sweep, rule)
-    each = np.inf  # seconds per permutation, once one has been timed
+    # Workers get the prepared values, so the raw ones stay here.
+    light = replace(sweep, data=replace(sweep.data, X=np.zeros((len(sweep.data.y), 0))))
 
-    def tasks() -> Iterator[Shuffles]:
-        # Workers get the prepared values, so the raw ones stay here.
-        runner.share(key, replace(sweep, data=replace(sweep.data, X=np.zeros((len(sweep.data.y), 0)))))
-        start = 0
-        while start < len(numbers):
-            fair_share = (len(numbers) - start) / (2 * runner.slots)
-            size = max(1, int(min(_LONGEST_TASK / each, fair_share)), int(runner.shortest_task / each))
-            yield Shuffles(key, rule, numbers[start : start + size].tolist())
-            start += size
-
-    def finished(task: Shuffles, result: tuple[list[float], float]) -> None:
-        nonlocal each
-        tops, each = result
-        store.add(key, pa.record_batch({"number": task.numbers, "top": tops}))
+    def finished(done: list[int], tops: list[float]) -> None:
+        store.add(key, pa.record_batch({"number": done, "top": tops}))
         advance(len(tops))
 
     with store.writing():
-        runner.run(run_shuffles, tasks(), finished)
-
-
-def run_shuffles(task: Shuffles, shared: Mapping[str, Any]) -> tuple[list[float], float]:
-    start = perf_counter()
-    tops = [_top_score(shared[task.name], task.rule, number) for number in task.numbers]
-    return tops, (perf_counter() - start) / len(tops)
+        repeat(
+            _top_score,
+            (light, rule),
+            numbers.tolist(),
+            name=f"permute {sweep.dataset}",
+            runner=runner,
+            finished=finished,
+        )
 
 
 def shuffled(sweep: Sweep, seed: int, number: int) -> Sweep:
@@ -128,7 +108,8 @@ def _shuffler(sweep: Sweep) -> Shuffler:
     return Shuffler(sweep.data.y, groups, strata)
 
 
-def _top_score(real: Sweep, rule: SelectionRule, number: int) -> float:
+def _top_score(shared: tuple[Sweep, SelectionRule], number: int, guard: Guard) -> float:
+    real, rule = shared
     try:
         sweep = shuffled(real, rule.seed, number)
     except InputError:  # these labels leave a training set with one class
@@ -137,7 +118,7 @@ def _top_score(real: Sweep, rule: SelectionRule, number: int) -> float:
     pipelines = np.arange(len(grid))
     keyed = zip(splits.folds, splits.keys.tolist(), splits.selection_rows_key.tolist(), strict=True)
     jobs = [Job(*fold, pipelines, {}) for fold in keyed]
-    batches = (evaluate(preprocessed.prepared, grid, jobs).batch for preprocessed in sweep.preprocessings)
+    batches = (evaluate(preprocessed.prepared, grid, jobs, guard=guard).batch for preprocessed in sweep.preprocessings)
     return SweepResults(
         sweep, [CellResults(grid, splits, [b], len(sweep.data.classes)) for b in batches], rule
     ).top_score()

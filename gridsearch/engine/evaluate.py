@@ -8,8 +8,8 @@ import numpy as np
 
 from gridsearch.classification.base import Calls
 from gridsearch.engine.fold import FoldData, FoldFeatures
+from gridsearch.engine.guard import FAILURES, UNGUARDED, Guard
 from gridsearch.engine.runners import guard
-from gridsearch.engine.runners.guard import FAILURES
 from gridsearch.engine.tasks import Job, Solve, Steps, Task, steps_of
 from gridsearch.experiment.grid import Grid
 from gridsearch.experiment.methods import Setting
@@ -23,23 +23,25 @@ class Done(NamedTuple):
 
 
 def run_task(task: Task, shared: Mapping[str, Any]) -> Done:
-    return evaluate(shared[task.prepared], shared[task.grid], task.jobs, task.budget)
+    return evaluate(shared[task.prepared], shared[task.grid], task.jobs, task.budget, guard.current)
 
 
-def evaluate(prepared: PreparedData, grid: Grid, jobs: Sequence[Job], budget: float = np.inf) -> Done:
-    evaluation = _Evaluation(prepared, grid, budget)
+def evaluate(
+    prepared: PreparedData, grid: Grid, jobs: Sequence[Job], budget: float = np.inf, guard: Guard = UNGUARDED
+) -> Done:
+    evaluation = _Evaluation(prepared, grid, budget, guard)
     complete = all(evaluation.do(job) for job in jobs)
     return Done(evaluation.rows.build(), complete)
 
 
 class _Evaluation:
-    def __init__(self, prepared: PreparedData, grid: Grid, budget: float) -> None:
+    def __init__(self, prepared: PreparedData, grid: Grid, budget: float, guard: Guard) -> None:
         self.rows = RowsBuilder()
         self._prepared, self._grid, self._selection_keys = prepared, grid, grid.selection_keys.tolist()
         self._deadline, self._started = perf_counter() + budget, False
         self._steps: dict[int, Steps] = {}
         self._lists: dict[int, dict[int, np.ndarray]] = {}
-        self._call = guard.current.call
+        self._call = guard.call
 
     def do(self, job: Job) -> bool:
         """Compute a job's cells, unless time runs out first."""

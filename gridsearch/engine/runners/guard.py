@@ -18,13 +18,13 @@ from multiprocessing.connection import Connection, Pipe
 from time import monotonic
 from typing import Any
 
-FAILURES = (Exception, SystemExit)  # a plug-in that calls exit() has failed, and no more than that
+from gridsearch.engine.guard import FAILURES, Scopes
+from gridsearch.engine.guard import Guard as Unguarded
+
 _PROBATION = 100  # good calls in forks, which cost about as much as one new process
 _HANG, _CRASH = 20, 1  # strikes: a crash wastes far less time
 _MOST_STRIKES = (6 * _HANG, 3 * _HANG, 2 * _HANG)  # in a row: for an entry, one of its settings, one of its runs
 _TICK = 0.1
-
-Scopes = Callable[[], tuple[Hashable, ...]]  # a call's class labels, then its entry, setting and run
 
 
 class Stopped(Exception):
@@ -75,14 +75,6 @@ class Clock:
             if not is_alive() and not connection.poll():  # its own children may hold the connection open
                 raise EOFError
         return connection.recv()
-
-
-class Unguarded:
-    """On threads nothing can be stopped, so a call is only a call."""
-
-    def call(self, label: str, scopes: Scopes, function: Callable[[], Any], portable: bool = True) -> Any:
-        """``function()``, on behalf of the entry ``label``. A ``portable`` result is cheap to pickle."""
-        return function()
 
 
 class Guard(Unguarded):
