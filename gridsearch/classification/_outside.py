@@ -14,6 +14,7 @@ from gridsearch.classification._quiet import quiet_convergence
 from gridsearch.classification._weights import by_code
 from gridsearch.classification.base import Calls, Classifier, Model, TrainingSet
 from gridsearch.core.errors import InputError
+from gridsearch.core.estimators import is_from_sklearn, random_sources, seed_estimator, seeding_key
 from gridsearch.core.fingerprint import describe
 
 
@@ -30,20 +31,21 @@ class Outside(Classifier):
 
     @property
     def needs_seed(self) -> bool:
-        return bool(self._unset_seeds)
+        return self._is_random
 
     def seeded(self, seed: int) -> Self:
         if not self.needs_seed:
             return self
         twin = copy.copy(self)
-        twin.estimator, twin._unset_seeds = self._with(dict.fromkeys(self._unset_seeds, seed)), []
+        twin.estimator = seed_estimator(self.estimator, seed)
+        twin._is_random = False
         return twin
 
     def parameters(self) -> dict[str, Any]:
         return self.estimator.get_params(deep=False)
 
     def identity(self) -> Any:
-        return [self.version, describe(self.estimator)]
+        return [self.version, describe(self.estimator), *seeding_key(self.estimator)]
 
     def learn(self, genes: TrainingSet) -> Model:
         weights = {name: by_code(table, genes) for name, table in self._weight_tables.items()}
@@ -72,8 +74,8 @@ class Outside(Classifier):
         return _is_checkable(self.estimator) and all(isinstance(value, int | float | str | None) for value in values)
 
     @cached_property
-    def _unset_seeds(self) -> list[str]:
-        return [name for name, value in self._named("random_state").items() if value is None]
+    def _is_random(self) -> bool:
+        return bool(random_sources(self.estimator))
 
     @cached_property
     def _weight_tables(self) -> dict[str, Any]:
@@ -107,7 +109,7 @@ def adapt(outside: Any) -> Outside:
 
 
 def _is_checkable(estimator: Any) -> bool:
-    return type(estimator).__module__.startswith("sklearn.") and hasattr(estimator, "_parameter_constraints")
+    return is_from_sklearn(estimator) and hasattr(estimator, "_parameter_constraints")
 
 
 def fit_outside(estimator: Any, genes: TrainingSet) -> Model:

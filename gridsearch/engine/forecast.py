@@ -9,6 +9,7 @@ import numpy as np
 import psutil
 
 from gridsearch.core.errors import InputError
+from gridsearch.core.estimators import is_built_in
 from gridsearch.core.method import Method
 from gridsearch.engine.compute import plans_for
 from gridsearch.engine.evaluate import evaluate
@@ -110,8 +111,7 @@ def _time_a_little(plan: Plan, budget: float) -> None:
 
 
 def _is_quick(method: Method) -> bool:
-    module = type(method).__module__
-    return module.startswith("gridsearch.") and "._" not in module and method.cost < 100
+    return is_built_in(method) and method.cost < 100
 
 
 def size(n_bytes: float) -> str:

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 import numpy as np
 
 from gridsearch.core.errors import InputError
+from gridsearch.core.estimators import is_built_in, is_estimator
 from gridsearch.core.fingerprint import origin
 from gridsearch.core.keys import digest, number_from
 from gridsearch.core.lookup import built_in, built_in_name
@@ -38,8 +39,7 @@ class Setting(Generic[Role]):
     @cached_property
     def parameters(self) -> dict[str, Any]:
         """The given parameters, and the defaults of a built-in method."""
-        ours = type(self.method).__module__.startswith("gridsearch.") and "._" not in type(self.method).__module__
-        defaults = self.method.get_params(deep=False) if ours else {}
+        defaults = self.method.get_params(deep=False) if is_built_in(self.method) else {}
         plain = {name: value for name, value in defaults.items() if isinstance(value, int | float | str)}
         plain.pop("n_genes", None)
         return plain | self.given
@@ -85,17 +85,13 @@ def _told_apart(settings: list[Setting[Role]]) -> list[Setting[Role]]:
 
 
 def _code_of(use: Any, method: Method) -> str:
-    source = use if isinstance(use, str) else origin(type(use) if _is_estimator(use) else getattr(use, "func", use))
+    source = use if isinstance(use, str) else origin(type(use) if is_estimator(use) else getattr(use, "func", use))
     return digest(source, method.version)
-
-
-def _is_estimator(use: Any) -> bool:
-    return hasattr(use, "get_params") and not isinstance(use, type)
 
 
 def _changed_in(use: Any) -> dict[str, Any]:
     """The parameters of an estimator object that are not at their defaults."""
-    if not _is_estimator(use):
+    if not is_estimator(use):
         return {}
     defaults = {name: item.default for name, item in inspect.signature(type(use)).parameters.items()}
     values = {name: _plain(value) for name, value in use.get_params(deep=False).items() if name != "n_genes"}

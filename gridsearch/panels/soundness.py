@@ -4,7 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from gridsearch.classification.base import Classifier, Model
+from gridsearch.classification._outside import Outside
+from gridsearch.classification.base import Model
+from gridsearch.core.estimators import is_built_in
 from gridsearch.panels.panel import Panel
 
 _ONE_AGAINST_ONE = ("LinearSVM", "WeightedVoting")
@@ -29,7 +31,7 @@ def gives_its_example(panel: Panel) -> bool:
 
 def _check_model(classifier: Any, model: Model, width: int, n_classes: int) -> None:
     kind = type(classifier)
-    if not kind.__module__.startswith(Classifier.package):
+    if not is_built_in(kind) and kind is not Outside:
         return  # the user has vouched for it
     n_pairs = n_classes * (n_classes - 1) // 2
     _require(model.get("n_classes", n_classes) == n_classes)

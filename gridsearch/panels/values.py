@@ -16,6 +16,7 @@ import numpy as np
 from gridsearch.classification._outside import Outside
 from gridsearch.classification.base import Classifier
 from gridsearch.core.errors import InputError
+from gridsearch.core.estimators import is_built_in
 from gridsearch.core.lookup import built_in, built_in_names
 from gridsearch.experiment.plugins import PluginLoader
 from gridsearch.panels.trees import Forest
@@ -59,10 +60,10 @@ class Encoder:
 
     def _classifier(self, classifier: Classifier) -> dict[str, Any]:
         kind = type(classifier)
-        package, _, name = kind.__module__.rpartition(".")
         if kind is Outside:
             return {"$": "outside", "estimator": self(classifier.estimator)}
-        if package == Classifier.package:
+        if is_built_in(kind):
+            name = kind.__module__.rpartition(".")[2]
             return {"$": "classifier", "use": name, "parameters": self(classifier.parameters())}
         self.to_trust[kind.__name__] = kind
         return {"$": "own", "class": kind.__name__, "parameters": self(classifier.get_params(deep=False))}

@@ -11,6 +11,7 @@ from sklearn.base import clone
 from sklearn.feature_selection import SelectFromModel, SelectKBest
 
 from gridsearch.core.errors import InputError
+from gridsearch.core.estimators import random_sources, seed_estimator, seeding_key
 from gridsearch.core.fingerprint import describe
 from gridsearch.core.moments import class_moments, f_statistic
 from gridsearch.selection._answers import columns
@@ -51,10 +52,10 @@ class ScoringFunction(Selector):
 
     @property
     def needs_seed(self) -> bool:
-        return _is_unseeded(self.function)
+        return bool(random_sources(self.function))
 
     def seeded(self, seed: int) -> Self:
-        return type(self)(self.n_genes, partial(self.function, random_state=seed)) if self.needs_seed else self
+        return type(self)(self.n_genes, seed_estimator(self.function, seed))
 
     def parameters(self) -> dict[str, Any]:
         return dict(getattr(self.function, "keywords", {}))
@@ -96,11 +97,11 @@ class OutsideSelector(Selector):
 
     @property
     def needs_seed(self) -> bool:
-        return bool(self._seeds(0))
+        return bool(random_sources(self.estimator))
 
     def seeded(self, seed: int) -> Self:
         twin = copy.copy(self)
-        twin.estimator = clone(self.estimator).set_params(**self._seeds(seed))
+        twin.estimator = seed_estimator(self.estimator, seed)
         return twin
 
     def checked(self) -> Self:
@@ -119,7 +120,8 @@ class OutsideSelector(Selector):
         return {name: value for name, value in given.items() if name != self.count_parameter}
 
     def identity(self) -> Any:
-        return [self.version, describe(self.estimator)]
+        seeding = seeding_key(self.estimator, implied=("parameter", "function", "shuffled_folds"))
+        return [self.version, describe(self.estimator), *seeding]
 
     def choose_in(self, training: TrainingData, counts: Sequence[GeneCount]) -> list[np.ndarray]:
         if self._ranks_once or (varies := training.values()[0]).all() or not varies.any():
@@ -171,23 +173,6 @@ class OutsideSelector(Selector):
             return "param"
         return next((name for name in _COUNT_PARAMETERS if name in given), None)
 
-    def _seeds(self, seed: int) -> dict[str, Any]:
-        """Settings that fix whatever randomness is still open, in nested parts too."""
-        seeds: dict[str, Any] = {}
-        for name, value in self.estimator.get_params().items():
-            if name.rpartition("__")[2] == "random_state" and value is None:
-                seeds[name] = seed
-            elif (inspect.isfunction(value) or isinstance(value, partial)) and _is_unseeded(value):
-                seeds[name] = partial(value, random_state=seed)
-            elif (
-                getattr(value, "shuffle", False)
-                and hasattr(value, "split")
-                and getattr(value, "random_state", 0) is None
-            ):
-                seeds[name] = copy.copy(value)
-                seeds[name].random_state = seed
-        return seeds
-
 
 def _score_varying(function: Callable[..., Any], X: np.ndarray, y: np.ndarray) -> Any:
     """Scores, with NaN for constant genes: what ``f_classif`` gives them, but without its warning in every fold."""
@@ -216,11 +201,6 @@ def _merits(fitted: Any) -> np.ndarray:
         if isinstance(weights := getattr(holder, "coef_", None), np.ndarray):
             return np.abs(np.atleast_2d(weights)).sum(axis=0)
     return np.empty(0)
-
-
-def _is_unseeded(function: Callable[..., Any]) -> bool:
-    parameter = inspect.signature(function).parameters.get("random_state")
-    return parameter is not None and parameter.default is None
 
 
 def _name(outside: Any) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from gridsearch.core.errors import InputError
+from gridsearch.core.estimators import random_sources, seed_estimator, seeding_key
 from gridsearch.core.fingerprint import describe
 from gridsearch.core.lookup import instantiate
 from gridsearch.data.preprocessing.base import Array, Map, Step, Take, run
@@ -60,20 +61,20 @@ class Outside(Step):
         return cls(transformer=made)
 
     def identity(self) -> Any:
-        return [self.name, describe(self.transformer)]
+        return [self.name, describe(self.transformer), *seeding_key(self.transformer)]
 
     def describe(self) -> str:
         return re.sub(r"<function (\S+) at \w+>", r"\1", " ".join(repr(self.transformer).split()))
 
     @property
     def needs_seed(self) -> bool:
-        return bool(self._unseeded())
+        return bool(random_sources(self.transformer))
 
     def fit(self, X: np.ndarray, y: np.ndarray, seed: int) -> list[Map]:
         from sklearn.base import clone
         from sklearn.feature_selection import SelectorMixin
 
-        transformer = clone(self.transformer).set_params(**dict.fromkeys(self._unseeded(), seed))
+        transformer = clone(seed_estimator(self.transformer, seed))
         maps = _imputation_before(transformer, X)
         X = run(maps, X)
         with _blamed_on(transformer):
@@ -88,10 +89,6 @@ class Outside(Step):
         if not len(origins):
             raise InputError(f"{self.describe()} keeps no gene: loosen its parameters, or leave it out.")
         return maps
-
-    def _unseeded(self) -> list[str]:
-        parameters = self.transformer.get_params().items()
-        return [key for key, value in parameters if key.rpartition("__")[2] == "random_state" and value is None]
 
 
 @contextmanager
