@@ -37,6 +37,7 @@ class Dataset:
     sheet : the other columns about samples, as text, indexed by sample id.
     annotations : ``symbol`` and ``description``, where known, indexed by gene id.
     findings : what loading noticed and did.
+    batches_inferred : True where ``batches`` were found in a column or in the files, and not declared with ``batch``.
     """
 
     X: np.ndarray
@@ -49,6 +50,7 @@ class Dataset:
     sheet: pd.DataFrame = field(default_factory=pd.DataFrame)
     annotations: pd.DataFrame = field(default_factory=pd.DataFrame)
     findings: tuple[Finding, ...] = ()
+    batches_inferred: bool = False
 
     @cached_property
     def classes(self) -> np.ndarray:

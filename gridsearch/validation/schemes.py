@@ -201,7 +201,9 @@ class LeaveOneGroupOut(Predefined):
         return f"leaving out one {self.column or 'batch or group'} at a time"
 
     def _parts(self, data: "Dataset") -> tuple[np.ndarray, bool]:
-        given = data.groups if data.batches is None else data.batches
+        given = data.batches
+        if given is None or (data.batches_inferred and data.groups is not None):
+            given = data.groups
         if not self.column and given is None:
             raise InputError('Say what to leave out, as in column = "site", or give the dataset a batch.')
         names = _column(data, self.column) if self.column else given

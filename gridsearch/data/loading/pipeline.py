@@ -13,9 +13,8 @@ from gridsearch.core.errors import InputError, listing, unknown
 from gridsearch.core.text import counted
 from gridsearch.data import column_names, gene_ids
 from gridsearch.data.audit import non_gene_columns
-from gridsearch.data.audit.duplicates import duplicate_pairs, linked
 from gridsearch.data.dataset import Dataset, Finding
-from gridsearch.data.loading import labels, sheets
+from gridsearch.data.loading import classes, design, labels, sheets
 from gridsearch.data.readers import Hints, read, read_sheet
 from gridsearch.data.source import DataSource, Pattern, as_list, path_in
 from gridsearch.data.table import Table
@@ -27,14 +26,12 @@ def load(source: DataSource, folder: Path, name: str | None = None) -> Dataset:
     label = source.label or table.defaults.get("label") or labels.default_label(table)
     if label is None:
         raise labels.no_label(table)
-    y = _choose_classes(table, source, _rule(label))
-    positive = _positive(table, source, y)
-    groups = _groups(table, source)
+    y = classes.choose_classes(table, source, _rule(label))
+    positive = classes.choose_positive(table, source, y)
+    groups = design.named_groups(table, source)
     non_gene_columns.set_aside(table, y, groups, source.are_genes)
-    groups = _group_duplicates(table, source, y, groups)
-    batch = table.defaults.get("batch") if source.batch is None else source.batch
-    batches = labels.values_of(table, _rule(batch), "batch") if batch else None
-    return _finished(table, source, y, positive=positive, groups=groups, batches=batches)
+    found = design.find_design(table, source, _rule(label), y, groups)
+    return _finished(table, source, y, positive=positive, **found._asdict())
 
 
 def load_unlabelled(source: DataSource, folder: Path, known_genes: Iterable[str] = ()) -> Dataset:
@@ -170,82 +167,6 @@ def _drop_by_name(table: Table, source: DataSource, strict: bool) -> None:
         if strict and not column_names.among(table.samples, [name]).any():
             raise unknown("sample in `drop_samples`:", name, table.samples)
     table.keep_samples(~column_names.among(table.samples, source.drop_samples))
-
-
-def _choose_classes(table: Table, source: DataSource, label: str | Pattern) -> np.ndarray:
-    y = labels.values_of(table, label, "label")
-    empty = np.isnan(table.X[:, 0])
-    empty[empty] = np.isnan(table.X[empty]).all(axis=1)
-    for absent, what in (y == "", "label"), (empty & (y != ""), "values"):
-        if absent.any():
-            names = f"{counted(absent.sum(), 'sample')} ({listing(table.samples[absent])})"
-            table.warn(f"Left out, as they have no {what}: {names}.")
-    usable = (y != "") & ~empty
-    y, kept = labels.rearranged(y, source)
-    if (usable & ~kept).any():
-        table.note(f"Left out by `keep` or `drop`: {labels.sizes(y[usable & ~kept], 12)}.")
-    table.keep_samples(usable & kept)
-    y = y[usable & kept]
-    n_classes = len(set(y.tolist()))
-    if n_classes < 2:
-        found = f"Every sample is of class '{y[0]}'" if n_classes else "No sample has a class"
-        found += f" ({(~usable).sum():,} lack values, or have no label or one such as NA)" if not usable.all() else ""
-        raise InputError(f"{found}, and two classes are needed. Check `label`, `keep` and `drop`.")
-    if n_classes > max(10, len(y) / 2):
-        raise InputError(
-            f"The label has {n_classes:,} different values in {len(y):,} samples ({listing(y, 4)}), so it is a "
-            "measurement or an id. Set `label` to a column of classes, or cut them out with a pattern."
-        )
-    return y
-
-
-def _positive(table: Table, source: DataSource, y: np.ndarray) -> str | None:
-    classes = set(y.tolist())
-    asked = None if source.positive is None else labels.class_named(source.positive, classes, "positive")
-    if len(classes) > 2:
-        if asked is not None:
-            table.note(f"`positive` has no effect with {len(classes)} classes.")
-        return None
-    if asked is not None or table.defaults.get("positive") in classes:
-        return asked or table.defaults["positive"]
-    positive, reason = labels.positive_class(y)
-    table.note(f"The positive class is '{positive}', {reason}. To change it, set `positive`.")
-    return positive
-
-
-def _groups(table: Table, source: DataSource) -> np.ndarray | None:
-    rule = table.defaults.get("group") if source.group is None else source.group
-    if rule is None and (rule := labels.default_group(table)) is not None:
-        origin = f"the column '{rule}'" if isinstance(rule, str) else "their TCGA barcodes"
-        table.note(f"A patient's samples are kept together, going by {origin}. To undo that, set group = false.")
-    if not rule:
-        return None
-    groups = labels.values_of(table, _rule(rule), "group")
-    if (alone := groups == "").any():
-        table.note(f"Samples without a group each form their own: {listing(table.samples[alone], 5)}.")
-        groups[alone] = [f"sample {sample}" for sample in column_names.unique(table.samples)[alone]]
-    return groups
-
-
-def _group_duplicates(table: Table, source: DataSource, y: np.ndarray, groups: np.ndarray | None) -> np.ndarray | None:
-    if source.duplicates == "distinct":
-        return groups
-    pairs = duplicate_pairs(table.X)
-    ids = column_names.unique(table.samples)
-    if ids is not table.samples and len(set(table.samples)) > max(len(set(y)), len(y) / 20):  # not class names
-        files = table.sheet["file"] if "file" in table.sheet else np.zeros(len(y))
-        first: dict[tuple[str, Any], int] = {}
-        named = [(first.setdefault(key, row), row) for row, key in enumerate(zip(table.samples, files, strict=True))]
-        pairs = list(dict.fromkeys(pairs + [(earlier, later) for earlier, later in named if earlier != later]))
-    if not pairs:
-        return groups
-    table.warn(
-        f"Duplicate samples are kept on one side of every split: {listing(f'{ids[a]} = {ids[b]}' for a, b in pairs)}. "
-        'Remove them with `drop_samples`, or set duplicates = "distinct" if they are different samples.'
-    )
-    if clashes := [f"{ids[a]} ({y[a]}) and {ids[b]} ({y[b]})" for a, b in pairs if y[a] != y[b]]:
-        table.warn(f"Duplicate samples have different labels: {listing(clashes)}. Check them.")
-    return linked(ids if groups is None else groups, pairs)
 
 
 def _finished(table: Table, source: DataSource, y: np.ndarray, **facts: Any) -> Dataset:

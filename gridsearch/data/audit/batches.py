@@ -1,0 +1,112 @@
+"""Which columns of a sample sheet say where or when the samples were processed."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from gridsearch.data import column_names
+
+_NUMBERED = "( (ids?|names?|no|nr|num|number|code|barcode|group|[0-9]+))?"
+_PROCESSING = "(scan|hyb(ridi[sz]ation)?|run|seq(uencing)?|process(ing|ed)?|extraction|library|prep|array|experiment)"
+_BATCH_NAME = (
+    f"(.*batch|batch[ _.].*|(.*[ _.])?(plate|site|cent(er|re)|hospital|clinic|institut(e|ion)|lab(oratory)?|platform|"
+    f"cohort|study|data set|series|lane|flow cell|run|chip|slide|sentrix|scanner|sequencer|instrument( model)?|"
+    f"machine|operator|technician|kit|lot|pool|tss|protocol|experiment|library prep|{_PROCESSING} (date|day|round)|"
+    f"date( of)? {_PROCESSING})){_NUMBERED}|file"
+)
+# A site may be a place in the body, and a germinal centre is no hospital.
+_BIOLOGY_NAME = (
+    ".*(tumou?r|primary|biopsy|anatomic(al)?|body|disease|cancer|lesion|metasta[a-z]*|relapse|recurrence|event|"
+    "resection|tissue|sampling|icd.*) site.*|.*germinal.*|.*(treatment|therapy|birth).*"
+)
+_BODY_PART = re.compile(
+    r"(?i)\b(left|right|proximal|distal|primary|metasta\w+|liver|lung|colon|rectum|breast|brain|bone|skin|kidney|"
+    r"lymph|node|blood|marrow|ovary|prostate|stomach|pancreas|tongue|larynx|oral)\b"
+)
+_BATCH_VALUE = re.compile(
+    r"(?i)(batch|plate|run|lane|flow.?cell|chip|site|cent(er|re)|lab|cohort|study|lot|pool)([\W_]*\d+|[\W_]+[a-z])|"
+    r"(gse|gpl|srp|erp|prjna|e-mtab-)\d+|.*(hi|nova|next|mi)seq.*"
+)
+_SIDE_OF_SPLIT = re.compile(r"(?i)(train(ing)?|test(ing)?|hold.?out)([\W_]*(set|data|cohort))?")
+_CHANNEL = re.compile(r"(?i)[ _.:]ch[12]$")
+_FEWEST_PER_BATCH = 2.5  # on average; a column of pairs names patients, and one of singles names samples
+_FEWEST_PER_CROSSED_BATCH = 5
+
+
+def is_batch(name: str, values: np.ndarray) -> bool:
+    """Whether a column of a sample sheet, given as text, holds batches: by its name or by the form of its values."""
+    return bool(batch_columns(pd.DataFrame({name: values}, dtype=object)))
+
+
+def batch_columns(sheet: pd.DataFrame) -> list[str]:
+    """The columns that hold batches, in the order of the sheet."""
+    if sheet.empty:
+        return []
+    names = plain_names(sheet)
+    is_named = column_names.named(names, _BATCH_NAME)
+    is_biology = column_names.named(names, _BIOLOGY_NAME)
+    cells = sheet.to_numpy(object)
+    found = []
+    for position in np.flatnonzero(~is_biology):
+        levels = {text for text in set(cells[:, position].tolist()) if text}
+        if not 2 <= len(levels) <= len(sheet) / _FEWEST_PER_BATCH:
+            continue
+        if all(map(_BATCH_VALUE.fullmatch, levels)) or (
+            is_named[position] and _may_be_batches(names[position], levels)
+        ):
+            found.append(str(sheet.columns[position]))
+    return found
+
+
+def plain_names(sheet: pd.DataFrame) -> list[str]:
+    """The names of a sheet's columns without the channel that GEO appends, as in ``patient:ch1`` or ``batch_ch2``."""
+    return [_CHANNEL.sub("", str(name)) for name in sheet.columns]
+
+
+def _may_be_batches(name: str, levels: set[str]) -> bool:
+    if all(map(_SIDE_OF_SPLIT.fullmatch, levels)):
+        return False
+    body_parts = [level for level in levels if _BODY_PART.search(level)]
+    return "site" not in name.lower() or len(body_parts) < len(levels) / 2
+
+
+def crossed(columns: dict[str, np.ndarray], y: np.ndarray) -> tuple[list[str], np.ndarray]:
+    """One batch for each sample from several columns, and the names of the columns that went into it.
+
+    The column most confounded with the classes comes first. Each other one divides the batches further, as long as
+    they stay large enough to compare classes within.
+    """
+    first, *others = sorted(columns, key=lambda name: -association(columns[name], y))
+    names = [first]
+    batches = columns[first]
+    for name in others:
+        finer = batches + " / " + columns[name]
+        if len(set(batches)) < len(set(finer)) <= len(y) / _FEWEST_PER_CROSSED_BATCH:
+            names.append(name)
+            batches = finer
+    return names, batches
+
+
+def contingency(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """How many samples have each pair of values."""
+    rows = pd.factorize(first)[0]
+    columns = pd.factorize(second)[0]
+    counts = np.zeros((rows.max() + 1, columns.max() + 1))
+    np.add.at(counts, (rows, columns), 1)
+    return counts
+
+
+def association(batches: np.ndarray, y: np.ndarray) -> float:
+    """Cramér's V, less what many small batches would give by chance."""
+    counts = contingency(batches, y)
+    n_rows, n_columns = counts.shape
+    phi_squared = (counts**2 / np.outer(counts.sum(axis=1), counts.sum(axis=0))).sum() - 1
+    chance = (n_rows - 1) * (n_columns - 1) / (len(y) - 1)
+    most = min(n_rows, n_columns) - 1
+    return float(np.sqrt(max(phi_squared - chance, 0) / (most - chance))) if most > chance else 0.0
+
+
+def determines(first: np.ndarray, second: np.ndarray) -> bool:
+    """Whether samples that agree in ``first`` always agree in ``second``."""
+    return len(set(zip(first.tolist(), second.tolist(), strict=True))) == len(set(first.tolist()))
