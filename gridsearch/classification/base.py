@@ -10,6 +10,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from gridsearch.core.errors import InputError
+from gridsearch.core.estimators import isolated
 from gridsearch.core.method import Method
 from gridsearch.core.moments import Moments, class_moments
 
@@ -36,6 +37,10 @@ class TrainingSet:
         other = TrainingSet(X, self.y, self.n_classes, self.classes)
         other.of_labels = self.of_labels
         return other
+
+    def copy(self) -> "TrainingSet":
+        """A training set that shares no array with this one."""
+        return TrainingSet(self.X.copy(), self.y.copy(), self.n_classes, list(self.classes))
 
     def shared(self, name: str, compute: Callable[[], Any]) -> Any:
         """What ``compute`` gives, made once for all classifiers.
@@ -115,7 +120,7 @@ class Classifier(ClassifierMixin, Method):
     @classmethod
     def solve_many(cls, settings: Sequence[Self], genes: TrainingSet, X: np.ndarray) -> Calls:
         """Learn and decide for several settings. Each result must be, bit for bit, what that setting gives alone."""
-        return Calls.stacked([setting.decide(setting.learn(genes), X) for setting in settings])
+        return Calls.stacked([each.decide(each.learn(isolated(cls, genes)), isolated(cls, X)) for each in settings])
 
     @classmethod
     def adapt(cls, outside: Any) -> Any:
@@ -129,7 +134,8 @@ class Classifier(ClassifierMixin, Method):
         self.classes_, codes = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:
             raise InputError("Training takes two classes or more, and y holds one class.")
-        self.model_ = self.checked().learn(TrainingSet(X, codes, len(self.classes_), self.classes_.tolist()))
+        training = TrainingSet(isolated(self, X), codes, len(self.classes_), self.classes_.tolist())
+        self.model_ = self.checked().learn(training)
         return self
 
     def predict(self, X: Any) -> np.ndarray:
@@ -148,4 +154,4 @@ class Classifier(ClassifierMixin, Method):
     def _calls(self, X: Any) -> Calls:
         check_is_fitted(self)
         X = validate_data(self, X, dtype=np.float64, order="C", force_writeable=True, reset=False)
-        return self.checked().decide(self.model_, X)
+        return self.checked().decide(self.model_, isolated(self, X))

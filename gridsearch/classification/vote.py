@@ -10,6 +10,7 @@ from gridsearch.classification._calls import from_probabilities
 from gridsearch.classification._scaling import rescale, standardised
 from gridsearch.classification.base import Calls, Classifier, Model, TrainingSet
 from gridsearch.core.errors import InputError
+from gridsearch.core.estimators import isolated
 from gridsearch.core.keys import seed_from
 from gridsearch.core.schema import located
 
@@ -56,16 +57,20 @@ class Vote(Classifier):
     def learn(self, genes: TrainingSet) -> Model:
         members = self._built()
         if len({member.wants_scaling for member in members}) == 1:
-            return {"members": [member.learn(genes) for member in members], "n_classes": genes.n_classes}
+            return {
+                "members": [member.learn(isolated(member, genes)) for member in members],
+                "n_classes": genes.n_classes,
+            }
         scaled, scaling = standardised(genes)
-        models = [member.learn(scaled if member.wants_scaling else genes) for member in members]
+        models = [member.learn(isolated(member, scaled if member.wants_scaling else genes)) for member in members]
         return {"members": models, "n_classes": genes.n_classes, "scaling": scaling}
 
     def decide(self, model: Model, X: np.ndarray) -> Calls:
         scaled = rescale(model["scaling"], X) if "scaling" in model else X
         votes = np.zeros((len(X), model["n_classes"]))
         for member, learned in zip(self._built(), model["members"], strict=True):
-            votes[np.arange(len(X)), member.decide(learned, scaled if member.wants_scaling else X).labels] += 1
+            values = isolated(member, scaled if member.wants_scaling else X)
+            votes[np.arange(len(X)), member.decide(learned, values).labels] += 1
         return from_probabilities(votes / len(model["members"]))
 
     def _built(self) -> list[Classifier]:

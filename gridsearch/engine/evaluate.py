@@ -6,7 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gridsearch.classification._outside import Outside
 from gridsearch.classification.base import Calls
+from gridsearch.core.estimators import is_built_in, isolated
 from gridsearch.engine.fold import FoldData, FoldFeatures
 from gridsearch.engine.guard import FAILURES, UNGUARDED, Guard
 from gridsearch.engine.runners import guard
@@ -121,12 +123,13 @@ class _Evaluation:
         start, label = perf_counter(), solve.settings[0].label
         try:
             methods = [data.seeded(setting) for setting in solve.settings] if solve.needs_seed else solve.methods
+            kind = type(methods[0])
             calls = self._call(
                 label,
                 lambda: self._scopes("classifier", label, solve.keys.tolist(), [selection]),
-                lambda: type(methods[0]).solve_many(methods, cut.training, cut.test),
+                lambda: kind.solve_many(list(methods), isolated(kind, cut.training), isolated(kind, cut.test)),
             )
-            if not type(methods[0]).__module__.startswith("gridsearch."):
+            if not is_built_in(kind) and kind is not Outside:
                 calls = _checked(calls, (len(methods), len(cut.test)), len(data.present))
             if len(data.present) < len(self._prepared.classes):
                 calls = _widened(calls, data.present, len(self._prepared.classes), methods[0].gives_probabilities)
@@ -152,7 +155,7 @@ def _reason(label: str, error: BaseException) -> str:
 
 def _checked(calls: Calls, shape: tuple[int, int], n_classes: int) -> Calls:
     """A user's own classifier may return anything."""
-    labels, scores = np.asarray(calls[0]), np.asarray(calls[1], dtype=np.float64)
+    labels, scores = np.array(calls[0]), np.array(calls[1], dtype=np.float64)
     if labels.shape != shape or not np.isin(labels, np.arange(n_classes)).all():
         raise ValueError(f"decide must give each sample a class code from 0 to {n_classes - 1}.")
     if scores.shape != (shape if n_classes == 2 else (*shape, n_classes)) or np.isnan(scores).any():
