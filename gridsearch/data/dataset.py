@@ -38,6 +38,7 @@ class Dataset:
     annotations : ``symbol`` and ``description``, where known, indexed by gene id.
     findings : what loading noticed and did.
     batches_inferred : True where ``batches`` were found in a column or in the files, and not declared with ``batch``.
+    renamed_genes : the id as written, such as ``A2M``, for each that a repeat was given, such as ``A2M_2``.
     """
 
     X: np.ndarray
@@ -51,6 +52,14 @@ class Dataset:
     annotations: pd.DataFrame = field(default_factory=pd.DataFrame)
     findings: tuple[Finding, ...] = ()
     batches_inferred: bool = False
+    renamed_genes: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def written_genes(self) -> np.ndarray:
+        """The gene ids as the file has them, repeats included."""
+        if not self.renamed_genes:
+            return self.genes
+        return np.array([self.renamed_genes.get(gene, gene) for gene in self.genes], object)
 
     @cached_property
     def classes(self) -> np.ndarray:

@@ -7,11 +7,12 @@ import pandas as pd
 
 from gridsearch.core.errors import InputError, listing
 from gridsearch.core.text import counted
-from gridsearch.data import column_names
+from gridsearch.data import column_names, gene_matching
 from gridsearch.data.table import Table
 
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
 _DATE = rf"\d\d?[-/. ]{_MONTH}([-/. ]\d+)?|{_MONTH}-\d\d|\d{{4}}-\d\d-\d\d([ t][\d:]+)?|\d\d?[/.]\d\d?[/.](\d\d)?\d\d"
+_SPREADSHEET_DAY = r"(3[6-9]|4[0-7])\d{3}"  # the years 1998 to 2031, as spreadsheets count days
 _NO_SYMBOL = ("", "-", "--", "---", "NA", "na", "N/A", "null", "nan")
 
 
@@ -30,18 +31,8 @@ def annotations_from(columns: pd.DataFrame) -> pd.DataFrame:
 
 def annotate(table: Table, sheet: pd.DataFrame) -> None:
     """Add symbols and descriptions from a table of which one column holds the gene ids."""
-    ids = set(table.genes.tolist())
-    key = max(sheet.columns, key=lambda name: len(ids.intersection(sheet[name].tolist())))
     genes = table.genes
-    listed = set(sheet[key].tolist())
-    if len(ids) < len(genes) and listed.issuperset(renamed := column_names.unique(genes)):
-        genes = renamed
-    if not listed & ids:  # Ensembl ids come with and without a version
-        genes = np.array([re.sub(r"^(ENS\w+)\.\d+$", r"\1", gene) for gene in genes], object)
-        sheet = sheet.replace(r"^(ENS\w+)\.\d+$", r"\1", regex=True)
-        key = max(sheet.columns, key=lambda name: sheet[name].isin(genes).sum())
-    sheet = sheet.drop_duplicates(key)
-    rows = pd.Index(sheet[key]).get_indexer(genes)
+    key, rows = _annotation_rows(genes, sheet)
     if (rows < 0).all():
         raise InputError(f"No column of `annotations` holds gene ids such as {listing(genes[:3])}. Check the platform.")
     found = annotations_from(sheet.drop(columns=key))
@@ -58,6 +49,23 @@ def annotate(table: Table, sheet: pd.DataFrame) -> None:
         )
 
 
+def _annotation_rows(genes: np.ndarray, sheet: pd.DataFrame) -> tuple[str, np.ndarray]:
+    """The column of the sheet that holds most of the gene ids, and each gene's row in the sheet, or −1."""
+    ids = set(genes.tolist())
+    likeliest = max(sheet.columns, key=lambda name: len(ids.intersection(sheet[name].tolist())))
+    listed = set(sheet[likeliest].tolist())
+    if len(ids) < len(genes) and listed.issuperset(column_names.unique(genes)):
+        genes = column_names.unique(genes)
+    codes, distinct = pd.factorize(genes)
+    rows = {}
+    for name in [likeliest] if len(ids & listed) > len(ids) / 2 else sheet.columns:
+        first_rows = np.flatnonzero(~sheet[name].duplicated())
+        found = gene_matching.match(distinct, sheet[name].to_numpy(object)[first_rows])
+        rows[name] = np.append(first_rows, -1)[found][codes]
+    key = max(rows, key=lambda name: (rows[name] >= 0).sum())
+    return key, rows[key]
+
+
 def collapse(table: Table, how: str) -> None:
     """Combine, within each sample, the probes of one symbol. A probe without a symbol goes by its id."""
     symbols = table.annotations["symbol"].to_numpy(object) if "symbol" in table.annotations else table.genes
@@ -72,18 +80,34 @@ def collapse(table: Table, how: str) -> None:
         table.annotations = table.annotations.iloc[np.unique(codes, return_index=True)[1]].reset_index(drop=True)
 
 
-def settle_ids(table: Table) -> None:
-    """Give every gene an id of its own, and report those that a spreadsheet has spoilt."""
+def settle_ids(table: Table) -> dict[str, str]:
+    """Give every gene an id of its own, and report those that a spreadsheet has spoilt.
+
+    Returns the id as written for each id that had to be made up.
+    """
+    _check_dates(table)
+    distinct = column_names.unique(table.genes)
+    if distinct is table.genes:
+        return {}
+    is_renamed = distinct != table.genes
+    renamed = dict(zip(distinct[is_renamed], table.genes[is_renamed], strict=True))
+    table.note(
+        f"Repeated gene ids are kept apart by a number ({len(renamed):,} in all): {listing(renamed, 3)}.",
+        "repeated_gene_ids",
+    )
+    table.genes = distinct
+    return renamed
+
+
+def _check_dates(table: Table) -> None:
     dates = table.genes[column_names.named(table.genes, rf"{_DATE}|\d+")]
-    numbers = np.char.isdigit(dates.astype(str))
-    if numbers.sum() > len(table.genes) / 2 or not all("36" < day < "48" and len(day) == 5 for day in dates[numbers]):
-        dates = dates[~numbers]  # numbers are ids, unless they are few and all count days as spreadsheets do
+    is_number = np.char.isdigit(dates.astype(str))
+    are_days = all(re.fullmatch(_SPREADSHEET_DAY, number) for number in dates[is_number])
+    if is_number.sum() > len(table.genes) / 2 or not are_days:
+        dates = dates[~is_number]
     if len(dates):
         table.warn(
             f"A spreadsheet seems to have turned {counted(len(dates), 'gene id')} into dates: {listing(dates)}. "
-            "The values are used; restore the names (2-Sep was SEPT2, 1-Mar was MARCH1 or MARC1) from the source."
+            "The values are used; restore the names (2-Sep was SEPT2, 1-Mar was MARCH1 or MARC1) from the source.",
+            "gene_ids_are_dates",
         )
-    if (distinct := column_names.unique(table.genes)) is not table.genes:
-        renamed = distinct[distinct != table.genes]
-        table.note(f"Repeated gene ids are kept apart by a number ({len(renamed):,} in all): {listing(renamed, 3)}.")
-        table.genes = distinct

@@ -35,19 +35,33 @@ class Table:
     defaults: dict[str, Any] = field(default_factory=dict)
     has_ids: bool = True
 
+    @property
+    def written_genes(self) -> np.ndarray:
+        """The gene ids as the file has them."""
+        return self.genes
+
     def note(self, text: str, code: str = "") -> None:
+        """Record something that was done or noticed."""
         self.findings.append(Finding("note", text, code))
 
     def warn(self, text: str, code: str = "") -> None:
+        """Record something that the user should check."""
         self.findings.append(Finding("warning", text, code))
 
     def keep_samples(self, kept: np.ndarray) -> None:
-        if not kept.all():
-            self.X, self.samples = self.X[kept], self.samples[kept]
-            self.sheet = self.sheet[kept].reset_index(drop=True) if len(self.sheet) else self.sheet
+        """Drop the samples that the mask does not mark."""
+        if kept.all():
+            return
+        self.X = self.X[kept]
+        self.samples = self.samples[kept]
+        if len(self.sheet):
+            self.sheet = self.sheet[kept].reset_index(drop=True)
 
     def keep_genes(self, kept: np.ndarray) -> None:
-        if not kept.all():
-            self.X, self.genes = self.X.compress(kept, axis=1), self.genes[kept]
-            if len(self.annotations):
-                self.annotations = self.annotations[kept].reset_index(drop=True)
+        """Drop the genes that the mask does not mark."""
+        if kept.all():
+            return
+        self.X = self.X.compress(kept, axis=1)
+        self.genes = self.genes[kept]
+        if len(self.annotations):
+            self.annotations = self.annotations[kept].reset_index(drop=True)

@@ -10,6 +10,7 @@ from gridsearch.core.keys import digest
 from gridsearch.data.audit.checks import value_scale
 from gridsearch.data.audit.duplicates import duplicates_between, linked
 from gridsearch.data.dataset import Dataset, Finding
+from gridsearch.data.gene_matching import shared_genes
 from gridsearch.experiment.sweep import PreprocessedDataset
 from gridsearch.validation.schemes import CrossDataset
 
@@ -22,8 +23,9 @@ def join(
     own: list[PreprocessedDataset] | None,
 ) -> tuple[Dataset, list[PreprocessedDataset], list[Finding]]:
     """The joint dataset on the shared genes, and its variants. ``own`` are the second's, if it has its own steps."""
-    places = pd.Index(second.genes).get_indexer(first.genes)
-    shared = np.flatnonzero(places >= 0)
+    common = shared_genes([first, second])
+    ambiguous = common.check_ambiguous()
+    shared, test_columns = common.columns
     if scheme.train == scheme.test:
         raise InputError("train and test name the same dataset. Name two, or use kfold.")
     if not len(shared):
@@ -33,7 +35,7 @@ def join(
         )
 
     def stacked(train: np.ndarray, test: np.ndarray) -> np.ndarray:
-        return np.ascontiguousarray(np.vstack([train[:, shared], test[:, places[shared]]]))
+        return np.ascontiguousarray(np.vstack([train[:, shared], test[:, test_columns]]))
 
     patients = _shared_groups(first, second)
     advice = f"If they are other patients, name them apart, or give {scheme.test} group = false."
@@ -52,6 +54,7 @@ def join(
         annotations=first.annotations,
     )
     findings = [Finding("note", f"{scheme.train} and {scheme.test} share {len(shared):,} genes, matched by id.")]
+    findings += ambiguous
     if patients:
         findings.append(Finding("warning", f"Groups of one name in both datasets count as one patient. {advice}"))
     joint = []

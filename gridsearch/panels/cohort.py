@@ -1,7 +1,5 @@
 """New samples: reading them, and finding a panel's genes and classes among theirs."""
 
-import re
-from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -12,6 +10,7 @@ import pandas as pd
 
 from gridsearch.core.errors import InputError, listing
 from gridsearch.core.keys import digest
+from gridsearch.data import gene_matching
 from gridsearch.data.dataset import Dataset
 from gridsearch.data.loading.labels import class_named
 from gridsearch.data.loading.pipeline import load_unlabelled
@@ -36,8 +35,7 @@ def read(data: Any, genes: np.ndarray, keys: Mapping[str, Any]) -> Dataset:
     for file in source.files(Path()):
         if not file.exists():
             raise InputError(f"There is no file {file}. Check its name, and the folder that you are in.")
-    spellings = {spelled for gene in genes.tolist() for spelled in (gene, gene.upper(), _loose(gene).upper())}
-    samples = load_unlabelled(source, Path(), spellings | {gene.lower() for gene in spellings})
+    samples = load_unlabelled(source, Path(), gene_matching.spellings(genes))
     if source.label is not None and not (samples.y != "").any():  # labels that were asked for must not go unnoticed
         said = (finding.text for finding in samples.findings if finding.text.startswith("The samples have no labels"))
         raise InputError(next(said, "The label is empty for every sample. Name another, or leave it out."))
@@ -49,31 +47,11 @@ def left_out(data: Dataset) -> list[str]:
     return [finding.text for finding in data.findings if "are not samples" in finding.text]
 
 
-def columns_of(wanted: np.ndarray, genes: np.ndarray) -> np.ndarray:
-    """Each wanted id's place among ``genes``, or −1. Letter case and Ensembl versions may differ, if just one fits."""
-    places = pd.Index(genes).get_indexer(wanted)
-    if len(lost := np.flatnonzero(places < 0)):
-        free = np.setdiff1d(np.arange(len(genes)), places)
-        offered, asked = [_loose(gene) for gene in genes[free]], [_loose(gene) for gene in wanted[lost]]
-        offers, requests = Counter(offered), Counter(asked)
-        single = {key: place for key, place in zip(offered, free, strict=True) if offers[key] == requests[key] == 1}
-        places[lost] = [single.get(key, -1) for key in asked]
-    return places
-
-
-def _loose(gene: str) -> str:
-    return re.sub(r"^(ens[a-z]*\d+)\.\d+$", r"\1", gene.strip().casefold())
-
-
-def refuse_ambiguous(wanted: np.ndarray, data: Dataset, gene_order: str) -> None:
+def check_repeated_ids(wanted: np.ndarray, data: Dataset, gene_order: str) -> None:
     """Repeats of an id are told apart by their order alone, which holds only if the genes come as in training."""
-    if not any(finding.text.startswith("Repeated gene ids") for finding in data.findings):
-        return
-    ids = set(data.genes.tolist())
-    stems = {gene: re.sub(r"_\d+$", "", gene) for gene in wanted}
-    repeated = [
-        stem for gene, own in stems.items() for stem in dict.fromkeys([gene, own]) if stem in ids and f"{stem}_2" in ids
-    ]
+    columns = gene_matching.match(wanted, data.genes)
+    repeated_ids = set(data.renamed_genes.values())
+    repeated = [gene for gene in data.written_genes[columns[columns >= 0]] if gene in repeated_ids]
     if repeated and digest(data.genes) != gene_order:
         raise InputError(
             f"The data repeats the ids {listing(dict.fromkeys(repeated))}, and its genes are not in the training "

@@ -17,6 +17,7 @@ from gridsearch.analysis.wording import estimate_name
 from gridsearch.classification.base import Classifier, Model
 from gridsearch.core.errors import InputError, listing
 from gridsearch.core.text import counted
+from gridsearch.data import gene_matching
 from gridsearch.data.dataset import Dataset
 from gridsearch.data.preprocessing import Frozen
 from gridsearch.experiment.schema import METRICS
@@ -153,10 +154,10 @@ class Panel:
         ]
 
     def _inputs_of(self, new: Dataset) -> np.ndarray:
-        columns = cohort.columns_of(self.inputs, new.genes)
+        columns = gene_matching.match(self.inputs, new.genes)
         if len(absent := self.inputs[(columns < 0) & ~self.optional]):
             raise InputError(self._lacking(absent, new))
-        cohort.refuse_ambiguous(self.features["gene"].to_numpy(object), new, self.about["gene_order"])
+        cohort.check_repeated_ids(self.features["gene"].to_numpy(object), new, self.about["gene_order"])
         return np.where(columns >= 0, new.X.take(columns, axis=1), np.nan)
 
     def _lacking(self, absent: np.ndarray, new: Dataset) -> str:

@@ -13,6 +13,7 @@ from gridsearch.analysis.wording import run_line
 from gridsearch.core.errors import InputError, listing
 from gridsearch.core.keys import digest
 from gridsearch.core.moments import class_moments
+from gridsearch.data import gene_matching
 from gridsearch.data.dataset import Dataset
 from gridsearch.data.preprocessing.base import Take
 from gridsearch.engine.fold import FoldData
@@ -40,7 +41,7 @@ def refit(
     if shared_with is None:
         return replace(panel, estimate=estimate, no_estimate=reason)
     other = cohort.read(shared_with, data.genes, keys)
-    shared = cohort.columns_of(data.genes, other.genes) >= 0
+    shared = gene_matching.match(data.genes, other.genes) >= 0
     if shared[pd.Index(data.genes).get_indexer(panel.needs)].all():  # it fits as it is
         return replace(panel, estimate=estimate, no_estimate=reason)
     if not pd.Index(data.genes[shared]).isin(sweep.data.genes).any():

@@ -1,10 +1,10 @@
 """Samples that are the same measurement twice."""
 
 import numpy as np
-import pandas as pd
 
 from gridsearch.core.keys import digest
 from gridsearch.data.dataset import Dataset
+from gridsearch.data.gene_matching import shared_genes
 
 _FEWEST_FOR_EQUAL = 5  # with fewer genes, different samples are equal by chance
 _FEWEST_FOR_ALIKE = 50
@@ -70,10 +70,9 @@ def _ranks(X: np.ndarray, most: int) -> np.ndarray:
 
 def duplicates_between(first: Dataset, second: Dataset) -> list[tuple[str, str]]:
     """Pairs of ids (in ``first``, in ``second``) of samples that both datasets hold, judged on their shared genes."""
-    columns = pd.Index(second.genes).get_indexer(first.genes)
-    shared = np.flatnonzero(columns >= 0)
+    first_columns, second_columns = shared_genes([first, second]).columns
     origin: dict[int, int] = {}
-    for earlier, later in duplicate_pairs(np.concatenate([first.X[:, shared], second.X[:, columns[shared]]])):
+    for earlier, later in duplicate_pairs(np.concatenate([first.X[:, first_columns], second.X[:, second_columns]])):
         origin[later] = earlier if earlier < len(first.X) else origin.get(earlier, earlier)
     size = len(first.X)
     return [(first.samples[a], second.samples[b - size]) for b, a in origin.items() if a < size <= b]

@@ -174,7 +174,7 @@ def _finished(table: Table, source: DataSource, y: np.ndarray, **facts: Any) -> 
         raise InputError("No sample or no gene is left. Check `keep`, `drop`, `drop_samples` and `not_genes`.")
     if source.collapse:
         gene_ids.collapse(table, source.collapse)
-    gene_ids.settle_ids(table)
+    renamed_genes = gene_ids.settle_ids(table)
     samples = column_names.unique(table.samples)
     if samples is not table.samples:
         table.note(f"Repeated sample ids are kept apart by a number: {listing(samples[samples != table.samples], 5)}.")
@@ -186,6 +186,7 @@ def _finished(table: Table, source: DataSource, y: np.ndarray, **facts: Any) -> 
         sheet=_indexed(table.sheet, samples),
         annotations=_indexed(table.annotations, table.genes),
         findings=tuple(table.findings),
+        renamed_genes=renamed_genes,
         **facts,
     )
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from gridsearch.core.errors import InputError, listing
 from gridsearch.core.text import counted
-from gridsearch.data import column_names
+from gridsearch.data import column_names, gene_matching
 from gridsearch.data.limits import check_shape
 from gridsearch.data.table import Table
 
@@ -90,16 +90,17 @@ def _check_match(table: Table, sheet: pd.DataFrame, key: str, rows: np.ndarray) 
 
 def stack(tables: list[Table], files: list[str]) -> Table:
     """The samples of several tables, on the genes that all have. The column ``file`` says where each came from."""
-    ids = [pd.Index(column_names.unique(table.genes)) for table in tables]
-    shared = np.logical_and.reduce([ids[0].isin(other) for other in ids])
-    if not shared.any():
+    common = gene_matching.shared_genes(tables)
+    ambiguous = common.check_ambiguous()
+    shared = common.columns[0]
+    if not len(shared):
         examples = "; ".join(
             f"{file} has {listing(table.genes[:3])}" for file, table in zip(files, tables, strict=True)
         )
         raise InputError(f"The files of `expression` share no gene id ({examples}). Use the same ids in all.")
     sizes = [len(table.samples) for table in tables]
-    check_shape(sum(sizes), int(shared.sum()))
-    parts = [table.X[:, own.get_indexer(ids[0][shared])] for table, own in zip(tables, ids, strict=True)]
+    check_shape(sum(sizes), len(shared))
+    parts = [table.X[:, columns] for table, columns in zip(tables, common.columns, strict=True)]
     samples = np.concatenate([table.samples for table in tables])
     has_ids = any(table.has_ids for table in tables)
     if max(sizes) == 1 and len(set(samples)) == 1:  # a file for each sample, with nothing inside to tell them apart
@@ -111,11 +112,15 @@ def stack(tables: list[Table], files: list[str]) -> Table:
     if "split" not in result.sheet and (sides := _sides(files)):
         result.sheet["split"] = np.repeat(np.array(sides, object), sizes)
     if len(tables[0].annotations):
-        result.annotations = tables[0].annotations[shared].reset_index(drop=True)
+        result.annotations = tables[0].annotations.iloc[shared].reset_index(drop=True)
     result.findings = list(dict.fromkeys(finding for table in tables for finding in table.findings))
     result.defaults = tables[0].defaults
-    if lost := len(set().union(*ids)) - int(shared.sum()):
-        result.warn(f"The files share {shared.sum():,} genes; {lost:,} that some file lacks are left out.")
+    result.findings += ambiguous
+    if lost := max(len(table.genes) for table in tables) - len(shared):
+        result.warn(
+            f"The files share {len(shared):,} genes; {lost:,} more of the largest file are left out.",
+            "genes_not_shared",
+        )
     return result
 
 
