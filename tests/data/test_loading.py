@@ -219,7 +219,7 @@ def test_a_tcga_barcode_finds_its_sample_in_the_sheet(table):
 
 
 def test_a_gene_that_is_mostly_text_is_not_lost_unnoticed(table):
-    assert "not used as genes: g3" in said(loaded(table.assign(g3=["Undetermined", "Undetermined", 31.5] * 8)))
+    assert "not used as genes: g3" in said(loaded(table.assign(g3=["failed", "Undetermined", 31.5] * 8)))
 
 
 def test_a_long_table_is_refused(table):

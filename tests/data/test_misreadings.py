@@ -14,7 +14,7 @@ from scipy.io import savemat
 from gridsearch import InputError, load_dataset
 from gridsearch.cli.starter import starter_experiment
 from gridsearch.data.readers import read, read_sheet
-from gridsearch.data.readers._files import apart
+from gridsearch.data.readers._files import in_subprocess
 
 Y = ["tumour"] * 15 + ["normal"] * 15
 CODES = [1] * 15 + [0] * 15
@@ -193,7 +193,7 @@ def test_a_compressed_bomb_is_refused_early():
 @pytest.mark.parametrize("death", [signal.SIGKILL, signal.SIGPROF])
 def test_a_reader_that_dies_or_runs_out_of_time_gives_a_message(death):
     with pytest.raises(InputError, match="damaged"):
-        apart("a file", 0, lambda: os.kill(os.getpid(), death))
+        in_subprocess("a file", 0, lambda: os.kill(os.getpid(), death))
 
 
 def test_a_wrong_type_code_in_a_matlab_file_gives_a_message(logged):

@@ -1,14 +1,19 @@
-"""Readers, one for each format. A file's contents, not its name, say which format it has."""
+"""Readers, one for each format. A file's contents, not its name, say which format it has.
+
+A format is a module with ``recognises(data: bytes) -> bool`` and ``read(data: bytes, hints: Hints) -> Table``, and
+with ``read_sheet(data: bytes) -> DataFrame`` if it can serve as a sample sheet. List it below.
+"""
 
 import os
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import pandas as pd
 
-from gridsearch.core.errors import InputError
 from gridsearch.core.schema import located
 from gridsearch.data.readers import (
     arff,
@@ -17,23 +22,25 @@ from gridsearch.data.readers import (
     excel,
     frame,
     gct,
+    geo_family,
     geo_series,
     geo_soft,
     h5ad,
     matlab,
-    orange,
     parquet,
     res,
 )
 from gridsearch.data.readers._files import as_text, contents
-from gridsearch.data.readers._header import find_header
 from gridsearch.data.readers._hints import Hints
-from gridsearch.data.readers._layout import to_table
+from gridsearch.data.readers._layout import lay_out
+from gridsearch.data.readers._unsupported import check_supported
 from gridsearch.data.table import Table
 
 __all__ = ["Hints", "read", "read_sheet"]
 
-_WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+# The first format that recognises a file reads it. Text formats get valid UTF-8 with plain line ends.
+BINARY_FORMATS = (parquet, h5ad, matlab, excel)
+TEXT_FORMATS = (cls, geo_series, geo_family, geo_soft, gct, res, arff, delimited)
 
 
 def read(given: Any, hints: Hints | None = None, **keys: Any) -> Table:
@@ -42,49 +49,34 @@ def read(given: Any, hints: Hints | None = None, **keys: Any) -> Table:
     if hasattr(given, "obs_names"):
         return h5ad.from_anndata(given, hints)
     if not isinstance(given, str | os.PathLike):
-        return to_table(frame.headed(given), hints)
+        return lay_out(frame.raw_table(given), hints)
     with _naming(given):
-        data = contents(Path(given))
-        if data.startswith(b"PAR1"):
-            return to_table(parquet.headed(data), hints)
-        if data.startswith(b"\x89HDF"):
-            return h5ad.read(data, hints)
-        if data.startswith((b"MATLAB 5.0", b"MATLAB 7.3")):
-            return matlab.read(data, hints)
-        if data.startswith(_WORKBOOK):
-            return to_table(excel.headed(data, hints), hints)
-        data = as_text(data)
-        if cls.recognises(data):
-            raise InputError("A CLS file holds labels. Give it as `samples`, and its GCT or RES file as `expression`.")
-        for reader in geo_series, geo_soft, gct, res, arff:
-            if reader.recognises(data):
-                return reader.read(data, hints)
-        cells = delimited.cells(data, hints)
-        del data
-        return orange.read(cells, hints) if orange.recognises(cells) else to_table(find_header(cells, hints), hints)
+        reader, data = _open(Path(given), "read")
+        return reader.read(data, hints)
 
 
 def read_sheet(given: Any) -> pd.DataFrame:
     """Read a table about samples or genes, with every cell as text."""
-    hints = Hints(decimal=".")
     if not isinstance(given, str | os.PathLike):
-        table = frame.headed(given)
+        table = frame.raw_table(given)
         return table.frame().rename(columns={} if table.has_header else {"0": "label"})
     with _naming(given):
-        data = contents(Path(given))
-        if data.startswith(b"PAR1"):
-            return parquet.headed(data).frame()
-        if data.startswith(_WORKBOOK):
-            table = excel.headed(data, hints, for_samples=True)
-        elif cls.recognises(data := as_text(data)):
-            return cls.sheet(data)
-        elif geo_series.recognises(data):
-            return geo_series.sheet(data)
-        else:
-            table = find_header(delimited.cells(data, hints), hints, strict=False)
-        if not table.has_header and len(table.names) <= 2:
-            table.names[-1] = "label"
-        return table.frame()
+        reader, data = _open(Path(given), "read_sheet")
+        return reader.read_sheet(data)
+
+
+def _open(path: Path, function: str) -> tuple[Any, bytes]:
+    """The file's format, among those that have this function, and the contents as that format takes them."""
+    data = contents(path)
+    check_supported(data)
+    if reader := _first_to_recognise(data, BINARY_FORMATS, function):
+        return reader, data
+    text = as_text(data)
+    return _first_to_recognise(text, TEXT_FORMATS, function), text
+
+
+def _first_to_recognise(data: bytes, formats: Sequence[ModuleType], function: str) -> ModuleType | None:
+    return next((reader for reader in formats if hasattr(reader, function) and reader.recognises(data)), None)
 
 
 def _naming(path: Any) -> AbstractContextManager[None]:

@@ -28,23 +28,33 @@ class Cells:
     Attributes
     ----------
     values, kinds : rows × columns; the number (else NaN) and the kind of each cell.
-    spell : the text of the cells at paired rows and columns, as written.
+    text_at : the text of the cells at paired rows and columns, as written.
     lengths : how many cells each row really has.
     first_line : the line of the file that the first row is on.
+    ends_with_newline : False where the last line is unfinished, as in a file that was cut short.
     """
 
     values: np.ndarray
     kinds: np.ndarray
-    spell: Callable[[np.ndarray, np.ndarray], np.ndarray]
+    text_at: Callable[[np.ndarray, np.ndarray], np.ndarray]
     lengths: np.ndarray
     first_line: int = 1
+    ends_with_newline: bool = True
+
+    @property
+    def width(self) -> int:
+        return self.kinds.shape[1]
+
+    def row(self, position: int) -> np.ndarray:
+        """The text of a whole row."""
+        return self.text(position, np.arange(self.width))
 
     def text(self, rows: Any, columns: Any) -> np.ndarray:
         """The text where rows and columns cross. A single row or column gives one dimension."""
         shape = np.shape(rows) + np.shape(columns)
         if 0 in shape:
             return np.empty(shape, object)
-        return self.spell(np.repeat(rows, np.size(columns)), np.tile(columns, np.size(rows))).reshape(shape)
+        return self.text_at(np.repeat(rows, np.size(columns)), np.tile(columns, np.size(rows))).reshape(shape)
 
 
 def block(matrix: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
@@ -53,6 +63,12 @@ def block(matrix: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarr
         slice(at[0], at[-1] + 1) if len(at) and at[-1] - at[0] + 1 == len(at) else at for at in (rows, columns)
     )
     return matrix[down][:, across]
+
+
+def count_true(mask: np.ndarray, axis: int) -> np.ndarray:
+    """``mask.sum(axis)``, several times faster for summing in the narrowest type that holds the count."""
+    dtype = np.uint16 if mask.shape[axis] <= np.iinfo(np.uint16).max else np.uint32
+    return mask.view(np.uint8).sum(axis=axis, dtype=dtype).astype(int)
 
 
 def spread(length: int, most: int) -> np.ndarray:
@@ -90,7 +106,7 @@ def split(text: bytes, separator: str, decimal: str | None = None, first_line: i
     lengths = np.diff(ends, prepend=-1) - 1
     starts, width = ends - lengths, int(lengths.max())
     if quoted and len(ends) < text.count(b"\n") + (not text.endswith(b"\n")):
-        _refuse_swallowed_rows(chunks, separator, ends, width, first_line)
+        _check_no_swallowed_rows(chunks, separator, ends, width, first_line)
     if (lengths == width).all():
         values, kinds = values.reshape(-1, width + 1), kinds.reshape(-1, width + 1)
     else:
@@ -98,10 +114,10 @@ def split(text: bytes, separator: str, decimal: str | None = None, first_line: i
         values, kinds = _padded(values, lengths, np.nan), _padded(kinds, lengths, EMPTY)
         kinds[np.arange(len(ends)), lengths] = EMPTY
 
-    def spell(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    def text_at(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         return take(np.where(columns < lengths[rows], starts[rows] + columns, -1))
 
-    return Cells(values[:, :width], kinds[:, :width], spell, lengths, first_line)
+    return Cells(values[:, :width], kinds[:, :width], text_at, lengths, first_line, text.endswith(b"\n"))
 
 
 def _long_column(text: bytes, separator: str) -> list[pa.Array]:
@@ -147,7 +163,7 @@ def _unquote(long: bytes, mark: bytes) -> list[pa.Array]:
     return [translated(chunk, restore) for chunk in table["cell"].chunks if len(chunk)]
 
 
-def _refuse_swallowed_rows(chunks: list[pa.Array], separator: str, ends: np.ndarray, width: int, first: int) -> None:
+def _check_no_swallowed_rows(chunks: list[pa.Array], separator: str, ends: np.ndarray, width: int, first: int) -> None:
     """A cell may hold line breaks, but one that holds a row's worth of separators comes from a stray quote."""
     column = pa.chunked_array(chunks)
     breaks = pc.count_substring(column, END_MARK).to_numpy()

@@ -59,7 +59,7 @@ def extra(module: str) -> ModuleType:
 
 
 @contextmanager
-def damaged(kind: str) -> Iterator[None]:
+def wrap_reader_errors(kind: str) -> Iterator[None]:
     """Around a library's reader, which may raise anything on a broken file."""
     try:
         yield
@@ -69,10 +69,10 @@ def damaged(kind: str) -> Iterator[None]:
         raise InputError(f"Cannot read it as {kind} ({error!s:.200}). Save or download it again.") from None
 
 
-def apart(kind: str, size: int, read: Callable[[], T]) -> T:
+def in_subprocess(kind: str, size: int, read: Callable[[], T]) -> T:
     """``read()`` in a fork, since one wrong byte in a file of this ``size`` can crash or hang compiled readers."""
     if not hasattr(os, "fork"):  # Windows
-        with damaged(kind):
+        with wrap_reader_errors(kind):
             return read()
     ours, theirs = Pipe(duplex=False)
     if (pid := os.fork()) == 0:
@@ -80,7 +80,7 @@ def apart(kind: str, size: int, read: Callable[[], T]) -> T:
             faulthandler.disable()
             signal.signal(signal.SIGPROF, signal.SIG_DFL)
             signal.setitimer(signal.ITIMER_PROF, 5 + size / 1e5)  # CPU seconds: a busy machine does not count
-            with damaged(kind):
+            with wrap_reader_errors(kind):
                 theirs.send(read())
         except InputError as error:
             theirs.send(InputError(str(error)))

@@ -1,197 +1,213 @@
-"""From a table with a header to samples × genes, with what it says about each kept apart from the values."""
+"""From a table with a header to samples × genes, with the metadata of each kept apart from the values."""
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from gridsearch.core.errors import InputError, listing
+from gridsearch.core.text import counted
 from gridsearch.data import column_names
+from gridsearch.data.column_names import DESCRIPTION, ENTREZ, GENE_ID, SYMBOL, named
 from gridsearch.data.gene_ids import annotations_from
 from gridsearch.data.limits import check_axes
-from gridsearch.data.readers._cells import block
-from gridsearch.data.readers._header import RawTable, text_frame
+from gridsearch.data.readers._cells import block, count_true
+from gridsearch.data.readers._genes_and_samples import Axis, choose_genes, choose_samples
 from gridsearch.data.readers._hints import Hints
-from gridsearch.data.readers._non_numeric_cells import refuse_spoilt_numbers, refuse_stray_text
+from gridsearch.data.readers._id_column import find_id_column
+from gridsearch.data.readers._long_tables import check_not_long
+from gridsearch.data.readers._non_numeric_cells import check_no_spoilt_numbers, check_no_stray_text
 from gridsearch.data.readers._numbers import NUMBER, TEXT
-from gridsearch.data.readers._orientation import id_column, label_column, samples_in_rows
+from gridsearch.data.readers._orientation import SAMPLES_IN_ROWS, find_orientation
+from gridsearch.data.readers._raw_table import RawTable, text_frame
+from gridsearch.data.readers._rules import Columns, label_column
 from gridsearch.data.table import Table
 
+_EXAMPLES = 5
 
-@dataclass
-class _Axis:
-    """The rows or the columns of the body: where they are, their names, and which hold text or nothing."""
 
-    positions: np.ndarray
-    names: np.ndarray
-    is_text: np.ndarray
-    has_numbers: np.ndarray
-    set_apart: np.ndarray
-
-    @property
-    def is_blank(self) -> np.ndarray:
-        return ~(self.is_text | self.has_numbers)
+def lay_out(table: RawTable, hints: Hints) -> Table:
+    """Lay out a table whose format says nothing about its layout."""
+    check_not_long(table)
+    return to_table(table, hints)
 
 
 def to_table(
     table: RawTable, hints: Hints, ids: int | None = None, about: np.ndarray | None = None, about_rows: int = 0
 ) -> Table:
     """Lay a table out. A format may know the column of ids, and the columns and first rows that hold no values."""
-    cells = table.cells
-    kinds = block(cells.kinds, table.rows, table.columns)
-    texts, numbers = kinds == TEXT, kinds == NUMBER
-    text_columns = _count(texts[about_rows:], 0) > _count(numbers[about_rows:], 0)
-    about = np.zeros(len(text_columns), bool) if about is None else about.copy()
-    text_columns[: table.n_index] = True
-    if (text_columns | about).all() or not numbers.any():
+    body = _find_body(table, hints, ids, about, about_rows)
+    samples, genes = body.samples, body.genes
+    result = Table(np.empty((0, 0)), genes.names, samples.names, findings=table.findings)
+    result.has_ids = body.ids is not None if samples.is_rows else table.has_header
+    is_gene = choose_genes(genes, hints, result)
+    is_sample = choose_samples(samples, hints, ids is not None, result)
+    if not is_gene.any() or not is_sample.any():
+        raise InputError("It holds no expression values. Check that this is the right file, and its `orientation`.")
+    check_axes(int(is_sample.sum()), int(is_gene.sum()))
+    _check_numbers(body, is_sample, is_gene, hints)
+    result.X = body.values(is_sample, is_gene)
+    result.genes = genes.names[is_gene]
+    if result.has_ids:
+        result.samples = _short_paths(samples.names[is_sample])
+    else:
+        result.samples = column_names.numbered("sample", len(result.X))
+    result.sheet = _sample_metadata(body, is_sample, is_gene, hints)
+    result.annotations = _annotations(body, is_sample, is_gene)
+    return result
+
+
+@dataclass(frozen=True)
+class _Body:
+    """A table whose orientation and column of ids are known."""
+
+    table: RawTable
+    samples: Axis
+    genes: Axis
+    ids: int | None
+    is_text_cell: np.ndarray
+
+    def rows_and_columns(self, for_samples: np.ndarray, for_genes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return (for_samples, for_genes) if self.samples.is_rows else (for_genes, for_samples)
+
+    def values(self, samples: np.ndarray, genes: np.ndarray) -> np.ndarray:
+        """Samples × genes, as numbers."""
+        rows, columns = self.rows_and_columns(self.samples.positions[samples], self.genes.positions[genes])
+        values = block(self.table.cells.values, rows, columns)
+        return np.array(values if self.samples.is_rows else values.T, order="C")
+
+    def text(self, samples: np.ndarray, genes: np.ndarray) -> np.ndarray:
+        """Samples × genes, as text."""
+        rows, columns = self.rows_and_columns(self.samples.positions[samples], self.genes.positions[genes])
+        texts = self.table.cells.text(rows, columns)
+        return texts if self.samples.is_rows else texts.T
+
+
+def _find_body(table: RawTable, hints: Hints, ids: int | None, about: np.ndarray | None, about_rows: int) -> _Body:
+    kinds = block(table.cells.kinds, table.rows, table.columns)
+    is_text_cell = kinds == TEXT
+    is_number_cell = kinds == NUMBER
+    is_text = count_true(is_text_cell[about_rows:], axis=0) > count_true(is_number_cell[about_rows:], axis=0)
+    is_text[: table.n_index] = True
+    set_apart = np.zeros(len(is_text), bool) if about is None else about.copy()
+    if (is_text | set_apart).all() or not is_number_cell.any():
         raise InputError(
             "It holds no columns of numbers. Check that this is the expression table, that commas, semicolons or "
             "tabs separate its cells, and that `decimal` is right."
         )
-    _refuse_long_form(table, text_columns)
-    by_sample = samples_in_rows(table, text_columns, hints)
-    by_format = ids is not None
-    ids = id_column(table, text_columns, by_sample, hints) if ids is None else ids
+    evidence = Columns(table, is_text, hints)
+    rows_are_samples = find_orientation(evidence) == SAMPLES_IN_ROWS
+    if ids is None:
+        ids = find_id_column(evidence, rows_are_samples)
     if not table.has_header and not column_names.among(table.names, hints.about_samples).any():
-        labels = label_column(table) if by_sample and not hints.sheet_ids and not hints.n_samples else None
-        table.names = _made_up_names(text_columns, ids, labels, "gene" if by_sample else "sample")
+        table.names = _made_up_names(evidence, ids, rows_are_samples)
     if ids is not None:
-        about[ids] = True
-    inner = np.flatnonzero(~text_columns & ~about)
-    every = np.arange(len(table.rows))
-    row_texts, row_numbers = (_count(block(mask, every, inner), 1) for mask in (texts, numbers))
-    row_names, nameless = _row_names(table, ids, text_columns, by_sample)
-    rows = _Axis(table.rows, row_names, row_texts > row_numbers, row_numbers > 0, (every < about_rows) | nameless)
-    columns = _Axis(table.columns, table.names, text_columns, numbers.any(axis=0), about)
-    samples, genes = (rows, columns) if by_sample else (columns, rows)
+        set_apart[ids] = True
+    columns = Axis(table.columns, table.names, is_text, is_number_cell.any(axis=0), set_apart, is_rows=False)
 
-    def text(at_samples: np.ndarray, at_genes: np.ndarray) -> np.ndarray:
-        down, across = samples.positions[at_samples], genes.positions[at_genes]
-        return cells.text(down, across) if by_sample else cells.text(across, down).T
-
-    result = Table(np.empty((0, 0)), genes.names, samples.names, findings=table.findings)
-    result.has_ids = ids is not None if by_sample else table.has_header
-    is_gene = _choose_genes(genes, hints, by_sample, result)
-    is_sample = _choose_samples(samples, hints, by_sample, by_format, result)
-    if not is_gene.any() or not is_sample.any():
-        raise InputError("It holds no expression values. Check that this is the right file, and its `orientation`.")
-    check_axes(int(is_sample.sum()), int(is_gene.sum()))
-    down, across = (np.flatnonzero(kept) for kept in ((is_sample, is_gene) if by_sample else (is_gene, is_sample)))
-    checked = is_sample & ~column_names.among(samples.names, hints.dropped_samples)
-    checked_rows, checked_columns = (checked, is_gene) if by_sample else (is_gene, checked)
-    refuse_stray_text(table, texts, checked_rows, checked_columns, row_names)
-    for axis, other, is_row in (columns, down, False), (rows, across, True):
-        refuse_spoilt_numbers(table, np.flatnonzero(axis.is_text & ~axis.set_apart), other, is_row, row_names, hints)
-    values = block(cells.values, table.rows[down], table.columns[across])
-    result.X = np.array(values if by_sample else values.T, order="C")
-    result.samples, result.genes = _short_paths(samples.names[is_sample]), genes.names[is_gene]
-    facts = ~is_gene
-    if by_sample and ids is not None and not column_names.among(table.names[[ids]], hints.about_samples)[0]:
-        facts[ids] = False
-    facts &= genes.is_text | (genes.names != "")
-    names = np.array([name or "unnamed" for name in genes.names[facts]], object)
-    result.sheet = text_frame(text(is_sample, facts), names)
-    others = ~is_sample & ~samples.is_blank
-    if not by_sample and ids is not None:
-        others[ids] = False
-    result.annotations = _annotations(samples.names, np.flatnonzero(others), lambda at: text(at, is_gene))
-    if not result.has_ids:
-        result.samples = column_names.numbered("sample", len(result.samples))
-    return result
+    every_row = np.arange(len(table.rows))
+    value_columns = np.flatnonzero(~is_text & ~set_apart)
+    n_texts = count_true(block(is_text_cell, every_row, value_columns), axis=1)
+    n_numbers = count_true(block(is_number_cell, every_row, value_columns), axis=1)
+    if ids is None:
+        names = column_names.numbered("sample" if rows_are_samples else "gene", len(table.rows))
+    else:
+        names = table.column(ids)
+    rows = Axis(table.rows, names, n_texts > n_numbers, n_numbers > 0, every_row < about_rows, is_rows=True)
+    if rows_are_samples:
+        _number_nameless_rows(table, rows, "sample")
+        return _Body(table, rows, columns, ids, is_text_cell)
+    if ids is not None and (names == "").any():
+        _name_by_other_ids(evidence, rows, ids)
+        _set_apart_rows_above_genes(evidence, rows)
+        _number_nameless_rows(table, rows, "gene")
+    return _Body(table, columns, rows, ids, is_text_cell)
 
 
-def _refuse_long_form(table: RawTable, is_text: np.ndarray) -> None:
-    if (~is_text).sum() <= 4 and len(table.names) >= 3 and is_text.sum() >= 2:
-        ids = [
-            column_names.first_named(table.names, kind)
-            for kind in (column_names.SAMPLE_ID, f"{column_names.GENE_ID}|{column_names.SYMBOL}")
-        ]
-        if all(at is not None and len(set(table.column(at))) <= len(table.rows) / 2 for at in ids):
-            raise InputError(
-                "It has a row for each pair of sample and gene. Pivot it, so that each sample or each gene is one row."
-            )
-
-
-def _count(mask: np.ndarray, axis: int) -> np.ndarray:
-    return mask.view(np.uint8).sum(axis=axis, dtype=np.uint16 if mask.shape[axis] < 2**16 else np.uint32).astype(int)
-
-
-def _made_up_names(is_text: np.ndarray, ids: int | None, labels: int | None, kind: str) -> np.ndarray:
-    names = column_names.numbered("column", len(is_text))
-    inner = ~is_text & ~np.isin(np.arange(len(names)), [at for at in (ids, labels) if at is not None])
-    names[inner] = column_names.numbered(kind, int(inner.sum()))
-    if labels is not None:
-        names[labels] = "label"
+def _made_up_names(columns: Columns, ids: int | None, rows_are_samples: bool) -> np.ndarray:
+    """Names for the columns of a table without a header."""
+    has_sheet = columns.hints.sheet_ids or columns.hints.n_samples
+    label = label_column(columns.table) if rows_are_samples and not has_sheet else None
+    holds_values = ~columns.is_text
+    holds_values[[position for position in (ids, label) if position is not None]] = False
+    names = column_names.numbered("column", len(holds_values))
+    names[holds_values] = column_names.numbered("gene" if rows_are_samples else "sample", int(holds_values.sum()))
+    if label is not None:
+        names[label] = "label"
     return names
 
 
-def _row_names(table: RawTable, ids: int | None, is_text: np.ndarray, by_sample: bool) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's name, and which rows are facts about samples: above the first gene, named in another column."""
-    facts = np.zeros(len(table.rows), bool)
-    if ids is None:
-        return column_names.numbered("sample" if by_sample else "gene", len(table.rows)), facts
-    names = table.column(ids)
-    if not by_sample:
-        facts[: int((names != "").argmax())] = True
-        beside = table.cells.text(table.rows[facts], table.columns[: max(int(is_text.argmin()), 1)])
-        names[facts] = [next((text for text in row[::-1] if text), "") for row in beside]
-    for position in np.flatnonzero((names == "") & ~facts):
-        names[position] = f"{'sample' if by_sample else 'gene'}_{position + 1}"
-    return names, facts
+def _name_by_other_ids(columns: Columns, genes: Axis, ids: int) -> None:
+    """A gene without a symbol often has an id in another column, such as Entrez's in cBioPortal's files."""
+    table = columns.table
+    for position in np.flatnonzero(named(table.names, f"{GENE_ID}|{SYMBOL}|{ENTREZ}")):
+        nameless = np.flatnonzero((genes.names == "") & genes.has_numbers)
+        others = table.cells.text(table.rows[nameless], table.columns[position])
+        found = others[others != ""]
+        if len(found):
+            genes.names[nameless] = others
+            table.note(
+                f"Named by '{table.names[position]}', for lack of a value in '{table.names[ids]}': "
+                f"{counted(len(found), 'gene')} ({listing(found, _EXAMPLES)}).",
+                "genes_named_by_other_id",
+            )
 
 
-def _choose_genes(genes: _Axis, hints: Hints, in_columns: bool, result: Table) -> np.ndarray:
-    asked = column_names.among(genes.names, hints.about_samples)
-    pattern = f"{column_names.ABOUT_SAMPLES}|{column_names.SUMMARY}|{column_names.UNASSIGNED_READS}"
-    suspect = column_names.named(genes.names, pattern) | (genes.names == "")
-    suspect[genes.is_blank] |= column_names.named(
-        genes.names[genes.is_blank], column_names.GENE_ID
-    )  # pandas gives that name a row
-    is_gene = ~(genes.is_text | genes.set_apart | asked)
-    for position in np.flatnonzero(suspect):
-        name = genes.names[position]
-        suspect[position] = name not in hints.known_genes and column_names.find(name, hints.are_genes) is None
-    told = suspect & is_gene & ~genes.is_blank
-    told[told] = ~column_names.named(genes.names[told], column_names.LABEL)
-    if told.any():
-        what = "columns" if in_columns else "rows"
-        result.note(
-            f"These {what} hold numbers, but their names are not those of genes, so they are left out: "
-            f"{listing(name or '(no name)' for name in genes.names[told])}. List any that is a gene in `are_genes`."
+def _set_apart_rows_above_genes(columns: Columns, genes: Axis) -> None:
+    """Rows without an id above the first gene are sample metadata, named in another leading column."""
+    table = columns.table
+    above = np.arange((genes.names != "").argmax())
+    n_leading = max(int(columns.is_text.argmin()), 1)
+    beside = table.cells.text(table.rows[above], table.columns[:n_leading])
+    genes.names[above] = [next((text for text in row[::-1] if text), "") for row in beside]
+    numeric = above[genes.has_numbers[above] & ~genes.is_text[above] & ~genes.set_apart[above]]
+    genes.set_apart[above] = True
+    if len(numeric):
+        table.note(
+            f"Left out, for lack of a gene id: {counted(len(numeric), 'row')} of numbers above the first gene "
+            f"({genes.listing(numeric)}). Give an id to any that is a gene.",
+            "rows_without_id",
         )
-    if (mixed := genes.is_text & genes.has_numbers & ~(genes.set_apart | asked | suspect)).any():
-        result.warn(
-            f"These hold more text than numbers, so they are not used as genes: {listing(genes.names[mixed])}. "
-            "If the text marks missing values, empty those cells."
-        )
-    return is_gene & ~suspect
 
 
-def _choose_samples(samples: _Axis, hints: Hints, in_rows: bool, by_format: bool, result: Table) -> np.ndarray:
-    suspect = column_names.named(samples.names, column_names.SUMMARY if in_rows else column_names.ABOUT_GENES) & (
-        not by_format
-    )
-    suspect |= samples.names == ""
-    for position in np.flatnonzero(suspect):
-        suspect[position] = not any(column_names.loose_id(samples.names[position]) in ids for ids in hints.sheet_ids)
-    left_out = (suspect | samples.is_blank | (samples.is_text & in_rows)) & ~samples.set_apart
-    if (told := left_out & (in_rows | ~samples.is_text)).any():
-        names = listing(name or "(no name)" for name in samples.names[told])
-        result.note(
-            f"These {'rows' if in_rows else 'columns'} are empty or are not samples, and are left out: {names}."
-        )
-    return ~(left_out | samples.is_text | samples.set_apart)
+def _number_nameless_rows(table: RawTable, rows: Axis, kind: str) -> None:
+    nameless = np.flatnonzero((rows.names == "") & ~rows.set_apart)
+    rows.names[nameless] = [f"{kind}_{position + 1}" for position in nameless]
+    numbered = rows.names[nameless[rows.has_numbers[nameless]]]
+    if len(numbered):
+        found = f"{counted(len(numbered), kind)} ({listing(numbered, _EXAMPLES)})"
+        table.note(f"Named by their position, for lack of an id: {found}.", "rows_named_by_position")
 
 
-def _annotations(names: np.ndarray, others: np.ndarray, text: Callable[[np.ndarray], np.ndarray]) -> pd.DataFrame:
+def _check_numbers(body: _Body, is_sample: np.ndarray, is_gene: np.ndarray, hints: Hints) -> None:
+    rows, columns = (body.samples, body.genes) if body.samples.is_rows else (body.genes, body.samples)
+    is_used = is_sample & ~column_names.among(body.samples.names, hints.dropped_samples)
+    check_no_stray_text(body.table, body.is_text_cell, *body.rows_and_columns(is_used, is_gene), rows.names)
+    kept_rows, kept_columns = body.rows_and_columns(is_sample, is_gene)
+    check_no_spoilt_numbers(body.table, columns, np.flatnonzero(kept_rows), rows.names, hints)
+    check_no_spoilt_numbers(body.table, rows, np.flatnonzero(kept_columns), rows.names, hints)
+
+
+def _sample_metadata(body: _Body, is_sample: np.ndarray, is_gene: np.ndarray, hints: Hints) -> pd.DataFrame:
+    genes = body.genes
+    is_metadata = ~is_gene & (genes.is_text | (genes.names != ""))
+    if body.samples.is_rows and body.ids is not None:
+        is_metadata[body.ids] &= column_names.among(genes.names[[body.ids]], hints.about_samples)[0]
+    names = np.array([name or "unnamed" for name in genes.names[is_metadata]], object)
+    return text_frame(body.text(is_sample, is_metadata), names)
+
+
+def _annotations(body: _Body, is_sample: np.ndarray, is_gene: np.ndarray) -> pd.DataFrame:
+    samples = body.samples
+    is_other = ~is_sample & ~samples.is_blank
+    if body.genes.is_rows and body.ids is not None:
+        is_other[body.ids] = False
+    others = np.flatnonzero(is_other)
     if not len(others):
         return pd.DataFrame()
-    useful = others[
-        column_names.named(names[others], f"{column_names.SYMBOL}|{column_names.DESCRIPTION}|names?|genes?")
-    ]
-    return annotations_from(text_frame(text(useful).T, names[useful]))
+    useful = others[named(samples.names[others], f"{SYMBOL}|{DESCRIPTION}|names?|genes?")]
+    return annotations_from(text_frame(body.text(useful, is_gene).T, samples.names[useful]))
 
 
 def _short_paths(samples: np.ndarray) -> np.ndarray:

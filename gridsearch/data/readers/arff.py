@@ -9,9 +9,9 @@ from gridsearch.core.errors import InputError
 from gridsearch.data.column_names import LABEL, named
 from gridsearch.data.limits import check_values
 from gridsearch.data.readers._cells import split
-from gridsearch.data.readers._header import under
 from gridsearch.data.readers._hints import Hints
 from gridsearch.data.readers._layout import to_table
+from gridsearch.data.readers._raw_table import with_header
 from gridsearch.data.table import Table
 
 _QUOTED = r"""'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*\""""
@@ -38,7 +38,7 @@ def read(text: bytes, hints: Hints) -> Table:
         body = re.sub(rf"[ ]*({_QUOTED})", _as_csv, body.decode()).encode()
     first = body.lstrip().partition(b"\n")[0]
     separator = "," if b"," in first else "\t" if b"\t" in first else " "
-    matrix = under(split(body, separator, ".", text.count(b"\n", 0, marker.end()) + 1), names, 0)
+    matrix = with_header(split(body, separator, ".", text.count(b"\n", 0, marker.end()) + 1), names, 0)
     if len(matrix.columns) != len(names):
         raise InputError(f"Its rows have more values than its {len(names):,} attributes. Correct the file.")
     about = np.array([not kind.lower().startswith(("numeric", "real", "integer")) for kind in types])

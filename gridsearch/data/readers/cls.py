@@ -5,6 +5,8 @@ import re
 import pandas as pd
 
 from gridsearch.core.errors import InputError, listing
+from gridsearch.data.readers._hints import Hints
+from gridsearch.data.table import Table
 
 _START = re.compile(rb"\s*(\d{1,9})[ \t]+(\d{1,9})[ \t]+1\s*\n\s*#([^\n]*)\n")
 
@@ -13,7 +15,11 @@ def recognises(text: bytes) -> bool:
     return bool(_START.match(text)) or text.startswith(b"#numeric")
 
 
-def sheet(text: bytes) -> pd.DataFrame:
+def read(text: bytes, hints: Hints) -> Table:
+    raise InputError("A CLS file holds labels. Give it as `samples`, and its GCT or RES file as `expression`.")
+
+
+def read_sheet(text: bytes) -> pd.DataFrame:
     if (start := _START.match(text)) is None:
         raise InputError("This CLS file holds a continuous phenotype. Give one with classes.")
     size, n_classes = int(start[1]), int(start[2])

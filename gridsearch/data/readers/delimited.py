@@ -3,10 +3,28 @@
 import re
 from statistics import median_high
 
+import pandas as pd
+
+from gridsearch.data.readers._cell_formats import read_cells
 from gridsearch.data.readers._cells import Cells, first_lines, split
+from gridsearch.data.readers._header import sheet_from_cells
 from gridsearch.data.readers._hints import Hints
+from gridsearch.data.table import Table
 
 _COMMENTS = re.compile(rb"(?:[ \t]*\n|[#!^][^\n]*\n)*+")
+
+
+def recognises(text: bytes) -> bool:
+    """Any text that no other format claims."""
+    return True
+
+
+def read(text: bytes, hints: Hints) -> Table:
+    return read_cells(cells(text, hints), hints)
+
+
+def read_sheet(text: bytes) -> pd.DataFrame:
+    return sheet_from_cells(cells(text, Hints(decimal=".")))
 
 
 def cells(text: bytes, hints: Hints) -> Cells:

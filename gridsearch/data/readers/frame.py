@@ -9,11 +9,11 @@ import pyarrow as pa
 from gridsearch.core.errors import InputError
 from gridsearch.data.limits import check_values
 from gridsearch.data.readers._cells import Cells
-from gridsearch.data.readers._header import RawTable
 from gridsearch.data.readers._numbers import ABSENT, NUMBER, parse
+from gridsearch.data.readers._raw_table import RawTable
 
 
-def headed(frame: Any) -> RawTable:
+def raw_table(frame: Any) -> RawTable:
     """The table of a DataFrame. An index that only numbers the rows is not a column."""
     if hasattr(frame, "to_pandas"):
         frame = frame.to_pandas()
@@ -45,13 +45,13 @@ def headed(frame: Any) -> RawTable:
     place = np.full(len(names), -1)
     place[others] = np.arange(len(others))
 
-    def spell(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    def text_at(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         result, as_text = np.empty(len(rows), object), place[columns] >= 0
         result[as_text] = texts[rows[as_text], place[columns[as_text]]]
         result[~as_text] = [spelt(value) for value in values[rows[~as_text], columns[~as_text]].tolist()]
         return result
 
-    cells = Cells(values, kinds, spell, np.full(len(frame), len(names)))
+    cells = Cells(values, kinds, text_at, np.full(len(frame), len(names)))
     has_header = not frame.columns.equals(pd.RangeIndex(frame.shape[1]))
     return RawTable(cells, np.arange(len(frame)), np.arange(len(names)), names, has_header, n_index=len(levels))
 

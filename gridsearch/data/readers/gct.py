@@ -7,9 +7,9 @@ import numpy as np
 
 from gridsearch.core.errors import InputError
 from gridsearch.data.readers import delimited
-from gridsearch.data.readers._header import under
 from gridsearch.data.readers._hints import Hints
 from gridsearch.data.readers._layout import to_table
+from gridsearch.data.readers._raw_table import with_header
 from gridsearch.data.table import Table
 
 _START = re.compile(rb'\s*"?#1\.[23]"?[\t ,;]*\n\s*+([^\n]*)\n')
@@ -26,7 +26,7 @@ def read(text: bytes, hints: Hints) -> Table:
         raise InputError("Line 2 of a GCT file gives the numbers of genes and samples. Correct it.")
     n_genes, n_samples, gene_fields, sample_fields = [*sizes, 1, 0][:4]
     cells = delimited.cells(b"\n\n" + text[start.end() :], hints)
-    matrix = under(cells, cells.text(0, np.arange(cells.kinds.shape[1])), 1)
+    matrix = with_header(cells, cells.row(0), 1)
     found = len(matrix.rows) - sample_fields, len(matrix.columns) - 1 - gene_fields
     if found != (n_genes, n_samples):
         raise InputError(

@@ -7,16 +7,17 @@ import pandas as pd
 
 from gridsearch.core.errors import InputError
 from gridsearch.data.column_names import named
+from gridsearch.data.readers._geo import SOFT_START, marked_table
 from gridsearch.data.readers._hints import Hints
 from gridsearch.data.readers._layout import to_table
-from gridsearch.data.readers.geo_series import marked_table
 from gridsearch.data.table import Table
 
-_BEGIN, _END = b"!dataset_table_begin", b"!dataset_table_end"
+_BEGIN = b"!dataset_table_begin"
+_END = b"!dataset_table_end"
 
 
 def recognises(text: bytes) -> bool:
-    return bool(re.match(rb"\s*\^(DATABASE|DATASET|SERIES|SAMPLE) *=", text))
+    return bool(SOFT_START.match(text))
 
 
 def read(text: bytes, hints: Hints) -> Table:

@@ -6,13 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from gridsearch.core.errors import InputError, unknown
+from gridsearch.core.errors import InputError, listing, unknown
 from gridsearch.data.gene_ids import annotations_from
 from gridsearch.data.limits import check_bytes, check_shape
-from gridsearch.data.readers._files import apart, extra
+from gridsearch.data.readers._files import extra, in_subprocess
 from gridsearch.data.readers._hints import Hints
+from gridsearch.data.readers._unsupported import PSEUDOBULK
 from gridsearch.data.readers.frame import as_text
 from gridsearch.data.table import Table
+
+
+def recognises(data: bytes) -> bool:
+    return data.startswith(b"\x89HDF")
 
 
 def read(data: bytes, hints: Hints) -> Table:
@@ -21,12 +26,26 @@ def read(data: bytes, hints: Hints) -> Table:
     def table() -> Table:
         warnings.simplefilter("ignore")  # about old layouts and repeated names, both of which are fine here
         with h5py.File(io.BytesIO(data)) as file:
+            _check_is_anndata(file)
             sizes: list[int] = []
             file.visititems(lambda _, item: sizes.append(getattr(item, "nbytes", 0)))
             check_bytes(sum(sizes))
         return from_anndata(anndata.read_h5ad(io.BytesIO(data)), hints)
 
-    return apart("an h5ad file", len(data), table)
+    return in_subprocess("an h5ad file", len(data), table)
+
+
+def _check_is_anndata(file: Any) -> None:
+    """Name the other kinds of HDF5 file that hold expression values."""
+    if "obs" in file or "X" in file:
+        return
+    if any(hasattr(item, "keys") and "barcodes" in item for item in file.values()):
+        raise InputError(f"This is a 10x Genomics HDF5 file. Read it with scanpy.read_10x_h5. {PSEUDOBULK}")
+    if "row_attrs" in file:
+        raise InputError(f"This is a loom file. Read it with anndata.io.read_loom. {PSEUDOBULK}")
+    if "est_counts" in file:
+        raise InputError("This is kallisto's HDF5 file. Give the abundance.tsv beside it.")
+    raise InputError(f"This HDF5 file is not h5ad: it holds {listing(file)}. Save its table as h5ad, Parquet or CSV.")
 
 
 def from_anndata(annotated: Any, hints: Hints) -> Table:

@@ -12,7 +12,7 @@ from gridsearch.core.errors import InputError
 from gridsearch.data import column_names
 from gridsearch.data.limits import check_shape, check_values
 from gridsearch.data.readers import frame
-from gridsearch.data.readers._files import apart, extra
+from gridsearch.data.readers._files import extra, in_subprocess
 from gridsearch.data.readers._hints import Hints
 from gridsearch.data.readers._layout import to_table
 from gridsearch.data.table import Table
@@ -20,9 +20,13 @@ from gridsearch.data.table import Table
 _LABELS = f"{column_names.LABEL}|y|gnd|targets?|classes|groups?|grp"
 
 
+def recognises(data: bytes) -> bool:
+    return data.startswith((b"MATLAB 5.0", b"MATLAB 7.3"))
+
+
 def read(data: bytes, hints: Hints) -> Table:
     reader = _version_7_3 if data.startswith(b"MATLAB 7.3") else _variables
-    variables = apart("a MATLAB file", len(data), lambda: reader(data))
+    variables = in_subprocess("a MATLAB file", len(data), lambda: reader(data))
     matrices = {name: item for name, item in variables.items() if item.ndim == 2 and item.dtype.kind in "biuf"}
     if (hints.layer is not None and hints.layer not in matrices) or not matrices:
         raise InputError(f"It has no such matrix of numbers. Its variables are: {', '.join(variables) or 'none'}.")
@@ -37,7 +41,7 @@ def read(data: bytes, hints: Hints) -> Table:
     label = next((key for key in keys if key in hints.about_samples), None if at is None else keys[at])
     label = label or next((key for key in keys if 2 <= len(set(vectors[key])) <= len(vectors[key]) / 2), None)
     if label is None:
-        return to_table(frame.headed(X), hints)
+        return to_table(frame.raw_table(X), hints)
     by_gene = hints.orientation == "genes_in_rows" if hints.orientation else len(vectors[label]) != len(X)
     X = np.ascontiguousarray(X.T if by_gene else X)
     check_shape(*X.shape)

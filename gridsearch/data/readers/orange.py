@@ -7,10 +7,10 @@ import numpy as np
 
 from gridsearch.data.column_names import named
 from gridsearch.data.readers._cells import Cells, spread
-from gridsearch.data.readers._header import under
 from gridsearch.data.readers._hints import Hints
 from gridsearch.data.readers._layout import to_table
 from gridsearch.data.readers._numbers import EMPTY, NUMBER
+from gridsearch.data.readers._raw_table import with_header
 from gridsearch.data.table import Table
 
 _CONTINUOUS = "c|continuous|numeric"
@@ -27,7 +27,7 @@ def _header_rows(cells: Cells) -> np.ndarray:
 
 
 def recognises(cells: Cells) -> bool:
-    rows, probe = _header_rows(cells), spread(cells.kinds.shape[1], 20)
+    rows, probe = _header_rows(cells), spread(cells.width, 20)
     if len(rows) < 2:
         return any(re.match(r"(?:[cm][CDST]|c|[CD])#.", name) for name in cells.text(rows, probe).ravel())
     types = cells.text(rows[1], probe)
@@ -39,7 +39,7 @@ def recognises(cells: Cells) -> bool:
 
 
 def read(cells: Cells, hints: Hints) -> Table:
-    rows, every = _header_rows(cells), np.arange(cells.kinds.shape[1])
+    rows, every = _header_rows(cells), np.arange(cells.width)
     names = cells.text(rows[0], every)
     prefixed = [_PREFIX.fullmatch(name) for name in names]
     if len(rows) == 1:
@@ -51,7 +51,7 @@ def read(cells: Cells, hints: Hints) -> Table:
         types, flags = cells.text(rows[1], every), cells.text(rows[2], every) if len(rows) == 3 else [""] * len(every)
         about = ~named(types, f"{_CONTINUOUS}|") | named(flags, _FLAGS)
         is_class = named(flags, r"(class|c)(\s.*)?")
-    matrix = under(cells, names, rows[-1] + 1)
+    matrix = with_header(cells, names, rows[-1] + 1)
     table = to_table(matrix, replace(hints, orientation="samples_in_rows"), about=about[matrix.columns])
     if is_class.any():
         table.defaults["label"] = names[is_class.argmax()]

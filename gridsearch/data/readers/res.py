@@ -7,9 +7,9 @@ import numpy as np
 
 from gridsearch.core.errors import InputError
 from gridsearch.data.readers._cells import split
-from gridsearch.data.readers._header import under
 from gridsearch.data.readers._hints import Hints
 from gridsearch.data.readers._layout import to_table
+from gridsearch.data.readers._raw_table import with_header
 from gridsearch.data.table import Table
 
 _START = re.compile(rb"\s*+([^\n\t]*\t[^\n\t]*\t[^\n]*)\n(?:[^\n]*\n)??\s*(\d{1,12})[\t ]*\n")
@@ -23,7 +23,7 @@ def read(text: bytes, hints: Hints) -> Table:
     if (start := _START.match(text)) is None:
         raise InputError("Line 3 of a RES file gives the number of genes. Correct it.")
     names = np.array([name.strip(' "') for name in start[1].decode().split("\t")], object)
-    matrix = under(split(text[start.end() :], "\t", hints.decimal, first_line=4), names, 0)
+    matrix = with_header(split(text[start.end() :], "\t", hints.decimal, first_line=4), names, 0)
     if len(matrix.rows) != int(start[2]):
         raise InputError(
             f"Line 3 promises {int(start[2]):,} genes, but there are {len(matrix.rows):,}. "
