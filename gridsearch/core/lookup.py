@@ -9,19 +9,16 @@ import inspect
 import pkgutil
 from collections.abc import Mapping
 from functools import cache, partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
 
 from gridsearch.core.errors import InputError, unknown
+from gridsearch.core.estimators import is_estimator
 from gridsearch.core.schema import as_word, respelled
-
-if TYPE_CHECKING:
-    from gridsearch.core.method import Method
-
-Role = TypeVar("Role", bound="Method")
 
 
 @cache
 def built_in_names(package: str) -> tuple[str, ...]:
+    """The short names of a package's built-in methods."""
     modules = pkgutil.iter_modules(importlib.import_module(package).__path__)
     return tuple(module.name for module in modules if not module.name.startswith("_") and module.name != "base")
 
@@ -41,25 +38,24 @@ def built_in(package: str, name: str) -> Any:
 
 def exported(package: str, attribute: str) -> Any:
     """Serve ``package.ClassName``, importing only that method."""
-    for name in built_in_names(package):
-        if _same(attribute, name) and attribute[0].isupper():
-            return built_in(package, name)
-    if attribute[0].isupper() and hasattr(base := importlib.import_module(f"{package}.base"), attribute):
-        return getattr(base, attribute)
+    if attribute == "__all__":
+        return exported_names(package)
+    if attribute[:1].isupper():
+        for name in built_in_names(package):
+            if _same(attribute, name):
+                return built_in(package, name)
+        base = importlib.import_module(f"{package}.base")
+        if hasattr(base, attribute):
+            return getattr(base, attribute)
     raise AttributeError(f"module {package!r} has no attribute {attribute!r}")
 
 
-def build(role: type[Role], given: Any) -> Role:
-    """A checked method of this role from a name, a table, a class, a function or an estimator."""
-    parameters = dict(given) if isinstance(given, Mapping) else {"use": given}
-    if "use" not in parameters:
-        raise InputError(f'Say which {role.role} this is, as in {{ use = "{built_in_names(role.package)[0]}" }}.')
-    use = parameters.pop("use")
-    if isinstance(use, str) and "." not in use:
-        use = built_in(role.package, built_in_name(role.role, role.package, use))
-    made = instantiate(use, parameters)
-    root = next(base for base in reversed(role.__mro__) if "package" in vars(base))
-    return (made if isinstance(made, root) else role.adapt(made)).checked()  # type: ignore[attr-defined]
+def exported_names(package: str) -> list[str]:
+    """The names of a package's built-in methods and of their base classes, for ``dir``."""
+    base = importlib.import_module(f"{package}.base")
+    bases = [kind for _, kind in inspect.getmembers(base, inspect.isclass) if kind.__module__ == base.__name__]
+    methods = [built_in(package, name) for name in built_in_names(package)]
+    return sorted(kind.__name__ for kind in (*bases, *methods))
 
 
 def instantiate(use: Any, parameters: Mapping[str, Any]) -> Any:
@@ -72,18 +68,12 @@ def instantiate(use: Any, parameters: Mapping[str, Any]) -> Any:
         raise InputError(f"{use.__name__} is not an estimator class: derive it from a gridsearch or scikit-learn base.")
     if not callable(use) and not hasattr(use, "get_params"):
         raise InputError(f"use = {use!r:.60} names no method. Give a name, an estimator or a scoring function.")
-    is_object = hasattr(use, "get_params") and not inspect.isclass(use)
-    accepted = {} if not parameters else use.get_params() if is_object else inspect.signature(use).parameters
-    open_ended = not is_object and any(item.kind == item.VAR_KEYWORD for item in accepted.values())
-    parameters = respelled(parameters, accepted)
-    for name in parameters:
-        if name not in accepted and not open_ended:
-            raise unknown("parameter", name, (key for key in accepted if key != "n_genes"))
+    parameters = _accepted_parameters(use, parameters)
     if not hasattr(use, "get_params"):
         return partial(use, **parameters) if parameters else use
-    if not hasattr(use, "identity"):  # our own methods build their parts themselves
-        parameters = {name: _outside_part(use, name, value) for name, value in parameters.items()}
-    if is_object:
+    if not hasattr(use, "identity"):  # a Method builds its parts itself
+        parameters = {name: _as_object(use, name, value) for name, value in parameters.items()}
+    if is_estimator(use):
         return clone(use).set_params(**parameters)
     try:
         return use(**parameters)
@@ -91,7 +81,24 @@ def instantiate(use: Any, parameters: Mapping[str, Any]) -> Any:
         raise InputError(f"{error}. Add it to the entry.") from None
 
 
-def _outside_part(owner: Any, name: str, value: Any) -> Any:
+def _accepted_parameters(use: Any, parameters: Mapping[str, Any]) -> dict[str, Any]:
+    """The parameters in the method's spelling. Raises ``InputError`` for one that it does not take."""
+    if not parameters:
+        return {}
+    if is_estimator(use):
+        accepted = use.get_params()
+        takes_any = False
+    else:
+        accepted = inspect.signature(use).parameters
+        takes_any = any(item.kind == item.VAR_KEYWORD for item in accepted.values())
+    spelled = respelled(parameters, accepted)
+    for name in spelled:
+        if name not in accepted and not takes_any:
+            raise unknown("parameter", name, (key for key in accepted if key != "n_genes"))
+    return spelled
+
+
+def _as_object(owner: Any, name: str, value: Any) -> Any:
     """Let a file name what scikit-learn takes as an object: None, a nested estimator, or a scoring function."""
     if isinstance(value, str) and value.lower() == "none":  # TOML has no null
         allowed = getattr(owner, "_parameter_constraints", {}).get(name, [])
@@ -100,9 +107,10 @@ def _outside_part(owner: Any, name: str, value: Any) -> Any:
         return instantiate(value["use"], {key: item for key, item in value.items() if key != "use"})
     if name == "score_func" and isinstance(value, str):
         functions = dict(inspect.getmembers(importlib.import_module("sklearn.feature_selection"), inspect.isfunction))
-        if (short := value.removeprefix("sklearn.feature_selection.")) not in functions:
+        short_name = value.removeprefix("sklearn.feature_selection.")
+        if short_name not in functions:
             raise unknown("score_func", value, functions)
-        return functions[short]
+        return functions[short_name]
     return value
 
 

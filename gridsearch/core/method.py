@@ -2,7 +2,9 @@
 
 import copy
 import dataclasses
+import importlib
 import inspect
+from collections.abc import Mapping
 from functools import cache
 from typing import Annotated, Any, ClassVar, Self, cast, dataclass_transform, get_type_hints
 
@@ -10,7 +12,8 @@ import numpy as np
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 from sklearn.base import BaseEstimator
 
-from gridsearch.core.errors import invalid
+from gridsearch.core import lookup
+from gridsearch.core.errors import InputError, invalid
 from gridsearch.core.fingerprint import describe, origin
 
 Count = Annotated[int, Field(ge=1)]
@@ -30,6 +33,7 @@ class Method(BaseEstimator):
 
     role: ClassVar[str]  # "selector" or "classifier"
     package: ClassVar[str]  # holds the built-ins of this role, one public module each
+    adapter: ClassVar[str]  # the module whose ``adapt`` wraps third-party estimators for this role
     version: ClassVar[int] = 1  # raise it when results change, so that stored ones are not served
     citation: ClassVar[str] = ""  # for the report's methods paragraph
     cost: ClassVar[float] = 1.0  # rough milliseconds per call on 70 samples: sizes the first tasks
@@ -40,24 +44,52 @@ class Method(BaseEstimator):
             dataclasses.dataclass(cls, eq=False, repr=False)
 
     @classmethod
-    def adapt(cls, outside: Any) -> Self:
-        """Wrap an outside estimator or function as a method of this role, or raise ``InputError``."""
-        raise NotImplementedError
+    def adapt(cls, given: Any) -> Self:
+        """Wrap a third-party estimator or a function as a method of this role, or raise ``InputError``."""
+        return importlib.import_module(cls.adapter).adapt(given)
 
     @classmethod
     def build(cls, given: Any) -> Self:
-        """A checked method from a name, a table with ``use`` and parameters, a class, a function or an estimator."""
-        from gridsearch.core.lookup import build
+        """Make a checked method from anything that an experiment accepts under ``use``.
 
-        return build(cls, given)
+        Parameters
+        ----------
+        given : str, dict, class, function or estimator
+            A dict holds one of the others as ``use``, and parameters.
+
+        Returns
+        -------
+        Method
+            A method of this role; a third-party estimator is wrapped in an adapter.
+
+        Raises
+        ------
+        InputError
+            If the method or a parameter is unknown, or a value is invalid.
+        """
+        parameters = dict(given) if isinstance(given, Mapping) else {"use": given}
+        if "use" not in parameters:
+            example = lookup.built_in_names(cls.package)[0]
+            raise InputError(f'Say which {cls.role} this is, as in {{ use = "{example}" }}.')
+        made = lookup.instantiate(cls.resolve_name(parameters.pop("use")), parameters)
+        has_role = isinstance(made, Method) and made.role == cls.role
+        return (made if has_role else cls.adapt(made)).checked()
+
+    @classmethod
+    def resolve_name(cls, use: Any) -> Any:
+        """The class of the built-in method that ``use`` names; anything but a short name is returned as it is."""
+        if isinstance(use, str) and "." not in use:
+            return lookup.built_in(cls.package, lookup.built_in_name(cls.role, cls.package, use))
+        return use
 
     def checked(self) -> Self:
         """A copy whose parameters have their declared types. Raises ``InputError`` where one cannot."""
         twin = copy.copy(self)
         for name, checker in _checkers(cast(type, type(self))).items():
             value = getattr(self, name)
+            plain = value.item() if isinstance(value, np.generic) else value
             try:
-                setattr(twin, name, checker.validate_python(value.item() if isinstance(value, np.generic) else value))
+                setattr(twin, name, checker.validate_python(plain))
             except ValidationError as error:
                 raise invalid(name, value, error.errors()) from None
         return twin
@@ -72,6 +104,7 @@ class Method(BaseEstimator):
 
     @property
     def needs_seed(self) -> bool:
+        """Whether the method draws random numbers that no seed fixes yet."""
         return getattr(self, "random_state", 0) is None
 
     def seeded(self, seed: int) -> Self:

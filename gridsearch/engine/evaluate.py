@@ -16,6 +16,7 @@ from gridsearch.engine.tasks import Job, Solve, Steps, Task, steps_of
 from gridsearch.experiment.grid import Grid
 from gridsearch.experiment.methods import Setting
 from gridsearch.experiment.sweep import PreparedData
+from gridsearch.selection.base import is_fallback
 from gridsearch.store.rows import Rows, RowsBuilder
 
 
@@ -104,7 +105,8 @@ class _Evaluation:
         seconds = perf_counter() - start
         for selection, genes in zip(selections, lists, strict=True):
             self._lists[job.selection_rows_key][selection] = genes
-            self.rows.add_genes(job.selection_rows_key, self._selection_keys[selection], genes, seconds)
+            key = self._selection_keys[selection]
+            self.rows.add_genes(job.selection_rows_key, key, genes, seconds, is_fallback(genes))
 
     def _classify(self, job: Job, data: FoldData, selection: int, solves: list[Solve]) -> bool:
         cuts: dict[bool, FoldFeatures] = {}

@@ -10,7 +10,7 @@ from gridsearch.core.keys import seed_from
 from gridsearch.engine.scaling import cut
 from gridsearch.experiment.methods import Role, Setting
 from gridsearch.experiment.sweep import PreparedData
-from gridsearch.selection.base import Selector, TrainingData
+from gridsearch.selection.base import Selector, TrainingData, renumbered
 from gridsearch.validation.splits import Fold
 
 
@@ -57,7 +57,7 @@ class FoldData:
     def choose(self, selector: Setting[Selector], counts: Sequence[Any]) -> list[np.ndarray]:
         """One gene list for each count, best first, as column numbers of the dataset."""
         lists = self.seeded(selector, self._rows).choose_in(self._training_data, counts)
-        return lists if self._kept is None else [self._kept[genes] for genes in lists]
+        return lists if self._kept is None else [renumbered(genes, self._kept) for genes in lists]
 
     def cut(self, genes: np.ndarray, wants_scaling: bool) -> FoldFeatures:
         """The genes in the order of their columns, as a scikit-learn pipeline passes them on."""

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from gridsearch.analysis import genes, wording
+from gridsearch.analysis import fallbacks, genes, wording
 from gridsearch.analysis.bbc_cv import NoEstimate, metric_name
 from gridsearch.core.errors import listing
 from gridsearch.core.text import counted
@@ -32,6 +32,7 @@ def show_results(results: Results, top: int, datasets: Sequence[str] = (), detai
         for sweep in results.study.sweeps:
             if sweep.dataset == dataset and sweep is not primary:
                 _other_scheme(results, sweep)
+        _warn(fallbacks.in_sweeps(results.search(sweep) for sweep in results.study.sweeps if sweep.dataset == dataset))
         if details:
             _details(results, dataset)
     _failures(results.failures())
@@ -44,6 +45,7 @@ def show_run(results: Results, run: str, top: int) -> None:
     say(f"{row['dataset']}, {row['validation']}: {wording.run_line(row)}", "bold")
     if search.sweep.scheme.optimistic:
         say(wording.OPTIMISTIC.capitalize(), "yellow")
+    _warn(fallbacks.in_run(search, number))
     table(["", ""], row.items(), header=False)
     say("A run chosen by name has no corrected score. Its genes, most often chosen first:")
     frame(results.gene_table(run).head(max(top, row["n_genes"])).drop(columns="description", errors="ignore"))
@@ -90,6 +92,13 @@ def _heading(name: str, about: str, findings: Iterable[Finding]) -> None:
     say(f"{name}: {about}", "bold")
     for finding in findings:
         say(f"{finding.level.capitalize()}: {finding.text}", "dim" if finding.level == "note" else "yellow", indent=2)
+
+
+def _warn(warnings: Sequence[str]) -> None:
+    for text in warnings[:_MOST_REASONS]:
+        say(f"Warning: {text}", "yellow", indent=2)
+    if len(warnings) > _MOST_REASONS:
+        say(f"… and {len(warnings) - _MOST_REASONS} more like these.", "yellow", indent=2)
 
 
 def _answer(results: Results, dataset: str) -> None:

@@ -37,7 +37,7 @@ def best_first(scores: np.ndarray, count: int, then: np.ndarray | None = None) -
     return contenders[np.lexsort(keys)[:count]]
 
 
-def in_turns(rankings: Sequence[np.ndarray], count: int) -> np.ndarray:
+def round_robin(rankings: Sequence[np.ndarray], count: int) -> np.ndarray:
     """One ranking from several, which take turns to give their best gene not yet taken."""
     if len(rankings) == 1:
         return rankings[0][:count]
@@ -67,4 +67,4 @@ def contrasts(statistic: Callable[[Moments], np.ndarray], moments: Moments) -> l
 
 def by_contrast(statistic: Callable[[Moments], np.ndarray], moments: Moments, count: int) -> np.ndarray:
     """Genes by the size of a two-class statistic; with more classes, these take turns."""
-    return in_turns([best_first(np.abs(scores), count) for scores in contrasts(statistic, moments)], count)
+    return round_robin([best_first(np.abs(scores), count) for scores in contrasts(statistic, moments)], count)

@@ -7,6 +7,7 @@ import numpy as np
 
 from gridsearch.core.compiled import kernel
 from gridsearch.core.moments import class_moments, f_statistic
+from gridsearch.selection._gene_lists import as_fallback
 from gridsearch.selection._information import count_logs
 from gridsearch.selection._ranking import best_first, rounded
 from gridsearch.selection.base import Selector
@@ -36,9 +37,10 @@ class Chi2(Selector):
 
     def select(self, X: np.ndarray, y: np.ndarray, counts: Sequence[Any]) -> list[np.ndarray]:
         scores = rounded(chi_square(X, y))
-        sizes = [max(int(np.count_nonzero(scores)), 1) if count == "auto" else count for count in counts]
+        n_passed = int(np.count_nonzero(scores))
+        sizes = [max(n_passed, 1) if count == "auto" else count for count in counts]
         ranking = best_first(scores, max(sizes), then=rounded(f_statistic(class_moments(X, y))))
-        return [ranking[:size] for size in sizes]
+        return [as_fallback(ranking[:size], n_passed == 0) for size in sizes]
 
 
 def chi_square(X: np.ndarray, y: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ from gridsearch.classification.linear_svm import LinearSVM
 from gridsearch.classification.weighted_voting import WeightedVoting
 from gridsearch.core.method import Count, Positive
 from gridsearch.core.moments import class_moments, correlation, signal_to_noise, welch_t
-from gridsearch.selection._ranking import by_contrast, in_turns, unitless
+from gridsearch.selection._ranking import by_contrast, round_robin, unitless
 from gridsearch.selection.base import Selector
 
 Faults = tuple[int, int]  # samples called wrongly by all, and samples that the classifiers disagree on
@@ -55,7 +55,7 @@ class MFMW(Selector):
             by_contrast(statistic, moments, max(self.pool, longest))
             for statistic in (signal_to_noise, correlation, welch_t)
         ]
-        pool = in_turns([ranking[: self.pool] for ranking in filters], 3 * self.pool)
+        pool = round_robin([ranking[: self.pool] for ranking in filters], 3 * self.pool)
         added: list[int] = []
         own, fewest = 0, (len(y) + 1, 0)
         for gene, faults in self._forward(unitless(X[:, pool]), y):
@@ -64,7 +64,7 @@ class MFMW(Selector):
             added.append(pool[gene])
             if len(added) >= longest and (own < len(added) or "auto" not in counts):
                 break
-        reserves = in_turns(filters, longest)
+        reserves = round_robin(filters, longest)
         ranking = np.concatenate([added, reserves[~np.isin(reserves, added)]])
         return [ranking[: own if count == "auto" else count] for count in counts]
 

@@ -16,12 +16,16 @@ from gridsearch.selection.base import Selector
 Criterion = Literal["mid", "miq", "fcq"]
 
 _TIE = 1e-10
+_THRESHOLD_SLACK = 1e-9  # a value on the threshold stays inside it in any unit
+_SCREENED_PER_CLASS = 5  # samples that suffice to show nearly every gene's classes to overlap
 _QUOTIENT_OFFSET = 0.0001
 _CORRELATION_FLOOR = 0.001
 
 
 class MRMR(Selector):
     """Adds, one at a time, the gene that says most about the class and least about the genes already picked.
+
+    If any gene separates the classes perfectly, the first pick is such a gene.
 
     Parameters
     ----------
@@ -44,15 +48,29 @@ class MRMR(Selector):
         if self.criterion == "fcq":
             return _by_correlation(X, y, count)
         means, deviations = overall(X)
-        margins = (self.threshold + 1e-9) * deviations  # a value on the threshold stays inside it in any unit
+        margins = (self.threshold + _THRESHOLD_SLACK) * deviations
         high, low = _pack(np.ascontiguousarray(X), means + margins, means - margins)
         logs = count_logs(len(y))
         relevance = _relevance(high, low, y, logs)
-        order = best_first(rounded(relevance), len(relevance))
-        high, low = high.T[order].copy(), low.T[order].copy()
+        order = _separator_first(X, y, best_first(rounded(relevance), len(relevance)))
+        high = high.T[order].copy()
+        low = low.T[order].copy()
         tallies = np.column_stack([np.bitwise_count(bits).sum(axis=1, dtype=np.int64) for bits in (high, low)])
         entropies = logs[-1] - logs[tallies].sum(axis=1) - logs[len(y) - tallies.sum(axis=1)]
         return order[_pick(high, low, tallies, entropies, relevance[order], logs, count, self.criterion == "miq")]
+
+
+def _separator_first(X: np.ndarray, y: np.ndarray, order: np.ndarray) -> np.ndarray:
+    """The order, led by a gene whose classes do not overlap, if there is one.
+
+    Coding can hide such a gene: two tight classes of equal size both lie within one standard deviation of the mean.
+    """
+    separates = _separates(np.ascontiguousarray(X), y, _SCREENED_PER_CLASS)
+    if separates[order[0]] or not separates.any():
+        return order
+    separators = np.flatnonzero(separates)
+    best = separators[rounded(f_statistic(class_moments(X[:, separators], y))).argmax()]
+    return np.concatenate([[best], order[order != best]])
 
 
 def _relevance(high: np.ndarray, low: np.ndarray, y: np.ndarray, logs: np.ndarray) -> np.ndarray:
@@ -82,6 +100,39 @@ def _count_bits(typing_context: Any, word: Any) -> Any:
 
 
 _popcount: Any = intrinsic(_count_bits)  # the processor's own instruction, for kernels
+
+
+@kernel
+def _separates(X: np.ndarray, y: np.ndarray, screened_per_class: int) -> np.ndarray:
+    """Whether each gene's ranges in the classes are disjoint. A few samples of each class rule most genes out."""
+    n_genes = X.shape[1]
+    n_classes = y.max() + 1
+    lowest = np.full((n_classes, n_genes), np.inf)
+    highest = np.full((n_classes, n_genes), -np.inf)
+    seen = np.zeros(n_classes, np.int64)
+    for row in range(len(X)):
+        code = y[row]
+        seen[code] += 1
+        if seen[code] <= screened_per_class:
+            for gene in range(n_genes):
+                lowest[code, gene] = min(lowest[code, gene], X[row, gene])
+                highest[code, gene] = max(highest[code, gene], X[row, gene])
+    for gene in np.flatnonzero(_disjoint(lowest, highest)):
+        for row in range(len(X)):
+            lowest[y[row], gene] = min(lowest[y[row], gene], X[row, gene])
+            highest[y[row], gene] = max(highest[y[row], gene], X[row, gene])
+    return _disjoint(lowest, highest)
+
+
+@kernel
+def _disjoint(lowest: np.ndarray, highest: np.ndarray) -> np.ndarray:
+    """Whether no two ranges overlap, for each gene of bounds in classes × genes."""
+    disjoint = np.ones(lowest.shape[1], np.bool_)
+    for a in range(len(lowest)):
+        for b in range(a):
+            for gene in range(len(disjoint)):
+                disjoint[gene] &= (highest[a, gene] < lowest[b, gene]) | (highest[b, gene] < lowest[a, gene])
+    return disjoint
 
 
 @kernel

@@ -5,7 +5,7 @@ from typing import ClassVar
 import numpy as np
 
 from gridsearch.core.moments import Moments, signal_to_noise
-from gridsearch.selection._ranking import best_first, by_contrast, contrasts, in_turns
+from gridsearch.selection._ranking import best_first, by_contrast, contrasts, round_robin
 from gridsearch.selection.base import MomentSelector
 
 
@@ -30,12 +30,12 @@ class SNR(MomentSelector):
     def rank_by(self, moments: Moments, count: int) -> np.ndarray:
         if not self.balanced:
             return by_contrast(signal_to_noise, moments, count)
-        return in_turns([_both_signs(scores, count) for scores in contrasts(signal_to_noise, moments)], count)
+        return round_robin([_both_signs(scores, count) for scores in contrasts(signal_to_noise, moments)], count)
 
 
 def _both_signs(scores: np.ndarray, count: int) -> np.ndarray:
     ranking = best_first(np.abs(scores), len(scores))
     signs = np.sign(scores[ranking])
     leading = signs[0] or 1.0
-    signed = in_turns([ranking[signs == leading], ranking[signs == -leading]], count)
+    signed = round_robin([ranking[signs == leading], ranking[signs == -leading]], count)
     return np.concatenate([signed, ranking[signs == 0]])[:count]

@@ -35,6 +35,7 @@ class CellResults:
     labels, scores : pipelines × tested columns (scores with a last axis of classes, for three or more).
         They are left out where ``n_classes`` is not given.
     n_genes, select_seconds : selections × folds.
+    is_fallback : selections × folds; whether no gene passed the selector.
     """
 
     def __init__(self, grid: Grid, splits: Splits, batches: Iterable[Rows], n_classes: int | None = None) -> None:
@@ -48,6 +49,7 @@ class CellResults:
         self.labels = np.zeros(calls, np.int16)
         self.scores = np.zeros(calls if (n_classes or 2) == 2 else (*calls, n_classes or 2))
         self.n_genes, self.select_seconds = np.zeros(lists, np.int32), np.zeros(lists, np.float32)
+        self.is_fallback = np.zeros(lists, bool)
         self._gene_starts, self._gene_parts = np.zeros(lists, np.int64), [np.zeros(0, np.int32)]
         for batch in batches:
             self._add_genes(batch)
@@ -83,6 +85,8 @@ class CellResults:
         self._gene_starts[where] = sum(map(len, self._gene_parts)) + np.cumsum(sizes) - sizes
         self._gene_parts.append(genes[_ranges(bounds[rows], sizes)])
         self.n_genes[where], self.select_seconds[where] = sizes, batch["seconds"].to_numpy()[rows]
+        if batch["error"].null_count < len(batch):
+            self.is_fallback[where] = batch["error"].is_valid().to_numpy(zero_copy_only=False)[rows]
 
     def _add_cells(self, batch: Rows) -> None:
         classifiers, bounds = flat(batch, "classifiers")
@@ -115,6 +119,7 @@ class CellResults:
         twins = np.ix_(self._selections.first, self._choices.first)
         self.n_genes, self.select_seconds = self.n_genes[twins], self.select_seconds[twins]
         self._gene_starts = self._gene_starts[twins]
+        self.is_fallback = self.is_fallback[twins]
         if not (self.pipelines.is_first.all() and self.folds.is_first.all()):
             twins = np.ix_(self.pipelines.first, self.folds.first)
             self.done, self.seconds, self.error = self.done[twins], self.seconds[twins], self.error[twins]

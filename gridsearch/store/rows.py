@@ -2,7 +2,7 @@
 
 A row holds one of three things, for the gene list ``selection``:
 
-- ``genes``: the list itself, as chosen on the rows whose key is ``fold``;
+- ``genes``: the list itself, as chosen on the rows whose key is ``fold``; ``error`` is set if it is a fallback;
 - ``labels`` and ``scores``: the calls of ``classifiers`` in the fold ``fold``, one classifier after another;
 - ``error``: why ``classifiers`` failed there.
 
@@ -38,8 +38,9 @@ class RowsBuilder:
     def __init__(self) -> None:
         self._rows: list[tuple] = []
 
-    def add_genes(self, selection_rows_key: int, selection: int, genes: np.ndarray, seconds: float) -> None:
-        self._rows.append((selection_rows_key, selection, seconds, genes, _NOTHING, _NOTHING, _NOTHING, None))
+    def add_genes(self, rows_key: int, selection: int, genes: np.ndarray, seconds: float, is_fallback: bool) -> None:
+        note = "no gene passed" if is_fallback else None
+        self._rows.append((rows_key, selection, seconds, genes, _NOTHING, _NOTHING, _NOTHING, note))
 
     def add_calls(self, fold: int, selection: int, classifiers: np.ndarray, calls: Calls, seconds: float) -> None:
         each = seconds / len(classifiers)

@@ -196,3 +196,13 @@ def test_standardised_clusters_ignore_each_genes_level():
     X, y = uneven()
     selector = KMeansSNR(6, standardise=True, random_state=0)
     assert selector.fit(X, y).genes_.tolist() == selector.fit(X * np.arange(1, 41) + np.arange(40), y).genes_.tolist()
+
+
+@pytest.mark.parametrize("criterion", ["mid", "miq", "fcq"])
+@pytest.mark.parametrize(("n_classes", "spread"), [(2, 0), (2, 0.001), (2, 0.05), (4, 0), (6, 0.05)])
+def test_mrmr_starts_with_a_gene_that_separates_the_classes(criterion, n_classes, spread):
+    X, y = planted(n_samples=48, n_genes=100, n_classes=n_classes, shift=1.5)
+    X[:, 70] = y + np.random.default_rng(0).normal(0, spread, len(y))
+    genes = MRMR(n_genes=5, criterion=criterion).fit(X, y).genes_
+    assert genes[0] == 70
+    assert len(set(genes)) == 5

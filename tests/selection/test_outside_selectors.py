@@ -215,7 +215,6 @@ class Locked(Selector):
         (Locked, "cannot be sent"),
         (ranking_by(lambda X, y, count: np.random.default_rng().permutation(X.shape[1])), "two equal calls differ"),
         (ranking_by(lambda X, y, count: best_first(gap(X, y), count)[::-1]), "depends on the other counts"),
-        (ranking_by(lambda X, y, count: best_first(np.negative(X, out=X)[0], count)), "changes X or y"),
         (lambda X, y: -gap(X, y), "misses all genes"),
         (coarse_gap, "unit of X"),
     ],

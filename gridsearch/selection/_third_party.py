@@ -1,4 +1,4 @@
-"""Scikit-learn's selectors, users' classes and scoring functions behind the calls that a sweep makes."""
+"""Third-party selectors and scoring functions behind the interface that a sweep uses."""
 
 import copy
 import inspect
@@ -11,36 +11,35 @@ from sklearn.base import clone
 from sklearn.feature_selection import SelectFromModel, SelectKBest
 
 from gridsearch.core.errors import InputError
-from gridsearch.core.estimators import random_sources, seed_estimator, seeding_key
+from gridsearch.core.estimators import is_from_sklearn, random_sources, seed_estimator, seeding_key
 from gridsearch.core.fingerprint import describe
 from gridsearch.core.moments import class_moments, f_statistic
-from gridsearch.selection._answers import columns
+from gridsearch.selection._gene_lists import as_fallback, gene_list
 from gridsearch.selection._ranking import best_first, rounded
-from gridsearch.selection.base import GeneCount, Selector, TrainingData
+from gridsearch.selection.base import GeneCount, Selector, TrainingData, capped_counts
 
 _COUNT_PARAMETERS = ("n_genes", "n_features_to_select", "k", "max_features", "n_features")
 
 
-def adapt(outside: Any) -> Selector:
+def adapt(given: Any) -> Selector:
     """A selector from an estimator that keeps some columns, or from a function ``f(X, y)`` that scores them."""
-    if not hasattr(outside, "get_params"):
+    if not hasattr(given, "get_params"):
         try:
-            inspect.signature(outside).bind("X", "y")
+            inspect.signature(given).bind("X", "y")
         except TypeError as error:
-            raise InputError(
-                f"A scoring function is called as f(X, y), which {_name(outside)} is not: {error}."
-            ) from None
-        return ScoringFunction(function=outside)
-    from_sklearn = type(outside).__module__.startswith("sklearn.")
-    if hasattr(outside, "fit") and (
-        hasattr(outside, "get_support") or (hasattr(outside, "transform") and not from_sklearn)
-    ):
-        return OutsideSelector(estimator=outside)
-    hint = " To rank genes by a model, use sklearn.feature_selection.SelectFromModel." * hasattr(outside, "predict")
-    raise InputError(
-        f"{_name(outside)} is not a selector, as it does not choose among the genes. Name an estimator with fit and "
-        f"get_support, such as sklearn.feature_selection.SelectKBest.{hint}"
+            message = f"A scoring function is called as f(X, y), which {_name(given)} is not: {error}."
+            raise InputError(message) from None
+        return ScoringFunction(function=given)
+    may_keep_columns = hasattr(given, "transform") and not is_from_sklearn(given)
+    if hasattr(given, "fit") and (hasattr(given, "get_support") or may_keep_columns):
+        return SklearnAdapter(estimator=given)
+    message = (
+        f"{_name(given)} is not a selector, as it does not choose among the genes. Name an estimator with fit and "
+        "get_support, such as sklearn.feature_selection.SelectKBest."
     )
+    if hasattr(given, "predict"):
+        message += " To rank genes by a model, use sklearn.feature_selection.SelectFromModel."
+    raise InputError(message)
 
 
 class ScoringFunction(Selector):
@@ -64,8 +63,9 @@ class ScoringFunction(Selector):
         return [*super().identity(), describe(self.function)]
 
     def rank(self, X: np.ndarray, y: np.ndarray, count: int) -> np.ndarray:
-        answer = self.function(X.copy(), y.copy())
-        scores = np.asarray(answer[0] if isinstance(answer, tuple) and answer and np.ndim(answer[0]) else answer)
+        answer = self.function(X, y)
+        has_p_values = isinstance(answer, tuple) and len(answer) > 0 and np.ndim(answer[0]) > 0
+        scores = np.asarray(answer[0] if has_p_values else answer)
         if scores.shape != X.shape[1:] or scores.dtype.kind not in "fiub":
             found = f"{scores.dtype} values of shape {scores.shape}" if scores.ndim else f"{answer!r:.60}"
             raise InputError(
@@ -77,7 +77,7 @@ class ScoringFunction(Selector):
         return best_first(scores, count)
 
 
-class OutsideSelector(Selector):
+class SklearnAdapter(Selector):
     """Fits a copy of ``estimator`` for each gene count, which goes to the estimator's own count parameter."""
 
     cost: ClassVar[float] = 200.0
@@ -90,7 +90,8 @@ class OutsideSelector(Selector):
 
     @property
     def has_own_count(self) -> bool:
-        if (name := self.count_parameter) is None or isinstance(self.estimator, SelectFromModel):
+        name = self.count_parameter
+        if name is None or isinstance(self.estimator, SelectFromModel):
             return True
         declared = inspect.signature(type(self.estimator)).parameters.get(name)
         return declared is None or getattr(self.estimator, name) != declared.default
@@ -124,41 +125,42 @@ class OutsideSelector(Selector):
         return [self.version, describe(self.estimator), *seeding]
 
     def choose_in(self, training: TrainingData, counts: Sequence[GeneCount]) -> list[np.ndarray]:
-        if self._ranks_once or (varies := training.values()[0]).all() or not varies.any():
+        varies, _ = training.values()
+        if self._ranks_once or varies.all() or not varies.any():
             return super().choose_in(training, counts)
         # Shares, steps and random draws depend on the number of columns, so it sees all that a Pipeline would show it.
-        lists = self.select(
-            training.whole(), training.y, [c if c == "auto" else min(c, training.n_genes) for c in counts]
-        )
-        without_constant = super().choose_in
-        return [
-            genes if varies[genes].all() else without_constant(training, [count])[0]
-            for genes, count in zip(lists, counts, strict=True)
-        ]
+        lists = self.select(training.whole(), training.y, capped_counts(counts, training.n_genes))
+        for index, count in enumerate(counts):
+            if not varies[lists[index]].all():
+                lists[index] = super().choose_in(training, [count])[0]
+        return lists
 
     def select(self, X: np.ndarray, y: np.ndarray, counts: Sequence[Any]) -> list[np.ndarray]:
         if not self._ranks_once:
             return [self._kept(X, y, count) for count in counts]
-        scores = clone(self.estimator).set_params(k="all").fit(X.copy(), y.copy()).scores_
+        scores = clone(self.estimator).set_params(k="all").fit(X, y).scores_
         ranking = np.argsort(np.fmax(scores, -np.inf), kind="stable")[::-1]  # its ties go to the later column
-        own = None if self.estimator.k == "all" else max(self.estimator.k, 1)
-        return [ranking[: own if count == "auto" else count] for count in counts]
+        auto_count = None if self.estimator.k == "all" else max(self.estimator.k, 1)
+        return [ranking[: auto_count if count == "auto" else count] for count in counts]
 
     def _kept(self, X: np.ndarray, y: np.ndarray, count: GeneCount) -> np.ndarray:
-        fitted = clone(self.estimator)
+        """The genes that a fresh copy of the estimator keeps, best first."""
+        width = X.shape[1]
+        estimator = clone(self.estimator)
         if count != "auto" and self.count_parameter:
-            if count == X.shape[1] and not isinstance(fitted, SelectFromModel):
-                return np.arange(count)  # forward selection refuses to keep everything
-            fitted.set_params(**{self.count_parameter: count})
-        if type(fitted).__module__.startswith("sklearn.") and hasattr(fitted, "score_func"):
-            fitted.score_func = partial(_score_varying, fitted.score_func)
-        fitted.fit(X.copy(), y.copy())
-        answer = fitted.get_support() if hasattr(fitted, "get_support") else _traced(fitted, X)
-        genes, merits = columns(answer, X.shape[1], _name(fitted)), _merits(fitted)
-        if len(genes) == 0:  # the fold still counts
-            scores = merits if len(merits) == X.shape[1] else np.zeros(X.shape[1])
-            return best_first(scores, 1, then=rounded(f_statistic(class_moments(X, y))))
-        if len(merits) == X.shape[1]:
+            if count == width and not isinstance(estimator, SelectFromModel):
+                return np.arange(width)  # forward selection refuses to keep everything
+            estimator.set_params(**{self.count_parameter: count})
+        if is_from_sklearn(estimator) and hasattr(estimator, "score_func"):
+            estimator.score_func = partial(_score_varying, estimator.score_func)
+        estimator.fit(X.copy(), y.copy())
+        answer = estimator.get_support() if hasattr(estimator, "get_support") else _traced(estimator, X)
+        genes = gene_list(answer, width, _name(estimator))
+        merits = _merits(estimator)
+        if len(genes) == 0:
+            scores = merits if len(merits) == width else np.zeros(width)
+            return as_fallback(best_first(scores, 1, then=rounded(f_statistic(class_moments(X, y)))))
+        if len(merits) == width:
             merits = merits[genes]
         return genes[best_first(merits, len(genes))] if len(merits) == len(genes) else genes
 
@@ -179,7 +181,7 @@ def _score_varying(function: Callable[..., Any], X: np.ndarray, y: np.ndarray) -
     varies = np.ptp(X, axis=0) > 0
     answer = function(X[:, varies], y)
     is_pair = isinstance(answer, list | tuple)
-    filled = np.full((1 + is_pair, X.shape[1]), np.nan)
+    filled = np.full((2 if is_pair else 1, X.shape[1]), np.nan)
     filled[:, varies] = answer
     return tuple(filled) if is_pair else filled[0]
 
@@ -196,12 +198,15 @@ def _merits(fitted: Any) -> np.ndarray:
     """What the estimator ranked by, for all genes or for those kept; empty where it does not say."""
     for holder in (fitted, getattr(fitted, "estimator_", None)):
         for name in ("scores_", "variances_", "feature_importances_"):
-            if np.ndim(scores := getattr(holder, name, 0)) == 1:
+            scores = getattr(holder, name, None)
+            if np.ndim(scores) == 1:
                 return np.asarray(scores, dtype=np.float64)
-        if isinstance(weights := getattr(holder, "coef_", None), np.ndarray):
+        weights = getattr(holder, "coef_", None)
+        if isinstance(weights, np.ndarray):
             return np.abs(np.atleast_2d(weights)).sum(axis=0)
     return np.empty(0)
 
 
-def _name(outside: Any) -> str:
-    return getattr(getattr(outside, "func", outside), "__name__", type(outside).__name__)
+def _name(given: Any) -> str:
+    function = getattr(given, "func", given)
+    return getattr(function, "__name__", type(given).__name__)
