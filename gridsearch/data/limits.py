@@ -14,6 +14,10 @@ MAX_BYTES = 8 * 2**30
 MAX_PACKING = 300  # even sparse counts shrink less than this
 BYTES_PER_VALUE = 32  # at the peak of loading: the cell's text and kind, its number, and the number's copy in X
 COPIES_OF_FILE = 4
+_BYTES_AT_ANY_PACKING = 2**26
+_BYTES_THAT_ALWAYS_FIT = 2**24  # below these two, the free memory is not looked up
+_VALUES_THAT_ALWAYS_FIT = 2**21
+_GB = 2**30
 
 
 def free_memory() -> int:
@@ -25,25 +29,32 @@ def free_memory() -> int:
 
 def check_bytes(size: int, packed: int | None = None) -> None:
     """Refuse a file whose contents are, or have reached, ``size`` bytes, from ``packed`` if it is compressed."""
-    if packed is not None and size > max(2**26, MAX_PACKING * packed):
+    if packed is not None and size > max(_BYTES_AT_ANY_PACKING, MAX_PACKING * packed):
         raise InputError(
             f"Its contents pass the limit of {MAX_PACKING} times its compressed size, as no real table's do. "
             "If it is one, give it uncompressed."
         )
-    if size > 2**24 and size > (most := min(MAX_BYTES, free_memory() // COPIES_OF_FILE)):
+    if size <= _BYTES_THAT_ALWAYS_FIT:
+        return
+    most = min(MAX_BYTES, free_memory() // COPIES_OF_FILE)
+    if size > most:
         raise InputError(
-            f"Its contents pass the limit of {most / 2**30:.1f} GB (the lesser of {MAX_BYTES / 2**30:.0f} GB and a "
+            f"Its contents pass the limit of {most / _GB:.1f} GB (the lesser of {MAX_BYTES / _GB:.0f} GB and a "
             "quarter of the free memory). Keep fewer genes or samples, or use a machine with more memory."
         )
 
 
 def check_values(count: int) -> None:
+    """Refuse more values than the limit, or than the free memory can load."""
     if count > MAX_VALUES:
         raise InputError(f"{count:,} values pass the limit of {MAX_VALUES:,}. Keep fewer genes or samples.")
-    if count > 2**21 and count * BYTES_PER_VALUE > (free := free_memory()):
+    if count <= _VALUES_THAT_ALWAYS_FIT:
+        return
+    free = free_memory()
+    if count * BYTES_PER_VALUE > free:
         raise InputError(
-            f"{count:,} values need about {count * BYTES_PER_VALUE / 2**30:.1f} GB of memory to load, and "
-            f"{free / 2**30:.1f} GB is free. Keep fewer genes or samples, or use a machine with more memory."
+            f"{count:,} values need about {count * BYTES_PER_VALUE / _GB:.1f} GB of memory to load, and "
+            f"{free / _GB:.1f} GB is free. Keep fewer genes or samples, or use a machine with more memory."
         )
 
 

@@ -4,13 +4,14 @@ import socket
 import threading
 from collections import Counter
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from gridsearch.core.errors import InputError
-from gridsearch.data.public import catalogue, download, fetch, geo, is_public, sets, studies
+from gridsearch.data.public import archive, catalogue, download, fetch, geo, is_public, sets, studies
 from tests.support import public_file
 
 MATRIX = b"""!Series_title\t"Four samples"
@@ -23,6 +24,12 @@ MATRIX = b"""!Series_title\t"Four samples"
 !series_matrix_table_end
 """
 PAIRS = b"Accession Number,Description,Tumor 7,Normal 7,T-Test\n,,68,,\nD1,first,2,-3,0.5\nD2,second,4,5.1,0.1\n"
+CORNERS = {  # the first gene, and the first and last value, as R reads them
+    "gravier": ("g2E09", -0.001443417, -1.177881725),
+    "sorlie": ("x.1", -0.34, 0.32),
+    "chowdary": ("1007_s_at", 244.8, 0.3),
+    "nakayama": ("1007_s_at", 85.9, 0.7),
+}
 
 
 @pytest.fixture(autouse=True)
@@ -85,7 +92,10 @@ def test_each_set_is_as_listed_and_equals_an_independent_copy(entry, monkeypatch
     assert table.X.dtype == np.float64 and table.X.flags.c_contiguous
     assert Counter(table.sheet[table.defaults["label"]]) == entry.classes
     assert table.defaults.get("positive") in (entry.classes if len(entry.classes) == 2 else [None])
-    if entry.name == "golub_train":
+    if entry.name in CORNERS:
+        gene, *values = CORNERS[entry.name]
+        assert table.genes[0] == gene and [table.X[0, 0], table.X[-1, -1]] == pytest.approx(values)
+    if entry.name in ("golub_train", *CORNERS):
         return
     genes, samples, labels, X = tidy(entry.name)
     if entry.name == "khan":
@@ -125,6 +135,31 @@ def test_golub_train_has_its_ids_on_the_right_rows_and_columns(monkeypatch):
     r = np.corrcoef(part.X, train)[:38, 38:]
     assert r.max(axis=1).min() > 0.999 and len(set(r.argmax(axis=1))) == 38
     assert part.sheet["label"].tolist() == whole.sheet["label"][r.argmax(axis=1)].tolist()
+
+
+def test_most_of_chowdarys_samples_are_closest_to_their_pair(monkeypatch):
+    monkeypatch.setenv("GRIDSEARCH_DATA", str(public_file("data/published")))
+    table = fetch("chowdary")
+    pairs = table.sheet[table.defaults["group"]].to_numpy()
+    closest = (np.corrcoef(np.sqrt(table.X)) - np.eye(104)).argmax(axis=1)
+    assert (pairs[closest] == pairs).sum() == 84
+
+
+def test_a_parsed_copy_keeps_its_findings(tmp_path):
+    table = fetch("alon")
+    table.warn("Take care.", "careful")
+    archive.save(table, tmp_path / "copy.npz")
+    assert archive.load(tmp_path / "copy.npz").findings == table.findings
+
+
+@pytest.mark.parametrize("changed", ["data/column_names.py", "data/readers/_cells.py", "core/text.py"])
+def test_a_change_to_any_code_that_parses_outdates_the_parsed_copies(changed, monkeypatch):
+    before = archive._reading_code.__wrapped__()
+    read_text = Path.read_text
+    monkeypatch.setattr(
+        Path, "read_text", lambda path, *a, **k: "" if path.match(changed) else read_text(path, *a, **k)
+    )
+    assert archive._reading_code.__wrapped__() != before
 
 
 def test_an_unknown_name_gets_the_choices():

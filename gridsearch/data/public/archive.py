@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
@@ -17,6 +18,9 @@ from gridsearch.data.dataset import Finding
 from gridsearch.data.public.download import cache_folder
 from gridsearch.data.table import Table
 
+_PARSING_PACKAGES = ("core", "data")  # the readers import nothing else of gridsearch
+_PARSING_LIBRARIES = ("numpy", "pandas", "pyarrow", "rdata")
+
 
 def save(table: Table, path: Path) -> None:
     text = {
@@ -24,7 +28,7 @@ def save(table: Table, path: Path) -> None:
         "samples": table.samples.tolist(),
         "sheet": table.sheet.to_dict("list"),
         "annotations": table.annotations.to_dict("list"),
-        "findings": [[finding.level, finding.text] for finding in table.findings],
+        "findings": [[finding.level, finding.text, finding.code] for finding in table.findings],
         "defaults": table.defaults,
     }
     with np.errstate(over="ignore"):
@@ -64,5 +68,7 @@ def remembered(name: str, content: Any, read: Callable[[], Table]) -> Table:
 
 @cache
 def _reading_code() -> str:
-    data = Path(__file__).parents[1]
-    return digest([path.read_text("utf-8") for path in sorted([*data.glob("readers/*.py"), *data.glob("public/*.py")])])
+    """A digest of all that a parse can depend on, besides the files."""
+    root = Path(__file__).parents[2]
+    sources = sorted(path for package in _PARSING_PACKAGES for path in (root / package).rglob("*.py"))
+    return digest([path.read_text("utf-8") for path in sources], [version(name) for name in _PARSING_LIBRARIES])

@@ -60,12 +60,14 @@ def obtain(name: str, files: Sequence[File]) -> list[Path]:
 
 def by_hand(name: str, error: DownloadError, urls: Sequence[str], more: str = "") -> InputError:
     """The error that says which files to put where."""
-    return InputError(
-        f"Cannot download '{name}': {error}. Put {'this file' if len(urls) == 1 else 'these files'} into "
-        f"{data_folder()}, or into another folder that you name in GRIDSEARCH_DATA:"
-        + "".join(f"\n  {url}" for url in urls)
-        + (f"\n{more}" if more else "")
-    )
+    files = "this file" if len(urls) == 1 else "these files"
+    lines = [
+        f"Cannot download '{name}': {error}. Put {files} into {data_folder()}, or into another folder that you name "
+        "in GRIDSEARCH_DATA:",
+        *(f"  {url}" for url in urls),
+        more,
+    ]
+    return InputError("\n".join(filter(None, lines)))
 
 
 def download(url: str, folder: Path, checksum: str | None, check: Callable[[str], None] | None = None) -> Path:

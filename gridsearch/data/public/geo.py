@@ -16,7 +16,10 @@ ENDING = "_series_matrix.txt"
 def accession(name: str) -> str | None:
     """``GSE14520`` or ``GSE14520-GPL571`` from such a name in any case, or from ArrayExpress's ``E-GEOD-14520``."""
     found = re.fullmatch(r"(?:GSE|E-GEOD-)([0-9]{1,9})(?:[-_](GPL[0-9]{1,9}))?", name.strip().upper())
-    return found and f"GSE{found[1]}" + (f"-{found[2]}" if found[2] else "")
+    if found is None:
+        return None
+    series, platform = found.groups()
+    return f"GSE{series}-{platform}" if platform else f"GSE{series}"
 
 
 def address(accession: str) -> str:
@@ -26,7 +29,9 @@ def address(accession: str) -> str:
 
 def locate(accession: str) -> Path:
     """The series' file in the data folder, downloaded if it is not there."""
-    folder, series, url = data_folder(), accession.partition("-")[0], address(accession)
+    folder = data_folder()
+    series = accession.partition("-")[0]
+    url = address(accession)
     present = {path.name: path for path in folder.glob(f"{series}*{ENDING}*")}
     for name in (f"{accession}{ENDING}.gz", f"{accession}{ENDING}"):  # some browsers unpack what they download
         if name in present:

@@ -155,5 +155,63 @@ _ALL = [
         "log ratios",
         files=(File(f"{_MICROARRAY}/khan.RData", "06ecda9812126eb72e1a254b07b90aa8eea4cef9639d8511082c1e15bfdee802"),),
     ),
+    PublicSet(
+        "gravier",
+        (168, 2905),
+        {"good": 111, "poor": 57},
+        "Gravier 2010",
+        "breast, prognosis from copy number",
+        "log ratios",
+        positive="poor",
+        files=(
+            File(f"{_MICROARRAY}/gravier.RData", "6e84756200a8cc3032d18c7d60a60cf79b4236d5e19ac51413d15faf434d68ee"),
+        ),
+    ),
+    PublicSet(
+        "sorlie",
+        (85, 456),
+        {"1": 14, "2": 11, "3": 13, "4": 15, "5": 32},
+        "Sørlie 2001",
+        "breast, five numbered subtypes",
+        "log ratios",
+        files=(
+            File(f"{_MICROARRAY}/sorlie.RData", "bdba4227e67866862c6055528e9520fd7d082e07abf1f97215f3227d80c93ef4"),
+        ),
+    ),
+    PublicSet(
+        "chowdary",
+        (104, 22283),
+        {"breast": 62, "colon": 42},
+        "Chowdary 2006",
+        "breast and colon, 52 pairs",
+        "raw",
+        positive="colon",
+        group="pair",
+        files=(
+            File(f"{_MICROARRAY}/chowdary.RData", "2613b06506074469d1aec9e8fbe313fa65aa75ba6720ad925c5edbc2f690d983"),
+        ),
+    ),
+    PublicSet(
+        "nakayama",
+        (105, 22283),
+        {
+            "malignant fibrous histiocytoma": 21,
+            "myxoid liposarcoma": 19,
+            "synovial sarcoma": 16,
+            "dedifferentiated liposarcoma": 15,
+            "myxofibrosarcoma": 15,
+            "leiomyosarcoma": 6,
+            "fibrosarcoma": 4,
+            "lipoma": 3,
+            "malignant peripheral nerve sheath tumor": 3,
+            "well-differentiated liposarcoma": 3,
+        },
+        "Nakayama 2007",
+        "soft tissue tumours",
+        "raw",
+        files=(
+            File(f"{_MICROARRAY}/nakayama.RData", "f2fc92aeb9c1d31d73096299f95f5ceba4a99598eb04cc5b46d0fad2d4a7477b"),
+        ),
+    ),
 ]
 SETS = {entry.name: entry for entry in _ALL}

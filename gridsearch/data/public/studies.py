@@ -6,13 +6,17 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from gridsearch.data.dataset import Finding
 from gridsearch.data.table import Table
 
 
 def read(name: str, paths: Sequence[Path]) -> Table:
     """The set ``name`` from its files, in the order of its entry."""
-    readers: dict[str, Callable[..., Table]] = {"golub": _golub, "notterman": _notterman, "shipp": _shipp}
+    readers: dict[str, Callable[..., Table]] = {
+        "golub": _golub,
+        "notterman": _notterman,
+        "shipp": _shipp,
+        "chowdary": _chowdary,
+    }
     return readers.get(name, _datamicroarray)(*paths)
 
 
@@ -50,6 +54,13 @@ def _shipp(path: Path, chip: Path) -> Table:
     return Table(table.X, _texts(probes.index), table.samples, table.sheet, _descriptions(probes["Gene Description"]))
 
 
+def _chowdary(path: Path) -> Table:
+    """Each tumour was preserved in two ways. The file names no tumours, but most such pairs are adjacent rows."""
+    table = _datamicroarray(path)
+    table.sheet["pair"] = _texts(row // 2 + 1 for row in range(len(table.samples)))
+    return table
+
+
 def _datamicroarray(path: Path) -> Table:
     import rdata
 
@@ -62,7 +73,7 @@ def _datamicroarray(path: Path) -> Table:
     else:
         table.genes = _texts(getattr(x, "columns", (f"x.{column + 1}" for column in range(x.shape[1]))))
     if table.genes[0] in ("V1", "x.1", "GENE1"):
-        table.findings.append(Finding("note", f"The published file of {path.stem} numbers its genes and has no ids."))
+        table.note(f"The published file of {path.stem} numbers its genes and has no ids.", "genes_without_ids")
     return table
 
 
