@@ -1,8 +1,8 @@
-"""Do one task: no files, no Dask. Each piece of work is done once, and a failure stays within its own cells."""
+"""The one evaluation loop: no files, no Dask. Each piece of work is done once, and a failure stays in its own cells."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Sequence
 from time import perf_counter
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,9 +10,8 @@ from gridsearch.classification._outside import Outside
 from gridsearch.classification.base import Calls
 from gridsearch.core.estimators import is_built_in, isolated
 from gridsearch.engine.fold import FoldData, FoldFeatures
-from gridsearch.engine.guard import FAILURES, UNGUARDED, Guard
-from gridsearch.engine.runners import guard
-from gridsearch.engine.tasks import Job, Solve, Steps, Task, steps_of
+from gridsearch.engine.guard import FAILURES, UNGUARDED, Guard, MethodCall, reason
+from gridsearch.engine.tasks import Job, Solve, SolvesBySelection, Steps, steps_of
 from gridsearch.experiment.grid import Grid
 from gridsearch.experiment.methods import Setting
 from gridsearch.experiment.sweep import PreparedData
@@ -20,155 +19,151 @@ from gridsearch.selection.base import is_fallback
 from gridsearch.store.rows import Rows, RowsBuilder
 
 
-class Done(NamedTuple):
+class Evaluated(NamedTuple):
     batch: Rows
-    complete: bool  # False where the task's budget ran out first
-
-
-def run_task(task: Task, shared: Mapping[str, Any]) -> Done:
-    return evaluate(shared[task.prepared], shared[task.grid], task.jobs, task.budget, guard.current)
+    is_complete: bool  # False where the budget ran out first
 
 
 def evaluate(
     prepared: PreparedData, grid: Grid, jobs: Sequence[Job], budget: float = np.inf, guard: Guard = UNGUARDED
-) -> Done:
+) -> Evaluated:
+    """Compute the gene lists and predictions of the jobs, until they are done or ``budget`` seconds have passed.
+
+    Every call of a selector, a classifier or the preprocessing goes through ``guard``.
+    """
     evaluation = _Evaluation(prepared, grid, budget, guard)
-    complete = all(evaluation.do(job) for job in jobs)
-    return Done(evaluation.rows.build(), complete)
+    try:
+        for job in jobs:
+            evaluation.run(job)
+    except _OutOfTime:
+        return Evaluated(evaluation.rows.build(), is_complete=False)
+    return Evaluated(evaluation.rows.build(), is_complete=True)
+
+
+class _OutOfTime(Exception):
+    """The budget is spent."""
 
 
 class _Evaluation:
     def __init__(self, prepared: PreparedData, grid: Grid, budget: float, guard: Guard) -> None:
         self.rows = RowsBuilder()
-        self._prepared, self._grid, self._selection_keys = prepared, grid, grid.selection_keys.tolist()
-        self._deadline, self._started = perf_counter() + budget, False
-        self._steps: dict[int, Steps] = {}
-        self._lists: dict[int, dict[int, np.ndarray]] = {}
-        self._call = guard.call
+        self._prepared = prepared
+        self._grid = grid
+        self._guard = guard
+        self._selection_keys = grid.selection_keys.tolist()
+        self._deadline = perf_counter() + budget
+        self._has_progressed = False  # at least one cell is done, however small the budget
+        self._steps: dict[int, Steps] = {}  # by the id of the pipelines, which jobs share
+        self._gene_lists: dict[int, dict[int, np.ndarray]] = {}  # by the rows that the selector saw, then by selection
 
-    def do(self, job: Job) -> bool:
-        """Compute a job's cells, unless time runs out first."""
-        if self._late():
-            return False
+    def run(self, job: Job) -> None:
+        self._check_time()
         if id(job.pipelines) not in self._steps:
             self._steps[id(job.pipelines)] = steps_of(self._grid, job.pipelines)
         steps = self._steps[id(job.pipelines)]
+        about = MethodCall("preprocessing", "preprocessing", self._prepared)
         try:
-            data = self._call(
-                "preprocessing",
-                lambda: self._scopes("preprocessing", "", [], []),
-                lambda: FoldData(self._prepared, job.fold),
-                portable=False,
-            )
+            data = self._guard.call(about, lambda: FoldData(self._prepared, job.fold))
         except FAILURES as error:
             for _, selections in steps:
-                _fail(self.rows, self._grid, job, selections, _reason("preprocessing", error))
-            return True
-        lists = self._lists.setdefault(job.selection_rows_key, {})
-        lists.update(job.known)
-        for selector, selections in steps:
-            if self._late():
-                return False
-            self._choose(job, data, selector, {key: item for key, item in selections.items() if key not in lists})
-            for selection, solves in selections.items():
-                if selection in lists and not self._classify(job, data, selection, solves):
-                    return False
-        return True
-
-    def _late(self) -> bool:
-        return self._started and perf_counter() > self._deadline
-
-    def _scopes(self, role: str, label: str, settings: list[int], lists: list[int]) -> tuple[Hashable, ...]:
-        """The labels, and what a guard may give up on: an entry on this data, these settings of it, and their runs."""
-        X, y = self._prepared.X, self._prepared.y
-        entry = hash((role, label, X.shape, X[0].tobytes(), self._prepared.preprocessing.describe()))
-        return hash(y.tobytes()), entry, (entry, *settings), (entry, tuple(settings), tuple(lists))
-
-    def _choose(self, job: Job, data: FoldData, selector: Setting, selections: dict[int, list[Solve]]) -> None:
-        if not selections:
+                self._fail(job, selections, f"preprocessing: {reason(error)}")
             return
+        gene_lists = self._gene_lists.setdefault(job.selection_rows_key, {})
+        gene_lists.update(job.known)
+        for selector, selections in steps:
+            self._check_time()
+            unselected = {number: solves for number, solves in selections.items() if number not in gene_lists}
+            if unselected:
+                self._select(job, data, selector, unselected)
+            for selection, solves in selections.items():
+                if selection in gene_lists:
+                    self._classify(job, data, selection, gene_lists[selection], solves)
+
+    def _check_time(self) -> None:
+        if self._has_progressed and perf_counter() > self._deadline:
+            raise _OutOfTime
+
+    def _select(self, job: Job, data: FoldData, selector: Setting, selections: SolvesBySelection) -> None:
+        """Call a selector once for all its gene counts."""
         start = perf_counter()
         counts = [self._grid.selections[selection].gene_count for selection in selections]
+        about = MethodCall("selector", selector.label, self._prepared, [selector.key], selections)
         try:
-            lists = self._call(
-                selector.label,
-                lambda: self._scopes("selector", selector.label, [selector.key], list(selections)),
-                lambda: data.choose(selector, counts),
-            )
+            gene_lists = self._guard.call(about, lambda: data.choose(selector, counts))
         except FAILURES as error:
             if len(selections) == 1:
-                _fail(self.rows, self._grid, job, selections, _reason(selector.label, error))
+                self._fail(job, selections, f"{selector.label}: {reason(error)}")
             else:  # one count may be at fault, and must not take the others with it
                 for selection, solves in selections.items():
-                    self._choose(job, data, selector, {selection: solves})
+                    self._select(job, data, selector, {selection: solves})
             return
         seconds = perf_counter() - start
-        for selection, genes in zip(selections, lists, strict=True):
-            self._lists[job.selection_rows_key][selection] = genes
+        for selection, genes in zip(selections, gene_lists, strict=True):
+            self._gene_lists[job.selection_rows_key][selection] = genes
             key = self._selection_keys[selection]
             self.rows.add_genes(job.selection_rows_key, key, genes, seconds, is_fallback(genes))
 
-    def _classify(self, job: Job, data: FoldData, selection: int, solves: list[Solve]) -> bool:
-        cuts: dict[bool, FoldFeatures] = {}
+    def _classify(self, job: Job, data: FoldData, selection: int, genes: np.ndarray, solves: list[Solve]) -> None:
+        """Run every classifier on one gene list."""
+        features: dict[bool, FoldFeatures] = {}  # scaled and unscaled
         for solve in solves:
-            if self._late():
-                return False
-            if solve.wants_scaling not in cuts:
-                cuts[solve.wants_scaling] = data.cut(
-                    self._lists[job.selection_rows_key][selection], solve.wants_scaling
-                )
-            self._solve(job, data, self._selection_keys[selection], solve, cuts[solve.wants_scaling])
-            self._started = True
-        return True
+            self._check_time()
+            if solve.wants_scaling not in features:
+                features[solve.wants_scaling] = data.cut(genes, solve.wants_scaling)
+            self._solve(job, data, self._selection_keys[selection], solve, features[solve.wants_scaling])
+            self._has_progressed = True
 
-    def _solve(self, job: Job, data: FoldData, selection: int, solve: Solve, cut: FoldFeatures) -> None:
-        start, label = perf_counter(), solve.settings[0].label
+    def _solve(self, job: Job, data: FoldData, selection_key: int, solve: Solve, features: FoldFeatures) -> None:
+        start = perf_counter()
         try:
-            methods = [data.seeded(setting) for setting in solve.settings] if solve.needs_seed else solve.methods
-            kind = type(methods[0])
-            calls = self._call(
-                label,
-                lambda: self._scopes("classifier", label, solve.keys.tolist(), [selection]),
-                lambda: kind.solve_many(list(methods), isolated(kind, cut.training), isolated(kind, cut.test)),
-            )
-            if not is_built_in(kind) and kind is not Outside:
-                calls = _checked(calls, (len(methods), len(cut.test)), len(data.present))
-            if len(data.present) < len(self._prepared.classes):
-                calls = _widened(calls, data.present, len(self._prepared.classes), methods[0].gives_probabilities)
+            predictions = self._predict(data, selection_key, solve, features)
         except FAILURES as error:
             if len(solve.settings) == 1:
-                self.rows.add_error(job.key, selection, solve.keys, _reason(label, error))
-            else:
+                self.rows.add_error(job.key, selection_key, solve.keys, f"{solve.label}: {reason(error)}")
+            else:  # one setting may be at fault
                 for setting in solve.settings:
-                    self._solve(job, data, selection, Solve.of([setting]), cut)
+                    self._solve(job, data, selection_key, Solve.from_settings([setting]), features)
             return
-        self.rows.add_calls(job.key, selection, solve.keys, calls, perf_counter() - start)
+        self.rows.add_predictions(job.key, selection_key, solve.keys, predictions, perf_counter() - start)
+
+    def _predict(self, data: FoldData, selection_key: int, solve: Solve, features: FoldFeatures) -> Calls:
+        methods = [data.seeded(setting) for setting in solve.settings] if solve.needs_seed else solve.methods
+        kind = type(methods[0])
+        predictions = self._guard.call(
+            MethodCall("classifier", solve.label, self._prepared, solve.keys, (selection_key,)),
+            lambda: kind.solve_many(list(methods), isolated(kind, features.training), isolated(kind, features.test)),
+        )
+        if not is_built_in(kind) and kind is not Outside:
+            predictions = _checked(predictions, (len(methods), len(features.test)), len(data.present))
+        n_classes = len(self._prepared.classes)
+        if len(data.present) < n_classes:
+            predictions = _over_all_classes(predictions, data.present, n_classes, methods[0].gives_probabilities)
+        return predictions
+
+    def _fail(self, job: Job, selections: SolvesBySelection, why: str) -> None:
+        for selection, solves in selections.items():
+            keys = np.concatenate([solve.keys for solve in solves])
+            self.rows.add_error(job.key, self._selection_keys[selection], keys, why)
 
 
-def _fail(rows: RowsBuilder, grid: Grid, job: Job, selections: dict[int, list[Solve]], reason: str) -> None:
-    for selection, solves in selections.items():
-        keys = np.concatenate([solve.keys for solve in solves])
-        rows.add_error(job.key, int(grid.selection_keys[selection]), keys, reason)
-
-
-def _reason(label: str, error: BaseException) -> str:
-    return f"{label}: {guard.reason(error)}"
-
-
-def _checked(calls: Calls, shape: tuple[int, int], n_classes: int) -> Calls:
-    """A user's own classifier may return anything."""
-    labels, scores = np.array(calls[0]), np.array(calls[1], dtype=np.float64)
+def _checked(predictions: Calls, shape: tuple[int, int], n_classes: int) -> Calls:
+    """A user's classifier may return anything."""
+    labels = np.array(predictions[0])
+    scores = np.array(predictions[1], dtype=np.float64)
     if labels.shape != shape or not np.isin(labels, np.arange(n_classes)).all():
         raise ValueError(f"decide must give each sample a class code from 0 to {n_classes - 1}.")
-    if scores.shape != (shape if n_classes == 2 else (*shape, n_classes)) or np.isnan(scores).any():
+    score_shape = shape if n_classes == 2 else (*shape, n_classes)
+    if scores.shape != score_shape or np.isnan(scores).any():
         raise ValueError("decide must give each sample a score (one per class with three or more), and no NaN.")
     return Calls(labels, scores)
 
 
-def _widened(calls: Calls, present: np.ndarray, n_classes: int, probabilities: bool) -> Calls:
-    """Calls over all classes, from a fold whose training rows lack some. Those get the lowest score."""
-    scores = np.full((*calls.labels.shape, n_classes), 0.0 if probabilities else -np.inf)
-    scores[..., present] = (
-        np.stack([float(probabilities) - calls.scores, calls.scores], axis=-1) if len(present) == 2 else calls.scores
-    )
-    return Calls(present[calls.labels], scores)
+def _over_all_classes(predictions: Calls, present: np.ndarray, n_classes: int, probabilities: bool) -> Calls:
+    """Widen the predictions of a fold whose training rows lack some classes. Those get the lowest score."""
+    scores = np.full((*predictions.labels.shape, n_classes), 0.0 if probabilities else -np.inf)
+    if len(present) == 2:  # there is one score, which speaks for the second class
+        scores[..., present[0]] = (1.0 if probabilities else 0.0) - predictions.scores
+        scores[..., present[1]] = predictions.scores
+    else:
+        scores[..., present] = predictions.scores
+    return Calls(present[predictions.labels], scores)

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
-import psutil
 
 from gridsearch.core.errors import InputError
 from gridsearch.core.estimators import is_built_in
@@ -14,6 +13,7 @@ from gridsearch.core.method import Method
 from gridsearch.engine.compute import plans_for
 from gridsearch.engine.evaluate import evaluate
 from gridsearch.engine.plan import Plan
+from gridsearch.engine.quotas import available_memory
 from gridsearch.engine.tasks import Job
 from gridsearch.experiment.study import Study
 from gridsearch.experiment.sweep import Sweep
@@ -53,9 +53,10 @@ class ResourceEstimate:
         return cls(memory, store, _TRACKING_PER_RUN * runs)
 
     def check_memory(self) -> None:
-        if self.memory > (total := psutil.virtual_memory().total):
+        available = available_memory()
+        if self.memory > available:
             raise InputError(
-                f"This grid needs about {size(self.memory)} of memory, and the machine has {size(total)}. "
+                f"This grid needs about {size(self.memory)} of memory, and this machine or job has {size(available)}. "
                 "Use fewer runs, folds or repeats, or split it into several experiments."
             )
 

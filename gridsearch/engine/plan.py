@@ -1,4 +1,4 @@
-"""From missing cells to tasks: tiny folds are packed together and slow ones are cut up."""
+"""From missing cells to tasks: quick folds are packed together and slow ones are cut up."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -6,102 +6,152 @@ from typing import NamedTuple
 import numpy as np
 
 from gridsearch.engine.costs import Costs
-from gridsearch.engine.tasks import Job, Task
-from gridsearch.experiment.sweep import PreprocessedDataset, Sweep
+from gridsearch.engine.evaluate import Evaluated, evaluate
+from gridsearch.engine.guard import Guard
+from gridsearch.engine.runners import Runner, Task
+from gridsearch.engine.sizing import task_name, task_seconds
+from gridsearch.engine.tasks import Job
+from gridsearch.experiment.grid import Grid
+from gridsearch.experiment.sweep import PreparedData, PreprocessedDataset, Splits, Sweep
 from gridsearch.store.cells import CellResults, read_sweep
 from gridsearch.store.shards import Store
 
-_LONGEST_TASK = 0.5  # seconds; short enough to spread evenly and to lose little
-_TASKS_PER_SLOT = 6
 _PATIENCE = 4  # how many times its planned length a task may run
+_SMALLEST_BUDGET = 1.0  # seconds
+_FOLDS_SAMPLED = 5
 
 
-class TaskSizing(NamedTuple):
-    """How many tasks run at once, and the seconds below which a task is not worth sending."""
+class Piece(NamedTuple):
+    """A job that names its fold by number, so that tasks stay small."""
 
-    slots: int
-    shortest: float
+    fold: int
+    pipelines: np.ndarray
+    known: dict[int, np.ndarray]
+
+
+class Assignment(NamedTuple):
+    """What one task does. After ``budget`` seconds it returns what it has, and the rest is planned anew."""
+
+    pieces: list[Piece]
+    budget: float
+
+
+def run_assignment(
+    prepared: PreparedData, grid: Grid, splits: Splits, assignment: Assignment, guard: Guard
+) -> Evaluated:
+    jobs = [
+        Job(splits.folds[fold], int(splits.keys[fold]), int(splits.selection_rows_key[fold]), pipelines, known)
+        for fold, pipelines, known in assignment.pieces
+    ]
+    return evaluate(prepared, grid, jobs, assignment.budget, guard)
 
 
 class Plan:
-    """The missing cells of one variant in one sweep. A cell that failed in an earlier run is tried again."""
+    """The missing cells of one preprocessed dataset in one sweep, with those that failed in an earlier run."""
 
     def __init__(self, store: Store, sweep: Sweep, preprocessed: PreprocessedDataset) -> None:
-        self._store, self.sweep, self.preprocessed = store, sweep, preprocessed
+        self._store = store
+        self.sweep = sweep
+        self.preprocessed = preprocessed
         self.costs = Costs(sweep.grid, preprocessed.prepared.X.shape)
-        # Equal grids can differ in order and equal variants in seed, so shared objects go by identity.
-        self.prepared_name, self.grid_name = f"prepared-{id(preprocessed.prepared)}", f"grid-{id(sweep.grid)}"
-        self.is_open = True  # whether cells may be left once the tasks handed out are done
-        self._first_pass = True
-        stored = self._cell_results()
-        self.n_cells, self.n_done = stored.done.size, int(stored.done.sum())
+        stored = self._stored()
+        self.n_cells = stored.done.size
+        self.n_done = int(stored.done.sum())
         self.n_failed = int((stored.error >= 0).sum())
         self.n_missing = int(self._missing(stored).sum())
-        self.is_open = self.n_missing > 0
+        self.is_open = self.n_missing > 0  # whether cells may be left once the tasks handed out are done
+        self._is_first_pass = True
 
     def seconds(self) -> float:
         """The estimated time of the missing cells on one core."""
-        stored = self._cell_results()
+        stored = self._stored()
         return self._seconds(self._missing(stored), stored)
 
-    def tasks(self, pace: TaskSizing) -> Iterator[Task]:
-        """One pass over the missing cells. Each task is sized when it is asked for, by the times known then."""
-        stored = self._cell_results()
+    def tasks(self, runner: Runner) -> Iterator[Task]:
+        """One pass over the missing cells. Each task is sized when it is drawn, by the times and slots known then."""
+        stored = self._stored()
         missing = self._missing(stored)
         self.is_open = False
-        if self._first_pass and self.sweep.scheme.optimistic and not stored.n_genes.all():
-            # All folds share their gene lists: let one fold choose them, and the others read them.
-            later = np.arange(missing.shape[1]) > missing.any(axis=0).argmax()
-            self.is_open, missing[:, later] = bool(missing[:, later].any()), False
-        self._first_pass = False
-        length = self._seconds(missing, stored) / (pace.slots * _TASKS_PER_SLOT)
-        length = max(min(length, _LONGEST_TASK), pace.shortest)
-        jobs: list[Job] = []
-        filled = 0.0
-        for job, seconds in self._jobs(missing, stored, length):
-            if jobs and filled + seconds > length:
-                yield self._task(jobs, length)
-                jobs, filled = [], 0.0
-            jobs.append(job)
-            filled += seconds
-        if jobs:
-            yield self._task(jobs, length)
+        if self._is_first_pass and self.sweep.scheme.optimistic and not stored.n_genes.all():
+            # All folds share their gene lists: let one fold select them, and the others read them.
+            later_folds = missing[:, missing.any(axis=0).argmax() + 1 :]
+            self.is_open = bool(later_folds.any())
+            later_folds[:] = False
+        self._is_first_pass = False
+        total_seconds = self._seconds(missing, stored)
+        pieces: list[Piece] = []
+        filled = length = 0.0
+        for fold, pipelines in _pipelines_by_fold(missing):
+            length = task_seconds(total_seconds, runner)
+            for piece, seconds in self._pieces(fold, pipelines, stored, length):
+                if pieces and filled + seconds > length:
+                    yield self._task(pieces, length)
+                    pieces = []
+                    filled = 0.0
+                pieces.append(piece)
+                filled += seconds
+        if pieces:
+            yield self._task(pieces, length)
 
-    def _task(self, jobs: list[Job], length: float) -> Task:
-        return Task(self.prepared_name, self.grid_name, jobs, _PATIENCE * max(length, _LONGEST_TASK / 2))
+    def _task(self, pieces: list[Piece], length: float) -> Task:
+        name = task_name(f"evaluate {self.sweep.dataset} {self.sweep.validation}")
+        shared = (self.preprocessed.prepared, self.sweep.grid, self.sweep.splits)
+        return Task(name, run_assignment, shared, Assignment(pieces, max(_PATIENCE * length, _SMALLEST_BUDGET)))
 
-    def _jobs(self, missing: np.ndarray, stored: CellResults, length: float) -> Iterator[tuple[Job, float]]:
-        splits, grid = self.sweep.splits, self.sweep.grid
-        pipelines = np.zeros(0, np.int32)
-        for fold in np.flatnonzero(missing.any(axis=0)).tolist():
-            wanted = np.flatnonzero(missing[:, fold]).astype(np.int32)
-            pipelines = pipelines if np.array_equal(wanted, pipelines) else wanted  # one object is sent once
-            known = stored.n_genes[:, fold] > 0
-            seconds, may_cut = self.costs.of(pipelines, known)
-            pieces = [(pipelines, float(seconds.sum()))]
-            if pieces[0][1] > length:
-                starts = np.flatnonzero(may_cut)
-                starts = starts[np.unique((np.cumsum(seconds) - seconds)[starts] // length, return_index=True)[1]]
-                pieces = list(zip(np.split(pipelines, starts[1:]), np.add.reduceat(seconds, starts), strict=True))
-            for piece, piece_seconds in pieces:
-                needed = np.unique(grid.selection_of[piece]).tolist() if known.any() else []
-                lists = {selection: stored.genes(selection, fold) for selection in needed if known[selection]}
-                keys = int(splits.keys[fold]), int(splits.selection_rows_key[fold])
-                yield Job(splits.folds[fold], *keys, piece, lists), piece_seconds
+    def _pieces(
+        self, fold: int, pipelines: np.ndarray, stored: CellResults, length: float
+    ) -> Iterator[tuple[Piece, float]]:
+        """One fold's pipelines in pieces of about ``length`` seconds, each with its estimated time."""
+        is_known = stored.n_genes[:, fold] > 0
+        seconds, may_cut = self.costs.estimate(pipelines, is_known)
+        for part, part_seconds in _cut(pipelines, seconds, may_cut, length):
+            known = {}
+            if is_known.any():
+                selections = np.unique(self.sweep.grid.selection_of[part])
+                known = {number: stored.genes(number, fold) for number in selections[is_known[selections]].tolist()}
+            yield Piece(fold, part, known), part_seconds
 
     def _seconds(self, missing: np.ndarray, stored: CellResults) -> float:
         folds = np.flatnonzero(missing.any(axis=0))
-        sample = folds[:: max(len(folds) // 5, 1)]
-        costs = [self.costs.of(np.flatnonzero(missing[:, f]), stored.n_genes[:, f] > 0)[0].sum() for f in sample]
-        return float(np.mean(costs) * len(folds)) if costs else 0.0
+        if not len(folds):
+            return 0.0
+        sampled = []
+        for fold in folds[:: max(len(folds) // _FOLDS_SAMPLED, 1)]:
+            seconds, _ = self.costs.estimate(np.flatnonzero(missing[:, fold]), stored.n_genes[:, fold] > 0)
+            sampled.append(seconds.sum())
+        return float(np.mean(sampled) * len(folds))
 
-    def _cell_results(self) -> CellResults:
+    def _stored(self) -> CellResults:
         batches = (batch for batch, _ in read_sweep(self._store, self.sweep, self.preprocessed))
         return CellResults(self.sweep.grid, self.sweep.splits, batches)
 
     def _missing(self, stored: CellResults) -> np.ndarray:
         missing = ~stored.done & stored.pipelines.is_first[:, None] & stored.folds.is_first
-        if (stored.error >= 0).any():
-            own = (batch for batch, is_own in read_sweep(self._store, self.sweep, self.preprocessed) if is_own)
-            missing &= CellResults(self.sweep.grid, self.sweep.splits, own).error < 0
+        if (stored.error >= 0).any():  # what has failed in this very run is not tried again
+            fresh = (batch for batch, is_fresh in read_sweep(self._store, self.sweep, self.preprocessed) if is_fresh)
+            missing &= CellResults(self.sweep.grid, self.sweep.splits, fresh).error < 0
         return missing
+
+
+def _pipelines_by_fold(missing: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+    """Folds that miss the same pipelines share one array, which is then sent and laid out once."""
+    pipelines = np.zeros(0, np.int32)
+    for fold in np.flatnonzero(missing.any(axis=0)).tolist():
+        wanted = np.flatnonzero(missing[:, fold]).astype(np.int32)
+        if not np.array_equal(wanted, pipelines):
+            pipelines = wanted
+        yield fold, pipelines
+
+
+def _cut(
+    pipelines: np.ndarray, seconds: np.ndarray, may_cut: np.ndarray, length: float
+) -> list[tuple[np.ndarray, float]]:
+    """Cut at the first allowed point in each stretch of ``length`` seconds."""
+    total = float(seconds.sum())
+    if total <= length:
+        return [(pipelines, total)]
+    allowed = np.flatnonzero(may_cut)
+    seconds_before = np.cumsum(seconds) - seconds
+    _, first_in_stretch = np.unique(seconds_before[allowed] // length, return_index=True)
+    starts = allowed[first_in_stretch]
+    return list(zip(np.split(pipelines, starts[1:]), np.add.reduceat(seconds, starts), strict=True))

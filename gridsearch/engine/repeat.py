@@ -1,18 +1,20 @@
 """Repeat a function for many numbers, such as those of permutations, on any runner."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from time import perf_counter
 from typing import Any
 
 from gridsearch.engine.guard import Guard
-from gridsearch.engine.runners import Runner
-from gridsearch.engine.runners import guard as guards
+from gridsearch.engine.runners import Runner, Task
+from gridsearch.engine.sizing import task_name, task_seconds
 
-_LONGEST_TASK = 0.5
+Repeatable = Callable[[Any, int, Guard], Any]
 
 
 def repeat(
-    function: Callable[[Any, int, Guard], Any],
+    function: Repeatable,
     shared: Any,
     numbers: Sequence[int],
     *,
@@ -26,28 +28,26 @@ def repeat(
     ``name`` says what the work is, for Dask's dashboard. ``finished(numbers, results)`` is called in this thread as
     results arrive, in any order.
     """
-    each = float("inf")
-    key = f"{name}-{id(shared)}"
+    seconds_each = math.inf  # until the first has been timed
 
-    def tasks() -> Iterator[Any]:
-        runner.share(key, shared)
+    def tasks() -> Iterator[Task]:
         start = 0
         while start < len(numbers):
-            fair_share = (len(numbers) - start) / (2 * runner.slots)
-            size = max(1, int(min(_LONGEST_TASK / each, fair_share)), int(runner.shortest_task / each))
-            yield function, key, [int(number) for number in numbers[start : start + size]]
-            start += size
+            length = task_seconds((len(numbers) - start) * seconds_each, runner)
+            stop = start + max(int(length / seconds_each), 1)
+            chunk = [int(number) for number in numbers[start:stop]]
+            yield Task(task_name(name), partial(_timed_results, function), (shared,), chunk)
+            start = stop
 
-    def done(task: Any, result: tuple[list[Any], float]) -> None:
-        nonlocal each
-        results, each = result
-        finished(task[2], results)
+    def record(task: Task, outcome: tuple[list[Any], float]) -> None:
+        nonlocal seconds_each
+        results, seconds_each = outcome
+        finished(task.argument, results)
 
-    runner.run(_run, tasks(), done)
+    runner.run(tasks(), record)
 
 
-def _run(task: Any, shared: Mapping[str, Any]) -> tuple[list[Any], float]:
-    function, key, numbers = task
+def _timed_results(function: Repeatable, shared: Any, numbers: list[int], guard: Guard) -> tuple[list[Any], float]:
     start = perf_counter()
-    results = [function(shared[key], number, guards.current) for number in numbers]
+    results = [function(shared, number, guard) for number in numbers]
     return results, (perf_counter() - start) / len(numbers)

@@ -1,4 +1,4 @@
-"""What a worker is asked to do, and the order in which it shares the work."""
+"""The work on one fold, and the order in which its parts are shared."""
 
 from collections.abc import Iterator
 from itertools import groupby
@@ -23,18 +23,6 @@ class Job(NamedTuple):
     known: dict[int, np.ndarray]
 
 
-class Task(NamedTuple):
-    """Jobs on one variant. ``prepared`` and ``grid`` name shared objects, so that a task stays small.
-
-    A task that outlasts ``budget`` seconds returns what it has; the rest is planned anew with better estimates.
-    """
-
-    prepared: str
-    grid: str
-    jobs: list[Job]
-    budget: float
-
-
 class Solve(NamedTuple):
     """Settings of one classifier that are solved in one call."""
 
@@ -43,34 +31,38 @@ class Solve(NamedTuple):
     keys: np.ndarray
     wants_scaling: bool
     needs_seed: bool
+    label: str
 
     @classmethod
-    def of(cls, settings: list[Setting[Classifier]]) -> "Solve":
+    def from_settings(cls, settings: list[Setting[Classifier]]) -> "Solve":
         methods = [setting.method for setting in settings]
         keys = np.array([setting.key for setting in settings], np.uint64)
-        return cls(settings, methods, keys, methods[0].wants_scaling, any(method.needs_seed for method in methods))
+        needs_seed = any(method.needs_seed for method in methods)
+        return cls(settings, methods, keys, methods[0].wants_scaling, needs_seed, settings[0].label)
 
 
-Steps = list[tuple[Setting[Selector], dict[int, list[Solve]]]]
+SolvesBySelection = dict[int, list[Solve]]
+Steps = list[tuple[Setting[Selector], SolvesBySelection]]
 
 
 def steps_of(grid: Grid, pipelines: np.ndarray) -> Steps:
-    """Pipelines as a tree: each selector once, then each of its selections, then the calls on that gene list."""
+    """Pipelines as a tree: each selector once, then each of its selections, then the solves on that gene list."""
     selections, starts = np.unique(grid.selection_of[pipelines], return_index=True)
-    solves: dict[bytes, list[Solve]] = {}
-    tree: dict[Setting[Selector], dict[int, list[Solve]]] = {}
-    for selection, numbers in zip(
-        selections.tolist(), np.split(grid.classifier_of[pipelines], starts[1:]), strict=True
-    ):
-        if (pattern := numbers.tobytes()) not in solves:
-            solves[pattern] = list(_solves([grid.classifiers[number] for number in numbers.tolist()]))
+    classifier_sets = np.split(grid.classifier_of[pipelines], starts[1:])
+    solves: dict[bytes, list[Solve]] = {}  # most selections have the same classifiers
+    tree: dict[Setting[Selector], SolvesBySelection] = {}
+    for selection, classifiers in zip(selections.tolist(), classifier_sets, strict=True):
+        pattern = classifiers.tobytes()
+        if pattern not in solves:
+            solves[pattern] = list(_solves([grid.classifiers[number] for number in classifiers.tolist()]))
         tree.setdefault(grid.selections[selection].selector, {})[selection] = solves[pattern]
     return list(tree.items())
 
 
 def _solves(settings: list[Setting[Classifier]]) -> Iterator[Solve]:
     for (kind, *_), alike in groupby(settings, lambda s: (type(s.method), s.label, s.method.wants_scaling)):
-        # Settings that share no work go one by one, so that each is timed, and a task can stop between them.
-        shares = kind.solve_many.__func__ is not Classifier.solve_many.__func__  # type: ignore[attr-defined]
-        together = list(alike)
-        yield from [Solve.of(together)] if shares else (Solve.of([setting]) for setting in together)
+        shares_work = kind.solve_many.__func__ is not Classifier.solve_many.__func__  # type: ignore[attr-defined]
+        if shares_work:
+            yield Solve.from_settings(list(alike))
+        else:  # one by one, so that each is timed and a task can stop between them
+            yield from (Solve.from_settings([setting]) for setting in alike)

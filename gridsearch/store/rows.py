@@ -3,7 +3,7 @@
 A row holds one of three things, for the gene list ``selection``:
 
 - ``genes``: the list itself, as chosen on the rows whose key is ``fold``; ``error`` is set if it is a fallback;
-- ``labels`` and ``scores``: the calls of ``classifiers`` in the fold ``fold``, one classifier after another;
+- ``labels`` and ``scores``: the predictions of ``classifiers`` in the fold ``fold``, one classifier after another;
 - ``error``: why ``classifiers`` failed there.
 
 ``seconds`` is the selector's time for all its counts, or the time of each of the classifiers.
@@ -32,6 +32,7 @@ SCHEMA = pa.schema(
 Rows: TypeAlias = pa.RecordBatch
 
 _NOTHING = np.zeros(0)
+_MAX_REASON_LENGTH = 1000
 
 
 class RowsBuilder:
@@ -42,12 +43,16 @@ class RowsBuilder:
         note = "no gene passed" if is_fallback else None
         self._rows.append((rows_key, selection, seconds, genes, _NOTHING, _NOTHING, _NOTHING, note))
 
-    def add_calls(self, fold: int, selection: int, classifiers: np.ndarray, calls: Calls, seconds: float) -> None:
-        each = seconds / len(classifiers)
-        self._rows.append((fold, selection, each, _NOTHING, classifiers, calls.labels, calls.scores, None))
+    def add_predictions(
+        self, fold: int, selection: int, classifiers: np.ndarray, predictions: Calls, seconds: float
+    ) -> None:
+        seconds_each = seconds / len(classifiers)
+        self._rows.append(
+            (fold, selection, seconds_each, _NOTHING, classifiers, predictions.labels, predictions.scores, None)
+        )
 
     def add_error(self, fold: int, selection: int, classifiers: np.ndarray, reason: str) -> None:
-        text = reason[:1000].encode(errors="replace").decode()
+        text = reason[:_MAX_REASON_LENGTH].encode(errors="replace").decode()
         self._rows.append((fold, selection, 0.0, _NOTHING, classifiers, _NOTHING, _NOTHING, text))
 
     def build(self) -> Rows:

@@ -211,6 +211,16 @@ def worker(address, threads=1, **options):
     return started(*DASK, "worker", address, *arguments, "--nthreads", threads, cwd="/", **options)
 
 
+def task_processes(parent):
+    """Its subprocesses, without the idle trackers that Python and loky keep until their parent ends."""
+    found = []
+    for child in parent.children():
+        with suppress(psutil.NoSuchProcess):
+            if "resource_tracker" not in " ".join(child.cmdline()):
+                found.append(child)
+    return found
+
+
 def listening(process):
     return [tuple(one.laddr) for one in process.net_connections() if one.status == psutil.CONN_LISTEN]
 

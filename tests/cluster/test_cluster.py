@@ -10,7 +10,7 @@ import pytest
 from distributed import Client
 
 import gridsearch
-from gridsearch.engine.runners import distributed
+from gridsearch.engine.runners import connection
 from tests.cluster.rigs import (
     N_CELLS,
     QUIET,
@@ -22,6 +22,7 @@ from tests.cluster.rigs import (
     kill,
     outcome,
     scheduler,
+    task_processes,
     until,
     worker,
 )
@@ -46,28 +47,14 @@ def traces(cluster):
     held = client.run_on_scheduler(lambda dask_scheduler: [*dask_scheduler.plugins, *dask_scheduler.handlers])
     (plugins,) = client.run(lambda dask_worker: list(dask_worker.plugins)).values()
     tasks = client.run_on_scheduler(lambda dask_scheduler: list(dask_scheduler.tasks))
-    return [name for name in (*held, *plugins) if "gridsearch" in name] + tasks + cluster.worker.children()
-
-
-def count_fetches(dask_scheduler):
-    from gridsearch.engine.runners.depot import Depot
-
-    get, dask_scheduler.fetched = Depot.get, []
-
-    def counted(depot, name, number):
-        dask_scheduler.fetched.append((name, number))
-        return get(depot, name, number)
-
-    Depot.get = counted
+    tasks += next(iter(client.run(lambda dask_worker: list(dask_worker.data)).values()))
+    return [name for name in (*held, *plugins) if "gridsearch" in name] + tasks + task_processes(cluster.worker)
 
 
 def test_a_client_gets_the_results_of_threads_and_is_left_as_it_was(cluster, file, undisturbed, expected, tmp_path):
-    cluster.client.run_on_scheduler(count_fetches)
     results = gridsearch.permute(file, tmp_path, n=6, client=cluster.client, **QUIET)
     assert_same(outcome(results), expected)
     assert results.permutation_test().null.tolist() == undisturbed.permutation_test().null.tolist()
-    fetched = cluster.client.run_on_scheduler(lambda dask_scheduler: dask_scheduler.fetched)
-    assert len(fetched) == len(set(fetched)) == 3  # the data, the grid and the permutations' sweep: once each
     until(lambda: not traces(cluster), seconds=30)
     assert cluster.client.submit(abs, -1).result() == 1
 
@@ -83,7 +70,7 @@ def test_a_killed_driver_leaves_nothing_on_the_cluster(cluster, file, tmp_path):
 
 
 def test_an_unreachable_scheduler_is_one_line(file, tmp_path, monkeypatch):
-    monkeypatch.setattr(distributed, "_CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr(connection, "_CONNECT_SECONDS", 0.3)
     address = f"127.0.0.1:{free_port()}"
     ended = cli("run", file, "--scheduler", address, cwd=tmp_path)
     assert ended.exit_code == 1
@@ -169,8 +156,8 @@ def test_a_lost_scheduler_ends_the_run_and_loses_nothing(file, expected, gate, t
 
 @pytest.mark.system
 def test_a_scheduler_that_falls_silent_is_lost(file, tmp_path, monkeypatch):
-    monkeypatch.setattr(distributed, "_SILENT_SECONDS", 2)
+    monkeypatch.setattr(connection, "_SILENT_SECONDS", 2)
     with scheduler() as cluster:
-        monkeypatch.setattr(distributed._log, "warning", lambda text: cluster.send_signal(signal.SIGSTOP))
+        monkeypatch.setattr(connection._log, "warning", lambda text: cluster.send_signal(signal.SIGSTOP))
         with pytest.raises(gridsearch.RunError, match="Lost the scheduler"):
             gridsearch.run(file, tmp_path, scheduler=cluster.address, **QUIET)

@@ -7,16 +7,21 @@ import numba
 import numpy as np
 import pytest
 import sklearn
+from dask.sizeof import sizeof
 from sklearn.svm import SVC
 
 from gridsearch import InputError
+from gridsearch.classification import KNN
 from gridsearch.core.fingerprint import describe
-from gridsearch.engine.runners.parcels import pack, unpack
+from gridsearch.engine.runners.parcels import Parcel
 from gridsearch.engine.runners.versions import VersionMismatch
 
 
 def sent(value):
-    return memoryview(bytearray(b"".join(pack(value))))
+    """As Dask moves it: with its arrays out of band, in memory that may be read-only and start anywhere."""
+    buffers = []
+    body = pickle.dumps(Parcel.from_value(value), protocol=5, buffer_callback=buffers.append)
+    return pickle.loads(body, buffers=[memoryview(b"." + bytes(buffer.raw()))[1:] for buffer in buffers])
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -25,21 +30,29 @@ def test_arrays_of_any_size_and_layout_arrive_equal_aligned_and_writable(seed):
     kinds = rng.choice(["i1", "i4", "f8", "U3"], 8)
     arrays = [rng.integers(9, size=rng.integers(0, 900, 2)).astype(kind) for kind in kinds]
     arrays += [arrays[0].T, arrays[1][::2], rng.normal(size=1_200_001), np.array(["a", None])]
-    for found, array in zip(unpack(sent(arrays)), arrays, strict=True):
+    for found, array in zip(sent(arrays).open(), arrays, strict=True):
         np.testing.assert_array_equal(found, array, strict=True)
         assert found.flags.aligned and found.flags.writeable
 
 
-def test_no_chunk_is_a_copy_of_the_matrix():
-    X = np.zeros((1000, 10_000))
-    assert max(map(len, pack(X))) < X.nbytes / 8
+def test_a_parcel_holds_no_copy_of_the_matrix_and_tells_dask_its_size():
+    X = np.zeros((1000, 1000))
+    parcel = Parcel.from_value(X)
+    assert np.shares_memory(parcel.frames[1], X)
+    assert sizeof(parcel) == pytest.approx(X.nbytes, rel=0.01)
+
+
+def test_only_users_code_and_third_party_estimators_are_not_built_in():
+    assert Parcel.from_value([KNN(), np.ones(3)]).is_built_in
+    assert not Parcel.from_value([KNN(), SVC()]).is_built_in
+    assert not Parcel.from_value([KNN(), own]).is_built_in
 
 
 def test_another_release_of_an_estimators_library_is_refused(monkeypatch):
     parcel = sent(SVC())
     monkeypatch.setattr(sklearn, "__version__", "0.1.2")
     with pytest.raises(VersionMismatch, match=r"has sklearn 0\.1, but this driver has sklearn 1\."):
-        unpack(parcel)
+        parcel.open()
 
 
 def own():
@@ -47,7 +60,7 @@ def own():
 
 
 def test_own_code_goes_by_value_and_cloudpickle_is_left_as_it_was():
-    assert unpack(sent(own)) is not own
+    assert sent(own).open() is not own
     assert pickle.loads(cloudpickle.dumps(own)) is own
 
 
@@ -64,4 +77,4 @@ def test_cached_and_compiled_functions_travel_and_are_known_by_their_text(decora
 
     wrapped = decorator(double)
     assert describe(wrapped) == describe(double)
-    assert unpack(sent(wrapped))(2) == 4
+    assert sent(wrapped).open()(2) == 4

@@ -14,9 +14,9 @@ from sklearn.preprocessing import StandardScaler
 
 import gridsearch
 from gridsearch.classification import Calls, Classifier
-from gridsearch.engine.runners import ExecutionOptions, open_runner
+from gridsearch.engine.runners import ExecutionOptions, Task, open_runner
 from gridsearch.selection import Selector
-from tests.cluster.rigs import QUIET, are_gone, assert_same, driver, kill, listening, outcome, until
+from tests.cluster.rigs import QUIET, are_gone, assert_same, driver, kill, listening, outcome, task_processes, until
 from tests.support import cli, experiment, frame, planted, sweep
 
 
@@ -151,7 +151,7 @@ def test_nothing_listens_and_nothing_outlives_a_killed_driver(file, gate, tmp_pa
         gate.held(run)
         parent = psutil.Process(run.pid)
         children = parent.children(recursive=True)
-        assert len(children) == 2
+        assert len(task_processes(parent)) == 2
         assert [address for process in (parent, *children) for address in listening(process)] == []
         kill(run)
         try:
@@ -162,12 +162,11 @@ def test_nothing_listens_and_nothing_outlives_a_killed_driver(file, gate, tmp_pa
                     child.kill()
 
 
-def describe(task, shared):
+def describe(X, task, guard):
     from threadpoolctl import threadpool_info
 
     if task == "die":
         os._exit(3)
-    X = shared["matrix"]
     threads = {library["num_threads"] for library in threadpool_info()}
     private = psutil.Process().memory_info()
     return X.sum(), X.flags.writeable and X.flags.aligned, threads, (private.rss - private.shared) / X.nbytes
@@ -177,8 +176,7 @@ def test_processes_map_shared_arrays_and_use_one_library_thread(monkeypatch):
     monkeypatch.setenv("OPENBLAS_NUM_THREADS", "2")
     X, found = np.ones((2_000, 20_000)), []
     with open_runner(ExecutionOptions(workers=1)) as runner:
-        runner.share("matrix", X)
-        runner.run(describe, iter(["look"]), lambda task, result: found.append(result))
+        runner.run(iter([Task("look", describe, (X,), "look")]), lambda task, result: found.append(result))
     ((total, usable, threads, copies),) = found
     assert (total, usable, threads) == (X.size, True, {1})
     assert copies < 1
@@ -190,7 +188,7 @@ def test_processes_that_keep_dying_end_the_run():
         open_runner(ExecutionOptions(workers=1)) as runner,
         pytest.raises(gridsearch.RunError, match=r"dying \(exit status 3\)"),
     ):
-        runner.run(describe, iter(["die"]), print)
+        runner.run(iter([Task("die", describe, (0,), "die")]), print)
 
 
 @pytest.mark.parametrize(

@@ -72,6 +72,7 @@ def test_a_cell_does_not_depend_on_the_rest_of_the_grid(tmp_path):
 def test_tasks_that_run_out_of_time_leave_the_rest_to_later_passes(tmp_path, monkeypatch):
     whole = sweep(tmp_path / "whole")
     monkeypatch.setattr(plan, "_PATIENCE", 0)
+    monkeypatch.setattr(plan, "_SMALLEST_BUDGET", 0)
     pd.testing.assert_frame_equal(scores(sweep(tmp_path / "cut")), scores(whole), check_exact=True)
     assert set(stored_lists(tmp_path / "cut").values()) == {1}
 

@@ -1,101 +1,80 @@
-"""A worker process: it does one task at a time for the ``Pool`` that started it, and does not outlive it."""
+"""What runs in a subprocess of the sandbox."""
 
+import ctypes
 import fcntl
 import mmap
+import multiprocessing
 import os
 import pickle
 import resource
 import signal
 import sys
 import traceback
-from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from multiprocessing.connection import Connection
-from typing import Any
+from typing import NamedTuple
+
+import numpy as np
 
 from gridsearch.core.errors import InputError, RunError
-from gridsearch.engine.runners import guard
+from gridsearch.engine.runners.forking import ForkingGuard
+from gridsearch.engine.runners.parcels import Parcel
 from gridsearch.engine.runners.versions import VersionMismatch
 
 
-def serve(channel: int, lifeline: int, clock: int, shelf: int, limit: float) -> None:
-    _die_with_parent(lifeline)
+class Status(ctypes.Structure):
+    """What the parent can read even after a crash: the method that is being called (0: none)."""
+
+    _fields_ = (("method", ctypes.c_int64),)
+
+    @classmethod
+    def from_file(cls, descriptor: int) -> "Status":
+        return cls.from_buffer(mmap.mmap(descriptor, 0))
+
+
+class MappedParcel(NamedTuple):
+    """A parcel without its frames, and the start and size of each in the shared memory."""
+
+    parcel: Parcel
+    extents: list[tuple[int, int]]
+
+
+def serve(channel: Connection, lifeline: Connection, status: Connection, memory: Connection, time_limit: float) -> None:
+    """Do one task at a time, and reply with its result or its error."""
+    _end_with_parent(lifeline)
+    multiprocessing.current_process().daemon = False  # a method may start processes
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    for descriptor in (channel, lifeline, clock, shelf):
-        os.set_inheritable(descriptor, False)
-    guard.current = calls = guard.Guard(guard.Clock(clock), limit)
-    _leave_out_compiling(calls)
-    connection = Connection(channel)
-    shared = _Shared(connection, shelf)
+    guard = ForkingGuard(Status.from_file(status.fileno()), time_limit)
+    parcels: dict[str, Parcel] = {}  # those of the latest task
     with suppress(EOFError, ConnectionError):
         while True:
-            message, *suspects = connection.recv()
-            calls.suspect(*suspects)
-            shared.next_task()
-            outcome = _outcome(message, shared)
+            message, mapped, suspects, culprits = channel.recv()
+            guard.suspect(suspects, culprits)
+            parcels = {item.parcel.name: parcels.get(item.parcel.name) or _filled(item, memory) for item in mapped}
+            try:
+                shared = [parcels[item.parcel.name].open() for item in mapped]
+                function, argument = pickle.loads(message)
+                reply = function(*shared, argument, guard)
+            except (InputError, RunError, VersionMismatch, MemoryError) as error:
+                reply = error
+            except Exception:
+                reply = RuntimeError(f"A task failed in a worker process.\n{traceback.format_exc()}")
             sys.stdout.flush()
-            connection.send(outcome)
+            channel.send_bytes(pickle.dumps(reply, protocol=5))
 
 
-def _outcome(message: bytes, shared: Mapping[str, Any]) -> bytes:
-    """The pickle of a result and an error, one of which is None."""
-    try:
-        work, task = pickle.loads(message)
-        return pickle.dumps((work(task, shared), None), protocol=5)
-    except (InputError, RunError, VersionMismatch, MemoryError) as error:
-        return pickle.dumps((None, MemoryError(str(error)) if isinstance(error, MemoryError) else error))
-    except Exception:
-        return pickle.dumps((None, RuntimeError(f"A task failed in a worker process.\n{traceback.format_exc()}")))
-
-
-class _Shared(Mapping[str, Any]):
-    """The objects that tasks ask for, mapped copy-on-write from the pool's shelf: all its processes share one copy."""
-
-    def __init__(self, connection: Connection, shelf: int) -> None:
-        self._connection, self._shelf = connection, shelf
-        self._used: dict[str, Any] = {}
-        self._earlier: dict[str, Any] = {}
-
-    def next_task(self) -> None:
-        self._earlier, self._used = self._used, {}
-
-    def __getitem__(self, name: str) -> Any:
-        from gridsearch.engine.runners.parcels import unpack
-
-        if name in self._earlier:
-            self._used[name] = self._earlier.pop(name)
-        if name not in self._used:
-            self._connection.send(name)
-            start, size = self._connection.recv()
-            self._used[name] = unpack(memoryview(mmap.mmap(self._shelf, size, access=mmap.ACCESS_COPY, offset=start)))
-        return self._used[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._used)
-
-    def __len__(self) -> int:
-        return len(self._used)
-
-
-def _die_with_parent(lifeline: int) -> None:
+def _end_with_parent(lifeline: Connection) -> None:
     """When the parent's end of this pipe closes, Linux ends our process group with SIGIO, whoever holds the GIL."""
+    os.setsid()  # and Ctrl-C is for the parent to handle
     signal.signal(signal.SIGIO, signal.SIG_DFL)
-    fcntl.fcntl(lifeline, fcntl.F_SETOWN, -os.getpgrp())
-    fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC | os.O_NONBLOCK)
-    with suppress(BlockingIOError):
-        os.read(lifeline, 1)
-        os._exit(0)  # it has closed already
+    fcntl.fcntl(lifeline, fcntl.F_SETOWN, -os.getpid())
+    fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
+    if lifeline.poll():  # it has closed already
+        os._exit(0)
 
 
-def _leave_out_compiling(calls: guard.Guard) -> None:
-    """The time that numba takes is not the method's."""
-    from numba.core import event
-
-    class Listener(event.Listener):
-        def on_start(self, _: Any) -> None:
-            calls.clock.pause()
-
-        def on_end(self, _: Any) -> None:
-            calls.clock.resume()
-
-    event.register("numba:compiler_lock", Listener())
+def _filled(item: MappedParcel, memory: Connection) -> Parcel:
+    """The parcel with its frames, mapped copy-on-write."""
+    everything = np.frombuffer(mmap.mmap(memory.fileno(), 0, access=mmap.ACCESS_COPY), np.uint8)
+    return replace(item.parcel, frames=[everything[start : start + size] for start, size in item.extents])

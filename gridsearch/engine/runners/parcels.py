@@ -1,122 +1,134 @@
-"""Objects as bytes for another process: users' own code travels by value, and arrays are never copied whole."""
+"""Tasks as bytes for another process: users' code travels by value, and arrays are not copied."""
 
 import functools
 import inspect
 import io
 import pickle
-import struct
 import sys
 import threading
-from collections.abc import Callable, Iterator
+import uuid
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
-from importlib import import_module
+from dataclasses import dataclass, field
 from types import FunctionType, ModuleType
 from typing import Any
 
 import cloudpickle
+import numpy as np
 
 from gridsearch.core.errors import InputError
 from gridsearch.core.fingerprint import is_user_code
-from gridsearch.engine.runners.versions import VersionMismatch, refuse_different, release
+from gridsearch.engine.runners.runner import Task
+from gridsearch.engine.runners.versions import VersionMismatch, check_same, imported_release
 
-_ALIGNMENT = 64
-_CHUNK = 4_000_000
-_Cached = type(functools.cache(len))
-_is_own = functools.lru_cache(maxsize=1024)(is_user_code)
-_pickling = threading.Lock()  # which modules go by value is one setting for all threads
-
-
-def dumps(value: Any) -> bytes:
-    return _dump(value, None)[0]
+ALIGNMENT = 16  # bytes; compiled code takes only aligned arrays
+_PLUMBING = {"gridsearch", "cloudpickle", *sys.stdlib_module_names}
+_DATA_LIBRARIES = {"numpy", "pandas", "pyarrow", "pydantic"}
+_CachedFunction = type(functools.cache(len))
+_is_user_code = functools.lru_cache(maxsize=1024)(is_user_code)
+_lock = threading.RLock()  # which modules go by value is one setting for all threads
 
 
-def pack(value: Any) -> Iterator[bytes]:
-    """Chunks that ``unpack`` reads, end to end: the parts' sizes, the libraries needed, the pickle, its arrays."""
-    buffers: list[pickle.PickleBuffer] = []
-    body, libraries = _dump(value, buffers.append)
-    parts: list[Any] = [pickle.dumps(libraries), body, *(buffer.raw() for buffer in buffers)]
-    chunk = bytearray()
-    for part in [struct.pack(f"<{len(parts) + 1}Q", len(parts), *map(len, parts)), *parts]:
-        for start in range(0, len(part), _CHUNK):
-            chunk += part[start : start + _CHUNK]
-            if len(chunk) >= _CHUNK:
-                yield bytes(chunk)
-                chunk.clear()
-        chunk += bytes(-len(part) % _ALIGNMENT)
-    yield bytes(chunk)
+@dataclass(eq=False)
+class Parcel:
+    """A pickled object. It stays packed until a task opens it, so moving it runs nobody's code."""
+
+    name: str
+    frames: list[np.ndarray] = field(repr=False)  # the bytes of the pickle, then those of each array
+    libraries: dict[str, str]  # the releases that it was made with
+    is_built_in: bool  # whether it holds neither users' code nor a third-party estimator
+
+    @classmethod
+    def from_value(cls, value: Any) -> "Parcel":
+        buffers: list[pickle.PickleBuffer] = []
+        pickler = _Pickler(buffers.append)
+        frames = [np.frombuffer(part, np.uint8) for part in (pickler.dumps(value), *(b.raw() for b in buffers))]
+        libraries = {name: imported_release(name) or "" for name in pickler.packages - _PLUMBING}
+        is_built_in = not pickler.met_user_code and _DATA_LIBRARIES.issuperset(libraries)
+        return cls(uuid.uuid4().hex, frames, libraries, is_built_in)
+
+    def open(self) -> Any:
+        """The object, which is unpickled once. Its arrays are views of the frames."""
+        with _lock:
+            if not hasattr(self, "_value"):
+                check_same(self.libraries, {name: imported_release(name) for name in self.libraries})
+                self.frames = [_usable(frame) for frame in self.frames]
+                try:
+                    self._value = pickle.loads(self.frames[0].data, buffers=self.frames[1:])
+                except Exception as error:
+                    raise VersionMismatch(f"cannot load the methods ({type(error).__name__}: {error}).") from None
+            return self._value
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Parcel, (self.name, self.frames, self.libraries, self.is_built_in)
+
+    def __sizeof__(self) -> int:
+        return sum(frame.nbytes for frame in self.frames)
 
 
-def unpack(parcel: memoryview) -> Any:
-    """The object, whose arrays are views of ``parcel``."""
-    (count,) = struct.unpack_from("<Q", parcel)
-    parts, start = [], 0
-    for size in (8 * (count + 1), *struct.unpack_from(f"<{count}Q", parcel, 8)):
-        parts.append(parcel[start : start + size])
-        start += size + -size % _ALIGNMENT
-    wanted = pickle.loads(parts[1])
-    refuse_different(wanted, {name: _release_here(name) for name in wanted})
-    try:
-        return pickle.loads(parts[2], buffers=parts[3:])
-    except Exception as error:
-        raise VersionMismatch(f"cannot load the experiment's methods ({type(error).__name__}: {error}).") from None
+def _usable(frame: np.ndarray) -> np.ndarray:
+    return frame if frame.flags.writeable and frame.ctypes.data % ALIGNMENT == 0 else frame.copy()
 
 
-def _release_here(package: str) -> str | None:
-    try:
-        return _release_of(import_module(package))
-    except ImportError:
-        return None
+class Packer:
+    """Packs tasks, and what consecutive ones share only once."""
 
+    def __init__(self) -> None:
+        self._latest: dict[int, tuple[Any, Parcel]] = {}  # by id; the object is held so that its id stays taken
 
-def _release_of(module: ModuleType | None) -> str:
-    return release(str(getattr(module, "__version__", "")))
+    def pack(self, task: Task) -> tuple[bytes, list[Parcel]]:
+        """The pickle of the function and its argument, and a parcel for each shared object."""
+        with _lock:
+            known = self._latest
+            self._latest = {id(v): known.get(id(v)) or (v, Parcel.from_value(v)) for v in task.shared}
+            parcels = [self._latest[id(value)][1] for value in task.shared]
+            return _Pickler().dumps((task.function, task.argument)), parcels
 
 
 class _Pickler(cloudpickle.Pickler):
-    def __init__(self, *arguments: Any, **options: Any) -> None:
-        super().__init__(*arguments, **options)
-        self.undo = ExitStack()
+    def __init__(self, buffer_callback: Callable[[pickle.PickleBuffer], None] | None = None) -> None:
+        self._file = io.BytesIO()
+        super().__init__(self._file, protocol=5, buffer_callback=buffer_callback)
+        self._undo = ExitStack()
         self.packages: set[str] = set()
+        self.met_user_code = False
+
+    def dumps(self, value: Any) -> bytes:
+        try:
+            with _lock, self._undo:
+                self.dump(value)
+        except (pickle.PicklingError, TypeError, ValueError, RuntimeError) as error:
+            raise InputError(
+                f"A method of yours cannot be sent to other processes ({error}). "
+                "Make that object inside the function that uses it, or run on threads."
+            ) from None
+        return self._file.getvalue()
 
     def reducer_override(self, value: Any) -> Any:
-        if isinstance(value, (type, FunctionType, ModuleType, _Cached)):
+        if isinstance(value, (type, FunctionType, ModuleType, _CachedFunction)):
             name = value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", None) or ""
             module = sys.modules.get(name)
-            if not _is_own(module):
+            if not _is_user_code(module):
                 self.packages.add(name.partition(".")[0])
-            elif isinstance(value, _Cached):  # which would go by name
+                return super().reducer_override(value)
+            self.met_user_code = True
+            if isinstance(value, _CachedFunction):  # which would go by name
                 return _cached, (value.__wrapped__, value.cache_parameters())
-            elif module and name not in cloudpickle.list_registry_pickle_by_value():
+            if module and name not in cloudpickle.list_registry_pickle_by_value():
                 cloudpickle.register_pickle_by_value(module)
-                self.undo.callback(cloudpickle.unregister_pickle_by_value, module)
-            if isinstance(value, type) and _is_own(module):
+                self._undo.callback(cloudpickle.unregister_pickle_by_value, module)
+            if isinstance(value, type):
                 self._evaluate_annotations(value)
         return super().reducer_override(value)
 
-    def _evaluate_annotations(self, own: type) -> None:
+    def _evaluate_annotations(self, cls: type) -> None:
         """A method's parameters are checked by them, and as text they would need the module, which stays here."""
-        written = inspect.get_annotations(own)
+        written = inspect.get_annotations(cls)
         if any(isinstance(hint, str) for hint in written.values()):
             with suppress(Exception):  # names that only a type checker knows
-                own.__annotations__ = inspect.get_annotations(own, eval_str=True)
-                self.undo.callback(setattr, own, "__annotations__", written)
+                cls.__annotations__ = inspect.get_annotations(cls, eval_str=True)
+                self._undo.callback(setattr, cls, "__annotations__", written)
 
 
 def _cached(function: Callable[..., Any], parameters: dict[str, Any]) -> Any:
     return functools.lru_cache(**parameters)(function)
-
-
-def _dump(value: Any, out_of_band: Callable[[pickle.PickleBuffer], None] | None) -> tuple[bytes, dict[str, str]]:
-    """The pickle, and the releases of the libraries that it names."""
-    file = io.BytesIO()
-    pickler = _Pickler(file, protocol=5, buffer_callback=out_of_band)
-    try:
-        with _pickling, pickler.undo:
-            pickler.dump(value)
-    except (pickle.PicklingError, TypeError, ValueError, RuntimeError) as error:
-        raise InputError(
-            f"A method of yours cannot be sent to other processes ({error}). "
-            "Make that object inside the function that uses it, or run on threads."
-        ) from None
-    libraries = pickler.packages - {"gridsearch", "cloudpickle", *sys.stdlib_module_names} if out_of_band else ()
-    return file.getvalue(), {name: _release_of(sys.modules.get(name)) for name in libraries}

@@ -1,18 +1,29 @@
-"""The calls that threads, local processes and a cluster all answer."""
+"""What threads, local processes and a cluster have in common."""
 
-import os
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from typing import Annotated, Any, Protocol, Self
 
 from pydantic import Field, model_validator
 
 from gridsearch.core.errors import InputError
 from gridsearch.core.schema import Settings, StrictInt
+from gridsearch.engine.quotas import available_cores
 
-Work = Callable[[Any, Mapping[str, Any]], Any]  # (task, shared objects by name) -> result
 _Cores = Annotated[StrictInt, Field(ge=1, le=1024)]
-_TIME_LIMIT = 3600.0
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """The call ``function(*shared, argument, guard)``, which Dask shows under ``name``.
+
+    The ``shared`` objects are large. Those that consecutive tasks have in common reach each worker once.
+    """
+
+    name: str
+    function: Callable[..., Any]
+    shared: tuple[Any, ...]
+    argument: Any
 
 
 class Runner(Protocol):
@@ -24,11 +35,11 @@ class Runner(Protocol):
     def shortest_task(self) -> float:
         """The seconds below which a task is not worth its overhead."""
 
-    def share(self, name: str, value: Any) -> None:
-        """Make ``value`` available to every later task, sending it once. A name already shared is left as it is."""
+    def run(self, tasks: Iterator[Task], finished: Callable[[Task, Any], None]) -> None:
+        """Do each task, and call ``finished(task, result)`` in this thread. No result may be None.
 
-    def run(self, work: Work, tasks: Iterator[Any], finished: Callable[[Any, Any], None]) -> None:
-        """Do each task and call ``finished(task, result)`` in this thread. Tasks are drawn only as slots free up."""
+        Few tasks are drawn at first, so that later ones can be sized by how long those took.
+        """
 
 
 class ExecutionOptions(Settings):
@@ -41,7 +52,7 @@ class ExecutionOptions(Settings):
     time_limit: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = None  # seconds for one call of a method
 
     @model_validator(mode="after")
-    def _one_place(self) -> Self:
+    def _check_consistent(self) -> Self:
         given = [name for name in ("threads", "workers", "scheduler", "client") if getattr(self, name) is not None]
         if len(given) > 1:
             raise InputError(f"Both {given[0]} and {given[1]} say where to run: give one of them.")
@@ -52,33 +63,10 @@ class ExecutionOptions(Settings):
         return self
 
     @property
-    def seconds_per_call(self) -> float:
-        return self.time_limit or _TIME_LIMIT
-
-    @property
     def on_threads(self) -> bool:
         return self.workers is None and self.scheduler is None and self.client is None
 
     @property
     def cores(self) -> int:
         """The local cores that will be used."""
-        allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        return self.threads or self.workers or allowed or 1
-
-
-@contextmanager
-def open_runner(where: ExecutionOptions) -> Iterator[Runner]:
-    if where.on_threads:
-        from gridsearch.engine.runners.threads import Threads
-
-        yield Threads(where.cores)
-    elif where.workers:
-        from gridsearch.engine.runners.processes import Processes
-
-        with closing(Processes(where.workers, where.seconds_per_call)) as processes:
-            yield processes
-    else:
-        from gridsearch.engine.runners.distributed import connect
-
-        with connect(where) as runner:
-            yield runner
+        return self.threads or self.workers or available_cores()

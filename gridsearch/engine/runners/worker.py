@@ -1,88 +1,88 @@
-"""What a Dask worker does with a task: hand it to one of its processes, and deliver the outcome."""
+"""What a Dask worker does with a task: run it, or hand it to a subprocess where it may crash or hang."""
 
 import pickle
 import threading
-from collections.abc import Iterator
+import time
+import weakref
+from contextlib import ExitStack, suppress
 from typing import Any
 
-from distributed import Worker, WorkerPlugin, get_worker
-from distributed.utils import sync
+import psutil
+from distributed import Status, get_worker
 
 from gridsearch.core.errors import RunError
-from gridsearch.engine.runners.pool import Pool
-from gridsearch.engine.runners.versions import VersionMismatch, refuse_different, versions
+from gridsearch.engine.guard import UNGUARDED
+from gridsearch.engine.runners.local import one_library_thread
+from gridsearch.engine.runners.parcels import Parcel
+from gridsearch.engine.runners.sandbox import Sandbox
+from gridsearch.engine.runners.versions import VersionMismatch, check_same, versions
 
-_joining = threading.Lock()
+_MEMORY_CHECK_SECONDS = 0.1
 
 
-def do(depot: str, number: int, message: bytes) -> None:
-    """Drivers of every version call this by name, so its arguments must not change."""
-    worker = get_worker()
-    with _joining:
-        visit = worker.plugins.get(depot)
-        if not isinstance(visit, _Visit):
-            visit = worker.plugins[depot] = _Visit(worker, depot)
+def run_task(message: bytes, isolate: bool, session_key: Any, session: "Session", *parcels: Parcel) -> Any:
     try:
-        outcome = visit.pool().do(message)
-    except (VersionMismatch, RunError) as error:
-        outcome = pickle.dumps((None, error))
-    except _Gone:
-        outcome = None
-    try:
-        if outcome is not None and not visit.has_ended:
-            visit.ask("deliver", number, worker.address, outcome)
-    except _Gone:
-        outcome = None
-    if outcome is None and visit.is_empty:  # the driver left before we joined, so nobody will tell us to clear up
-        worker.plugins.pop(depot, None)
+        session.start()
+        if isolate:
+            return session.sandbox().run(message, parcels, lambda: session.supervise(session_key))
+        shared = [parcel.open() for parcel in parcels]
+        function, argument = pickle.loads(message)
+        with one_library_thread("openmp"):  # its limit is per thread
+            return function(*shared, argument, UNGUARDED)
+    except VersionMismatch as mismatch:
+        raise mismatch.about(f"The worker {get_worker().address}") from None
 
 
-class _Gone(Exception):
-    """The driver's depot does not answer."""
+class Session:
+    """One driver's state on one worker. It is data to Dask, so it goes when the driver does, however that happens."""
 
-
-class _Visit(WorkerPlugin):
-    """One driver's processes on one worker. Dask tears it down when the depot says so, or the worker closes."""
-
-    def __init__(self, worker: Worker, depot: str) -> None:
-        self._worker, self._depot = worker, depot
-        self._pool: Pool | None = None
+    def __init__(self, driver_versions: dict[str, str | None], time_limit: float | None) -> None:
+        self._driver_versions = driver_versions
+        self._time_limit = time_limit
+        self._is_started = False
+        self._sandbox: Sandbox | None = None
+        self._memory_checked_at = 0.0
         self._lock = threading.Lock()
-        self.has_ended = False
+        self._cleanup = ExitStack()
+        weakref.finalize(self, self._cleanup.close)
 
-    @property
-    def is_empty(self) -> bool:
-        return self._pool is None
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Session, (self._driver_versions, self._time_limit)
 
-    def pool(self) -> Pool:
+    def start(self) -> None:
         with self._lock:
-            if self._pool is None:
-                terms = self.ask("join", self._worker.address)
-                refuse_different(terms["versions"], versions())
-                self._pool = Pool(self._fetch, terms["time_limit"])
-            if self.has_ended:
-                self._pool.close()
-            return self._pool
+            if not self._is_started:
+                check_same(self._driver_versions, versions())
+                import scipy.linalg  # noqa: F401  (it has a BLAS of its own, which must be loaded to be limited)
 
-    def ask(self, action: str, *arguments: Any) -> Any:
-        try:
-            answer = sync(self._worker.loop, self._call, action, arguments)
-        except (OSError, RuntimeError) as error:
-            raise _Gone from error
-        if answer is None:
-            raise _Gone
-        return answer
+                self._cleanup.enter_context(one_library_thread("blas"))
+                self._is_started = True
 
-    def teardown(self, worker: Worker) -> None:
-        self.has_ended = True
-        if self._pool:
-            self._pool.close()
+    def sandbox(self) -> Sandbox:
+        with self._lock:
+            if self._sandbox is None:
+                self._sandbox = Sandbox(self._time_limit)
+                self._cleanup.callback(self._sandbox.close)
+            return self._sandbox
 
-    async def _call(self, action: str, arguments: tuple[Any, ...]) -> Any:
-        return await getattr(self._worker.scheduler, self._depot)(action=action, arguments=arguments)
+    def supervise(self, key: Any) -> None:
+        """End a task whose driver has gone, and hold subprocesses to the memory limit, as Dask cannot see them."""
+        worker = get_worker()
+        if key not in worker.data or worker.status in (Status.closing, Status.closed):
+            self.sandbox().close()
+            raise RunError("The run has ended.")
+        limit = worker.memory_manager.memory_limit
+        if limit and time.monotonic() - self._memory_checked_at > _MEMORY_CHECK_SECONDS:
+            self._memory_checked_at = time.monotonic()
+            with suppress(psutil.Error):
+                _kill_largest_if_over(limit, self.sandbox().pids())
 
-    def _fetch(self, name: str) -> Iterator[bytes]:
-        chunk, count = self.ask("get", name, 0)
-        yield chunk
-        for number in range(1, count):
-            yield self.ask("get", name, number)[0]
+
+def _kill_largest_if_over(limit: int, pids: list[int]) -> None:
+    roots = [psutil.Process(pid) for pid in pids]
+    sizes = {}
+    for process in (*roots, *(child for root in roots for child in root.children(recursive=True))):
+        memory = process.memory_info()
+        sizes[process] = memory.rss - getattr(memory, "shared", 0)
+    if sizes and psutil.Process().memory_info().rss + sum(sizes.values()) > limit:
+        max(sizes, key=sizes.__getitem__).kill()

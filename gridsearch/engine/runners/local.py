@@ -1,0 +1,115 @@
+"""Tasks on Dask's local scheduler, which opens no port. They run in its threads, or in a subprocess for each."""
+
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
+from functools import lru_cache
+from itertools import count, islice
+from queue import SimpleQueue
+from typing import Any
+
+from dask import task_spec
+from dask.callbacks import Callback
+from dask.local import get_async
+from threadpoolctl import ThreadpoolController
+
+from gridsearch.engine.guard import UNGUARDED
+from gridsearch.engine.runners.runner import ExecutionOptions, Task
+
+_FIRST_GRAPH = 2  # tasks per slot
+_LARGEST_GRAPH = 64
+_GROWTH = 4
+_SHORTEST_ON_THREADS = 0.02  # seconds
+_SHORTEST_ON_PROCESSES = 0.04
+_SECONDS_PER_PROCESS = 0.002  # about twice what a task costs the driver
+
+
+class LocalRunner:
+    def __init__(self, options: ExecutionOptions) -> None:
+        self.slots = options.cores
+        self.shortest_task = _SHORTEST_ON_THREADS
+        self._sandbox = None
+        if options.workers:
+            from gridsearch.engine.runners.parcels import Packer
+            from gridsearch.engine.runners.sandbox import Sandbox
+
+            self.shortest_task = max(_SHORTEST_ON_PROCESSES, self.slots * _SECONDS_PER_PROCESS)
+            self._packer = Packer()
+            self._sandbox = Sandbox(options.time_limit)
+
+    def run(self, tasks: Iterator[Task], finished: Callable[[Task, Any], None]) -> None:
+        """A Dask graph is fixed before it runs, so growing graphs follow each other, each sized by those before."""
+        results: dict[Task, Any] = {}  # not returned to Dask, which would hold them until the graph ends
+
+        def execute(task: Task) -> Task:
+            results[task] = self._execute(task)
+            return task
+
+        def hand_over(key: Any, task: Task, *state: Any) -> None:
+            finished(task, results.pop(task))
+
+        callbacks = [*Callback.active, (None, None, None, hand_over, None)]
+        numbers = count()
+        size = _FIRST_GRAPH
+        with one_library_thread(), _daemon_pool(self.slots) as submit:
+            while keyed := {(task.name, next(numbers)): task for task in islice(tasks, size * self.slots)}:
+                graph = {key: task_spec.Task(key, execute, task) for key, task in keyed.items()}
+                get_async(submit, 2 * self.slots, graph, list(graph), callbacks=callbacks, chunksize=1)
+                size = min(_GROWTH * size, _LARGEST_GRAPH)
+
+    def close(self) -> None:
+        if self._sandbox:
+            self._sandbox.close()
+
+    def _execute(self, task: Task) -> Any:
+        if self._sandbox:
+            return self._sandbox.run(*self._packer.pack(task))
+        return task.function(*task.shared, task.argument, UNGUARDED)
+
+
+def one_library_thread(user_api: str | None = None) -> Any:
+    """BLAS and OpenMP on one thread: tasks already fill the cores, and sums then come out the same everywhere."""
+    return _libraries(len(sys.modules)).limit(limits=1, user_api=user_api)
+
+
+@lru_cache(maxsize=1)
+def _libraries(n_modules: int) -> ThreadpoolController:
+    """Finding them takes milliseconds, so it is done again only after an import."""
+    return ThreadpoolController()
+
+
+def settle(future: Future, function: Callable[..., Any], *arguments: Any) -> None:
+    """Make a call, and give its result or its error to the future."""
+    try:
+        future.set_result(function(*arguments))
+    except BaseException as error:
+        future.set_exception(error)
+
+
+@contextmanager
+def _daemon_pool(size: int) -> Iterator[Callable[..., Future]]:
+    """Python waits at exit for a ``ThreadPoolExecutor``, so a hung method would defeat Ctrl-C."""
+    inbox: SimpleQueue = SimpleQueue()
+    closed = threading.Event()
+
+    def serve() -> None:
+        one_library_thread("openmp")  # its limit is per thread
+        for future, function, arguments in iter(inbox.get, None):
+            if not closed.is_set():
+                settle(future, function, *arguments)
+
+    def submit(function: Callable[..., Any], *arguments: Any) -> Future:
+        future: Future = Future()
+        inbox.put((future, function, arguments))
+        return future
+
+    for _ in range(size):
+        threading.Thread(target=serve, name="gridsearch", daemon=True).start()
+    try:
+        yield submit
+    finally:
+        closed.set()
+        for _ in range(size):
+            inbox.put(None)
