@@ -52,7 +52,7 @@ _FORMATS = (
     _Format(rb"@[^\n]*\n[ACGTN]+\r?\n\+", "a FASTQ file of reads", _QUANTIFY),
     _Format(rb"##fileformat=VCF", "a VCF file of variants", "Give a table with a number for each sample and gene."),
     _Format(rb".{257}ustar[\0 ]", "a tar archive", "Unpack it, and give the files inside."),
-    _Format(rb"7z\xbc\xaf|Rar!\x1a|\x28\xb5\x2f\xfd", "a 7z, RAR or Zstandard archive", "Unpack it first."),
+    _Format(rb"7z\xbc\xaf|Rar!\x1a", "a 7z or RAR archive", "Unpack it first."),
     _Format(rb"ARROW1\0|FEA1\0", "a Feather file", "Read it with pandas.read_feather, and save it as Parquet."),
     _Format(rb"\x93NUMPY", "a NumPy array, which names neither genes nor samples", "Save it from pandas as Parquet."),
     _Format(rb"\x80[\x02-\x05]", "a Python pickle, which could run code", "Save the table as Parquet or CSV."),

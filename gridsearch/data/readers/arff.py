@@ -16,6 +16,7 @@ from gridsearch.data.table import Table
 
 _QUOTED = r"""'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*\""""
 _ATTRIBUTE = re.compile(rf"(?im)^[ \t]*@attribute[ \t]+({_QUOTED}|[^\s{{]+)[ \t]*(.*)")
+_BEFORE_COMMENT = re.compile(rf"""^((?:[^%'"]++|{_QUOTED})*+)%.*""".encode())
 
 
 def recognises(text: bytes) -> bool:
@@ -29,15 +30,9 @@ def read(text: bytes, hints: Hints) -> Table:
         raise InputError("An ARFF file needs @attribute lines and then @data. Check that the file is whole.")
     names = np.array([_unquoted(name) for name, _ in attributes], object)
     types = [kind.strip() for _, kind in attributes]
-    body = text[marker.end() :]
-    if b"%" in body:
-        body = re.sub(rb"(?m)^[ \t]*%.*", b"", body)
-    if body.lstrip().startswith(b"{"):
-        body = _dense(body.decode(), types).encode()
-    if b"'" in body or b'"' in body:
-        body = re.sub(rf"[ ]*({_QUOTED})", _as_csv, body.decode()).encode()
-    first = body.lstrip().partition(b"\n")[0]
-    separator = "," if b"," in first else "\t" if b"\t" in first else " "
+    body = _as_delimited(text[marker.end() :], types)
+    first_row = body.lstrip().partition(b"\n")[0]
+    separator = next((mark for mark in ",\t" if mark.encode() in first_row), " ")
     matrix = with_header(split(body, separator, ".", text.count(b"\n", 0, marker.end()) + 1), names, 0)
     if len(matrix.columns) != len(names):
         raise InputError(f"Its rows have more values than its {len(names):,} attributes. Correct the file.")
@@ -47,6 +42,17 @@ def read(text: bytes, hints: Hints) -> Table:
     if nominal and not named(names, LABEL).any():
         table.defaults["label"] = nominal[-1]
     return table
+
+
+def _as_delimited(body: bytes, types: list[str]) -> bytes:
+    """The rows without comments, dense, and quoted as in CSV."""
+    if b"%" in body:
+        body = b"\n".join(_BEFORE_COMMENT.sub(rb"\1", line).rstrip() for line in body.split(b"\n"))
+    if body.lstrip().startswith(b"{"):
+        body = _dense(body.decode(), types).encode()
+    if b"'" in body or b'"' in body:
+        body = re.sub(rf"[ ]*({_QUOTED})", _as_csv, body.decode()).encode()
+    return body
 
 
 def _unquoted(word: str) -> str:

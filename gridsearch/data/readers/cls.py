@@ -23,20 +23,26 @@ def read_sheet(text: bytes) -> pd.DataFrame:
     if (start := _START.match(text)) is None:
         raise InputError("This CLS file holds a continuous phenotype. Give one with classes.")
     size, n_classes = int(start[1]), int(start[2])
-    names, labels = start[3].decode().split(), text[start.end() :].decode().split()
+    names = start[3].decode().split()
+    labels = text[start.end() :].decode().split()
     used = list(dict.fromkeys(labels))
     if len(labels) != size or len(names) != n_classes or len(used) > n_classes:
         raise InputError(
             f"Line 1 promises {size} samples in {n_classes} classes, but there are {len(labels)} labels of "
             f"{len(used)} kinds and {len(names)} class names. Correct it."
         )
-    spelt = {name.casefold(): name for name in names}
-    by_name = {label: spelt.get(label.casefold()) for label in used}
+    spellings = {name.casefold(): name for name in names}
+    are_names = all(label.casefold() in spellings for label in used)
     by_code = {str(code): name for code, name in enumerate(names)}
-    by_order = dict(zip(used, names, strict=False))
-    meaning = by_name if all(by_name.values()) else by_code if set(used) <= set(by_code) else by_order
+    if are_names:
+        meaning = {label: spellings[label.casefold()] for label in used}
+    elif set(used) <= set(by_code):
+        meaning = by_code
+    else:
+        meaning = dict(zip(used, names, strict=False))
     result = pd.DataFrame({"label": [meaning[label] for label in labels]}, dtype=object)
-    if meaning is not by_name and used != sorted(used, key=lambda label: (len(label), label)):
+    result.attrs["in_order"] = True  # so it may be joined by position to a table with ids
+    if not are_names and used != sorted(used, key=lambda label: (len(label), label)):
         result.attrs["warning"] = (
             f"The CLS file was read as {listing(f'{label} = {meaning[label]}' for label in used)}. GenePattern goes by "
             "the codes and GSEA by their order of appearance; to be sure, write the class names on line 3."

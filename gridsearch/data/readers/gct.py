@@ -24,7 +24,8 @@ def read(text: bytes, hints: Hints) -> Table:
     sizes = [int(size) for size in re.findall(rb"\d{1,12}", start[1])] if start else []
     if start is None or len(sizes) not in (2, 4):
         raise InputError("Line 2 of a GCT file gives the numbers of genes and samples. Correct it.")
-    n_genes, n_samples, gene_fields, sample_fields = [*sizes, 1, 0][:4]
+    n_genes, n_samples = sizes[:2]
+    gene_fields, sample_fields = sizes[2:] or (1, 0)  # version 1.2 has only a description
     cells = delimited.cells(b"\n\n" + text[start.end() :], hints)
     matrix = with_header(cells, cells.row(0), 1)
     found = len(matrix.rows) - sample_fields, len(matrix.columns) - 1 - gene_fields

@@ -16,31 +16,36 @@ from gridsearch.data.table import Table
 _CONTINUOUS = "c|continuous|numeric"
 _FLAGS = r"(class|c|meta|m|ignore|i|weight|w)(\s.*)?"
 _PREFIX = re.compile(r"([cmi]?[CDST]?)#(.+)")
+_ROWS_PROBED = 20
+_COLUMNS_PROBED = 20
+_MIN_CONTINUOUS = 0.3  # of the types, unless a column is flagged as the class
+_MIN_VALID = 0.8  # of the types, and of the flags
 
 
 def _header_rows(cells: Cells) -> np.ndarray:
     """Up to three rows before the first numbers, blank ones aside."""
-    top = cells.kinds[:20]
+    top = cells.kinds[:_ROWS_PROBED]
     rows = np.flatnonzero((top != EMPTY).any(axis=1))[:3]
     has_numbers = (top[rows[1:]] == NUMBER).any(axis=1)
     return rows[: 1 + has_numbers.argmax()] if has_numbers.any() else rows
 
 
 def recognises(cells: Cells) -> bool:
-    rows, probe = _header_rows(cells), spread(cells.width, 20)
+    rows = _header_rows(cells)
+    probe = spread(cells.width, _COLUMNS_PROBED)
     if len(rows) < 2:
         return any(re.match(r"(?:[cm][CDST]|c|[CD])#.", name) for name in cells.text(rows, probe).ravel())
     types = cells.text(rows[1], probe)
     known = named(types, rf"{_CONTINUOUS}|[dst]|discrete|string|time|.*\s.*|")
     flags = cells.text(rows[2:], probe).ravel()
     flagged = named(flags, f"({_FLAGS})?|.*=.*")
-    declared = named(types, _CONTINUOUS).mean() > 0.3 or "class" in flags.tolist()
-    return bool(declared and known.mean() > 0.8 and (~flagged).sum() <= len(flagged) / 5)
+    declared = named(types, _CONTINUOUS).mean() > _MIN_CONTINUOUS or "class" in flags.tolist()
+    return bool(declared and known.mean() > _MIN_VALID and flagged.sum() >= _MIN_VALID * len(flagged))
 
 
 def read(cells: Cells, hints: Hints) -> Table:
-    rows, every = _header_rows(cells), np.arange(cells.width)
-    names = cells.text(rows[0], every)
+    rows = _header_rows(cells)
+    names = cells.row(rows[0])
     prefixed = [_PREFIX.fullmatch(name) for name in names]
     if len(rows) == 1:
         names = np.array([found[2] if found else name for found, name in zip(prefixed, names, strict=True)], object)
@@ -48,7 +53,8 @@ def read(cells: Cells, hints: Hints) -> Table:
         about = np.array([prefix not in ("", "C") for prefix in prefixes])
         is_class = np.array(["c" in prefix for prefix in prefixes])
     else:
-        types, flags = cells.text(rows[1], every), cells.text(rows[2], every) if len(rows) == 3 else [""] * len(every)
+        types = cells.row(rows[1])
+        flags = cells.row(rows[2]) if len(rows) == 3 else [""] * cells.width
         about = ~named(types, f"{_CONTINUOUS}|") | named(flags, _FLAGS)
         is_class = named(flags, r"(class|c)(\s.*)?")
     matrix = with_header(cells, names, rows[-1] + 1)
