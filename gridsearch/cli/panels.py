@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from gridsearch.panels import Panel
 
 _GENES_SHOWN = 20
+_HEADER = b"sample,predicted,"  # how a file of predictions starts
 
 
 @click.command()
@@ -34,11 +35,13 @@ def panel(
 ) -> None:
     """Refit the recommended run on all samples, and freeze it."""
     from gridsearch.outputs.console import say, table
-    from gridsearch.panels import RESEARCH_ONLY
-    from gridsearch.panels.file import refuse_to_replace
+    from gridsearch.panels import RESEARCH_ONLY, PanelWarning
+    from gridsearch.panels.file import check_replaceable
 
-    refuse_to_replace(output)
-    made = gridsearch.panel(experiment, out, **_given(keys))
+    check_replaceable(output)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", PanelWarning)  # the summary says the same
+        made = gridsearch.panel(experiment, out, **_given(keys))
     to_trust = made.save(output)
     for line in made.summary():
         say(line)
@@ -47,9 +50,9 @@ def panel(
     if len(genes) > _GENES_SHOWN:
         say(f"and {len(genes) - _GENES_SHOWN:,} more", indent=2)
     if len(made.needs) > len(genes):
-        say(f"Its preprocessing looks across genes, so new samples need {len(made.needs):,} of them.")
+        say(f"Its preprocessing looks across genes, so new samples need nearly all of {len(made.needs):,}.")
     trust = "".join(f" --trust {name}" for name in to_trust)
-    say(f"Wrote {output}. For new samples: gridsearch predict {output} DATA -o calls.csv{trust}")
+    say(f"Wrote {output}. For new samples: gridsearch predict {output} DATA -o predictions.csv{trust}")
     if log_model:
         say(f"MLflow model: {gridsearch.log_panel(made, out, tracking_uri=tracking_uri)}")
     say(RESEARCH_ONLY, "dim")
@@ -63,13 +66,13 @@ def panel(
 @click.option("--label", help="The column or characteristic that holds the true classes.")
 @click.option("--label-pattern", metavar="REGEX", help="Cut the true classes from the sample names, or from --label.")
 @options.reading
-@click.option("--allow-shift", is_flag=True, help="Call samples even if they lie far from the training data.")
+@click.option("--allow-shift", is_flag=True, help="Predict in spite of a distribution shift.")
 @click.option("--trust", multiple=True, metavar="TYPE", help="Let the panel load this type, or FILE.py:Name.")
 def predict(
     file: Path, data: tuple[str, ...], output: Path, label_pattern: str | None, trust: tuple[str, ...], **keys: Any
 ) -> None:
-    """Call new samples with a panel. For research, not diagnosis."""
-    _refuse_to_replace(output, [file, *data, keys["samples"], keys["annotations"]])
+    """Predict new samples' classes with a panel. For research, not diagnosis."""
+    _check_replaceable(output, [file, *data, keys["samples"], keys["annotations"]])
     from gridsearch.core.csv import write_csv
     from gridsearch.outputs.console import say
     from gridsearch.panels import RESEARCH_ONLY, PanelWarning
@@ -79,42 +82,48 @@ def predict(
     loaded = gridsearch.load_panel(file, trust=trust)
     with warnings.catch_warnings(record=True) as cautions:
         warnings.simplefilter("always", PanelWarning)
-        calls = loaded.predict(data[0] if len(data) == 1 else list(data), **_given(keys))
-    write_csv(calls, output.expanduser())
+        predictions = loaded.predict(data[0] if len(data) == 1 else list(data), **_given(keys))
+    write_csv(predictions, output.expanduser())
     for line in loaded.summary():
         say(line)
     say()
-    _show_calls(loaded, calls)
+    _show_predictions(loaded, predictions)
+    if predictions.attrs["lacks_background"]:
+        say("The data lacks the panel's background genes, so only the panel's own were checked for a shift.")
     for caution in cautions:
         say(f"Warning: {caution.message}", "yellow")
-    say(f"Wrote {output}." + (f" A higher score means {loaded.positive}." if loaded.positive else ""))
+    meaning = f" A higher score means {loaded.positive}." if loaded.positive else ""
+    say(f"Wrote {output}.{meaning}")
     say(RESEARCH_ONLY, "dim")
 
 
-def _show_calls(panel: "Panel", calls: "pd.DataFrame") -> None:
+def _show_predictions(panel: "Panel", predictions: "pd.DataFrame") -> None:
     from gridsearch.analysis.bbc_cv import metric_name
     from gridsearch.core.text import counted
     from gridsearch.outputs.console import say, table
 
-    tally = ", ".join(f"{name} {(calls['predicted'] == name).sum():,}" for name in panel.classes)
-    say(f"Calls for {counted(len(calls), 'sample')}: {tally}.", "bold")
-    if (scored := panel.scored(calls)).empty:
+    tally = ", ".join(f"{name} {(predictions['predicted'] == name).sum():,}" for name in panel.classes)
+    say(f"Predictions for {counted(len(predictions), 'sample')}: {tally}.", "bold")
+    scored = panel.scored(predictions)
+    if scored.empty:
         return
-    metrics = panel.metrics(calls).dropna()
+    metrics = panel.metrics(predictions).dropna()
     say(f"Right in {(scored['label'] == scored['predicted']).sum():,} of {counted(len(scored), 'labelled sample')}:")
     table([metric_name(name) for name in metrics.index], [metrics.tolist()])
     say()
-    called = {name: scored["predicted"][scored["label"] == name] for name in panel.classes}
-    rows = [[name, *(int((own == other).sum()) for other in panel.classes)] for name, own in called.items()]
-    table(["label", *(f"called {name}" for name in panel.classes)], rows)
+    rows = []
+    for label in panel.classes:
+        predicted = scored["predicted"][scored["label"] == label]
+        rows.append([label, *(int((predicted == name).sum()) for name in panel.classes)])
+    table(["label", *(f"predicted {name}" for name in panel.classes)], rows)
 
 
 def _given(keys: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in keys.items() if value is not None}
 
 
-def _refuse_to_replace(output: Path, inputs: Iterable[Any]) -> None:
-    """Only earlier calls are written over, and never a file that this command reads."""
+def _check_replaceable(output: Path, inputs: Iterable[Any]) -> None:
+    """Only earlier predictions are written over, and never a file that this command reads."""
     path = output.expanduser()
     if not path.exists():
         return
@@ -123,9 +132,9 @@ def _refuse_to_replace(output: Path, inputs: Iterable[Any]) -> None:
         raise InputError(f"{output} is an input of this command, and is left as it is. Name another file with -o.")
     if path.is_file():
         with path.open("rb") as file:
-            if file.read(17) in (b"", b"sample,predicted,"):
+            if file.read(len(_HEADER)) in (b"", _HEADER):
                 return
-    raise InputError(f"{output} exists and holds no earlier calls, so it is left as it is. Name another with -o.")
+    raise InputError(f"{output} exists and holds no earlier predictions, so it is left as it is. Use another -o.")
 
 
 COMMANDS = [panel, predict]

@@ -16,8 +16,10 @@ from gridsearch.data.loading.labels import class_named
 from gridsearch.data.loading.pipeline import load_unlabelled
 from gridsearch.data.public import is_public
 from gridsearch.data.source import DataSource
+from gridsearch.panels.inputs import Inputs
 
-_FEWEST_TO_RECOGNISE = 10  # distinct values; fewer are equal in two samples by chance
+_ABSENT_GENES_SHOWN = 20
+_IDS_SHOWN = 3
 
 
 def read(data: Any, genes: np.ndarray, keys: Mapping[str, Any]) -> Dataset:
@@ -30,8 +32,8 @@ def read(data: Any, genes: np.ndarray, keys: Mapping[str, Any]) -> Dataset:
         raise InputError("An array has no gene ids to match. Give a DataFrame with the ids as columns, or a file.")
     if isinstance(data, pd.Series):
         data = data.to_frame("sample_1" if data.name is None else data.name).T.infer_objects()
-    public = isinstance(data, str) and is_public(data) and not Path(data).is_file()
-    source = DataSource.parse({"use" if public else "expression": data, **keys})
+    is_public_name = isinstance(data, str) and is_public(data) and not Path(data).is_file()
+    source = DataSource.parse({"use" if is_public_name else "expression": data, **keys})
     for file in source.files(Path()):
         if not file.exists():
             raise InputError(f"There is no file {file}. Check its name, and the folder that you are in.")
@@ -43,11 +45,37 @@ def read(data: Any, genes: np.ndarray, keys: Mapping[str, Any]) -> Dataset:
 
 
 def left_out(data: Dataset) -> list[str]:
-    """What the reader said of rows that it took for no samples, and which therefore get no row of calls."""
-    return [finding.text for finding in data.findings if "are not samples" in finding.text]
+    """What the reader said of rows that it took for no samples, and which therefore get no row of predictions."""
+    return [finding.text for finding in data.findings if finding.code == "not_samples"]
 
 
-def check_repeated_ids(wanted: np.ndarray, data: Dataset, gene_order: str) -> None:
+def gather(data: Dataset, inputs: Inputs, about: Mapping[str, Any]) -> tuple[np.ndarray, np.ndarray]:
+    """The data's values of a panel's genes, and which of those it lacks. Raises ``InputError`` if it lacks too much."""
+    columns = gene_matching.match(inputs.genes, data.genes)
+    is_absent = columns < 0
+    if not inputs.can_do_without(is_absent):
+        raise InputError(_absent_genes_message(data, inputs, is_absent, about["collapse"]))
+    _check_repeated_ids(inputs.genes[inputs.is_essential], data, about["gene_order"])
+    return np.where(is_absent, np.nan, data.X.take(columns, axis=1)), is_absent
+
+
+def _absent_genes_message(data: Dataset, inputs: Inputs, is_absent: np.ndarray, collapse: str | None) -> str:
+    if (is_absent & inputs.is_essential).any():
+        wanted = inputs.is_essential
+        which = f"the panel's {wanted.sum():,} genes"
+    else:
+        wanted = ~inputs.is_background
+        which = f"the {wanted.sum():,} genes that preprocessing reads, which is too many to leave out"
+    absent = inputs.genes[is_absent & wanted]
+    text = f"The data lacks {len(absent):,} of {which}: {listing(absent, _ABSENT_GENES_SHOWN)}."
+    if is_absent[wanted].all():
+        text += f" Its ids look like {listing(data.genes, _IDS_SHOWN)}: check that they are of the same kind."
+        if collapse:
+            text += f" Training collapsed probes to genes, as --collapse {collapse} does."
+    return f"{text} For a panel refitted on the shared genes: gridsearch panel FILE -o PANEL --shared-with DATA"
+
+
+def _check_repeated_ids(wanted: np.ndarray, data: Dataset, gene_order: str) -> None:
     """Repeats of an id are told apart by their order alone, which holds only if the genes come as in training."""
     columns = gene_matching.match(wanted, data.genes)
     repeated_ids = set(data.renamed_genes.values())
@@ -67,13 +95,3 @@ def in_panel_spelling(y: np.ndarray, classes: np.ndarray) -> np.ndarray:
         with suppress(InputError):
             spellings[name] = class_named(name, classes, "label")
     return np.array([spellings.get(name, name) for name in y], object)
-
-
-def marks(raw: np.ndarray, optional: np.ndarray, samples: np.ndarray) -> list[set[str]]:
-    """Digests by which to know a training sample again: its id with the panel's genes, and all its values."""
-    with np.errstate(over="ignore"):
-        rounded = np.nan_to_num(raw.astype(np.float32)) + np.float32(0)  # files seldom keep every digit
-    return [
-        {digest(sample, row[~optional]), *([digest(row)] if len(np.unique(row)) >= _FEWEST_TO_RECOGNISE else [])}
-        for sample, row in zip(samples, rounded, strict=True)
-    ]

@@ -1,100 +1,178 @@
-"""Whether new samples lie where the training samples did. A model calls those that do not with false confidence."""
+"""The check for distribution shift. A model predicts shifted samples with false confidence.
 
+Samples are shifted if they lie outside the training range (``profile.py``), or if they have a technical offset that
+chance cannot explain (``reference.py``) and whose removal changes their predictions.
+"""
+
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-_BACKGROUND = 200  # genes watched besides the panel's
+from gridsearch.panels.profile import Profile
+from gridsearch.panels.reference import Levels, Reference
 
-# One sample is far beyond these. They leave room for the oddest samples of the classic public sets.
-_LEAST_LIMIT = 3.0  # standard deviations
-_MARGIN, _CHANCE = 1.25, 5.0  # times the farthest training sample, plus this over the root of the number of genes
-_SIZE_FACTOR, _FEW_GENES_FACTOR = 5.0, 10.0  # beyond the smallest and the largest training sample
-_FEWEST_FOR_SIZE, _FEWEST_FOR_SIGNS = 3, 30
+Predict = Callable[[np.ndarray], np.ndarray]  # from preprocessed values to class codes
 
-# The limits for most of a cohort approach these as it grows.
-_COHORT_MARGIN = 1.0  # standard deviations beyond the usual distance
-_COHORT_SIZE_FACTOR = 2.0
+_N_BACKGROUND = 200  # genes watched besides the panel's
+_MAX_MOVED_SHARE = 0.1  # of a cohort's predictions, that an offset may change
+_COHORT_P_VALUE = 1e-4
+_SAMPLE_P_VALUE = 1e-6  # single samples have heavier tails than a cohort's median
+_DOUBT_SHARE = 0.4  # of those limits: a level that chance gives about one time in ten or twenty
+_ONE_CLASS_SHARE = 0.75  # of predictions, as a shift gives
+_MEDIAN_VARIANCE = np.pi / 2  # times that of the mean
+_MIN_COHORT = 3  # fewer samples are judged one by one
+_MIN_COHORT_FOR_OFFSETS = 5
+_N_DRAWS = 10  # of offsets for the panel's genes
+_MIN_DEGREES = 15  # of freedom: with fewer, the t distribution would let any level pass
 
 
 def background_genes(X: np.ndarray, kept: np.ndarray, chosen: np.ndarray) -> np.ndarray:
     """Well-expressed genes from all over the data. They tell a shift from biology, as a few panel genes cannot."""
     others = kept[(kept < X.shape[1]) & ~np.isin(kept, chosen)]
-    others = others[np.linspace(0, len(others) - 1, min(len(others), 2 * _BACKGROUND)).astype(np.intp)]
-    levels = np.where(np.isnan(X[:, others]), -np.inf, X[:, others])
-    return np.sort(others[np.argsort(-np.sort(levels, axis=0)[len(X) // 2], kind="stable")[:_BACKGROUND]])
+    evenly_spaced = np.linspace(0, len(others) - 1, min(len(others), 2 * _N_BACKGROUND)).astype(np.intp)
+    candidates = others[evenly_spaced]
+    values = np.where(np.isnan(X[:, candidates]), -np.inf, X[:, candidates])
+    medians = np.sort(values, axis=0)[len(X) // 2]
+    return np.sort(candidates[np.argsort(-medians, kind="stable")[:_N_BACKGROUND]])
 
 
-class Measures(NamedTuple):
-    """One value for each sample."""
+class Shift(NamedTuple):
+    """What the check found."""
 
-    distance: np.ndarray  # the median over genes of how many standard deviations it lies from the mean
-    size: np.ndarray  # the sum of its absolute values, over that of the average training sample
-    negatives: np.ndarray  # the share of its values below zero, which tells log ratios from ratios
-    n_genes: np.ndarray  # that have a value, and varied in training
+    samples: np.ndarray  # whether each is shifted
+    reason: str = ""  # the evidence, where all are
+    lacks_background: bool = False
+    is_doubtful: bool = False  # there are signs of a shift, which only the background genes could settle
+
+
+class _Cohort(NamedTuple):
+    values: np.ndarray  # as the classifier gets them
+    measured: np.ndarray  # the same, but NaN where a value was filled in, which says nothing of a shift
+    predict: Predict
+    predictions: np.ndarray
+
+    def moved(self, offsets: np.ndarray) -> np.ndarray:
+        """Whether each sample's prediction changes once the offsets are taken from its measured values."""
+        return self.predict(self.values - np.where(np.isnan(self.measured), 0, offsets)) != self.predictions
 
 
 @dataclass(frozen=True, eq=False)
-class Profile:
-    """The training samples on some preprocessed genes, and the range of their measures."""
+class ShiftCheck:
+    """What the training samples were like. Columns are the panel's features, then the background genes."""
 
-    means: np.ndarray
-    deviations: np.ndarray
-    magnitudes: np.ndarray
-    usual: float = 0.0  # the median distance of the farthest class
-    farthest: float = 0.0
-    smallest: float = 1.0
-    largest: float = 1.0
-    fewest_negatives: float = 0.0
-    most_negatives: float = 1.0
+    features: Profile
+    background: Profile
+    reference: Reference
 
     @classmethod
-    def of(cls, X: np.ndarray, y: np.ndarray) -> "Profile":
-        genes = X.mean(axis=0), np.where(X.max(axis=0) > X.min(axis=0), X.std(axis=0), 0.0), np.abs(X).mean(axis=0)
-        distance, size, negatives, _ = cls(*genes).measure(X)
-        usual = max(np.median(distance[y == code]) for code in np.unique(y))
-        return cls(*genes, *map(float, (usual, distance.max(), size.min(), size.max(), min(negatives), max(negatives))))
+    def from_training(cls, values: np.ndarray, y: np.ndarray, n_features: int) -> "ShiftCheck":
+        features = Profile.from_training(values[:, :n_features], y)
+        background = Profile.from_training(values[:, n_features:], y)
+        return cls(features, background, Reference.from_training(values, y))
 
-    def measure(self, X: np.ndarray) -> Measures:
-        present = ~np.isnan(X) & (self.deviations > 0)
-        n = present.sum(axis=1)
-        with np.errstate(all="ignore"):
-            apart = np.sort(np.where(present, np.abs(X - self.means) / self.deviations, np.inf), axis=1)
-            size = np.where(present, np.abs(X), 0).sum(axis=1) / (present * self.magnitudes).sum(axis=1)
-        distance = np.zeros(len(X))
-        distance[n > 0] = apart[n > 0, (n[n > 0] - 1) // 2]  # the lower median: one wild gene of two is no shift
-        return Measures(distance, np.where(n > 0, size, 1.0), (present & (X < 0)).sum(axis=1) / np.maximum(n, 1), n)
+    def run(self, values: np.ndarray, is_missing: np.ndarray, predict: Predict) -> Shift:
+        """Check preprocessed samples, of which ``is_missing`` marks the values that were filled in."""
+        measured = np.where(is_missing, np.nan, values)
+        features, background = np.split(measured, [len(self.features.means)], axis=1)
+        shifted = np.zeros(len(values), bool)
+        for profile, part in (self.background, background), (self.features, features):
+            shifted |= profile.out_of_range(part)
+            if shifted.all():
+                return Shift(shifted, profile.contrast(part))
 
-    def far(self, X: np.ndarray) -> tuple[np.ndarray, bool]:
-        """Which samples are far, each judged alone, and whether the cohort as a whole is."""
-        own = self.measure(X)
-        if not (judged := own.n_genes > 0).any():
-            return judged, False
-        return self._beyond(own, 1), bool(self._beyond(own, judged.sum())[judged].mean() > 0.5)
+        in_range = ~shifted
+        cohort = _Cohort(values[in_range], measured[in_range], predict, predict(values[in_range]))
+        shift = self._check_offsets(cohort)
+        shifted[in_range] = shift.samples
+        lacks_background = np.count_nonzero(np.isnan(background[in_range])) > background[in_range].size / 2
+        return Shift(shifted, shift.reason, lacks_background, lacks_background and self._is_doubtful(cohort))
 
-    def contrast(self, X: np.ndarray) -> str:
-        """How these samples differ, for a message."""
-        own = self.measure(X)
-        new, old = np.nanmedian(X), np.median(np.broadcast_to(self.means, X.shape)[~np.isnan(X)])
-        return (
-            f"once preprocessed, a typical value is {new:.4g} against {old:.4g} in training, and genes lie "
-            f"{np.median(own.distance[own.n_genes > 0]):,.1f} standard deviations from their training means"
+    @property
+    def _directions(self) -> list[np.ndarray]:
+        """How a level moves each gene: all alike if values are logs, and otherwise in proportion to their size."""
+        centre = self.reference.centre
+        return [np.ones_like(centre), centre] if (centre >= 0).all() else [np.ones_like(centre)]
+
+    def _check_offsets(self, cohort: _Cohort) -> Shift:
+        shifted = np.zeros(len(cohort.values), bool)
+        moved_share = self._moved_by_gene_offsets(cohort)
+        for direction in self._directions:
+            levels = self.reference.levels(cohort.measured, direction)
+            level, limit = self._cohort_level(levels)
+            if abs(level) > limit:
+                moved_share = max(moved_share, cohort.moved(level * direction).mean())
+            unusual = np.abs(levels.estimates) > self._sample_limits(levels)
+            if unusual.any():
+                shifted |= unusual & cohort.moved(np.outer(levels.estimates, direction))
+        if shifted.all():
+            moved_share = 1.0
+        if moved_share <= _MAX_MOVED_SHARE:
+            return Shift(shifted)
+        reason = (
+            "once preprocessed, its genes differ from their training means by more than chance or any mix of the "
+            f"classes explains, and by enough to change about {moved_share:.0%} of the predictions"
         )
+        return Shift(np.ones_like(shifted), reason)
 
-    def _beyond(self, own: Measures, n_samples: int) -> np.ndarray:
-        def narrowed(alone: np.ndarray, least: float) -> np.ndarray:
-            return least + np.maximum(alone - least, 0) / np.sqrt(n_samples)
+    def _sample_limits(self, levels: Levels) -> np.ndarray:
+        """The largest level that chance gives each sample."""
+        return self._t_limit(_SAMPLE_P_VALUE) * levels.errors * np.sqrt(1 + self._training_variance)
 
-        limit = np.maximum(_LEAST_LIMIT, _MARGIN * self.farthest + _CHANCE / np.sqrt(np.maximum(own.n_genes, 1)))
-        enough = own.n_genes >= _FEWEST_FOR_SIZE  # one or two values are near zero by chance
-        factor = narrowed(np.where(enough, _SIZE_FACTOR, _FEW_GENES_FACTOR), _COHORT_SIZE_FACTOR)
-        shrunk = (own.size < self.smallest / factor) & (enough | (n_samples >= _FEWEST_FOR_SIZE))
-        unlogged = (own.negatives == 0) & (self.fewest_negatives > 0.1)
-        logged = (own.negatives > 0.25) & (self.most_negatives == 0)
-        return (
-            (own.distance > narrowed(limit, self.usual + _COHORT_MARGIN))
-            | (own.size > self.largest * factor)
-            | shrunk
-            | (unlogged | logged) & (own.n_genes >= _FEWEST_FOR_SIGNS)
-        )
+    def _cohort_level(self, levels: Levels) -> tuple[float, float]:
+        """The cohort's median level, and the largest that chance gives."""
+        estimated = np.isfinite(levels.errors)
+        if estimated.sum() < _MIN_COHORT:
+            return 0.0, np.inf
+        variance = _MEDIAN_VARIANCE / estimated.sum() + self._training_variance
+        error = np.median(levels.errors[estimated]) * np.sqrt(variance)
+        return np.median(levels.estimates[estimated]), self._t_limit(_COHORT_P_VALUE) * error
+
+    def _moved_by_gene_offsets(self, cohort: _Cohort) -> float:
+        """The share of predictions that the genes' offsets change, or 0 if chance explains those."""
+        from scipy.special import chdtri
+
+        if len(cohort.values) < _MIN_COHORT_FOR_OFFSETS or (found := self.reference.offsets(cohort.measured)) is None:
+            return 0.0
+        excess = np.mean(found.standardised**2 / found.noise_variances)
+        if excess <= chdtri(found.effective_genes, _COHORT_P_VALUE) / found.effective_genes:
+            return 0.0
+        technical = found.standardised * np.sqrt(1 - 1 / excess)  # less the part that is noise
+        deviations = self.reference.deviations
+        offsets = np.zeros(len(deviations))
+        offsets[found.genes] = technical
+        observed = cohort.moved(offsets * deviations).mean()
+        # The part of an offset that mimics a class passes for one. Other genes' offsets show how large it tends to be.
+        draws = np.random.default_rng(0).choice(technical, (_N_DRAWS, len(deviations)))
+        expected = np.mean([cohort.moved(draw * deviations).mean() for draw in draws])
+        return max(observed, expected)
+
+    def _is_doubtful(self, cohort: _Cohort) -> bool:
+        """Whether a level that these genes cannot prove would change predictions, and the samples hint at one."""
+        largest_share = np.bincount(cohort.predictions).max() / len(cohort.values)
+        is_one_class = len(cohort.values) >= _MIN_COHORT_FOR_OFFSETS and largest_share >= _ONE_CLASS_SHARE
+        for direction in self._directions:
+            levels = self.reference.levels(cohort.measured, direction)
+            level, limit = self._cohort_level(levels)
+            if len(cohort.values) < _MIN_COHORT:
+                level, limit = np.median(levels.estimates), np.median(self._sample_limits(levels))
+            if not np.isfinite(limit):  # too few genes to tell any level from a class
+                return is_one_class
+            suspects = [level] if abs(level) > _DOUBT_SHARE * limit else []
+            if is_one_class:
+                suspects += [-limit, limit]
+            if any(cohort.moved(suspect * direction).mean() > _MAX_MOVED_SHARE for suspect in suspects):
+                return True
+        return False
+
+    @property
+    def _training_variance(self) -> float:
+        """That of a training class's mean, at most, over that of one sample."""
+        return 1 / self.reference.class_sizes.min()
+
+    def _t_limit(self, p_value: float) -> float:
+        from scipy.special import stdtrit
+
+        sizes = self.reference.class_sizes
+        return -stdtrit(max(sizes.sum() - len(sizes), _MIN_DEGREES), p_value / 2)

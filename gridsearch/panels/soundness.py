@@ -7,29 +7,11 @@ import numpy as np
 from gridsearch.classification._outside import Outside
 from gridsearch.classification.base import Model
 from gridsearch.core.estimators import is_built_in
-from gridsearch.panels.panel import Panel
 
 _ONE_AGAINST_ONE = ("LinearSVM", "WeightedVoting")
 
 
-def check(panel: Panel) -> None:
-    """Raise ``ValueError`` unless the parts fit each other."""
-    width, n_classes = len(panel.features), len(panel.classes)
-    _require(n_classes >= 2 and (panel.positive in panel.classes if n_classes == 2 else panel.positive is None))
-    _require(panel.centres.shape == panel.scales.shape == panel.profiles[0].means.shape == (width,))
-    _require(panel.inputs.shape == panel.optional.shape == panel.preprocessing.needs.shape)
-    _require(panel.example["values"].shape == (n_classes, width) and len(panel.profiles) == 2)
-    _check_model(panel.classifier, panel.model, width, n_classes)
-
-
-def gives_its_example(panel: Panel) -> bool:
-    """Whether the code that is here now scores the class means as the code that made the panel did."""
-    scores = np.asarray(panel.classifier.decide(panel.model, panel.example["values"].copy()).scores)
-    expected = panel.example["scores"]
-    return scores.shape == expected.shape and np.allclose(scores, expected, rtol=1e-6, atol=1e-9)
-
-
-def _check_model(classifier: Any, model: Model, width: int, n_classes: int) -> None:
+def check_model(classifier: Any, model: Model, width: int, n_classes: int) -> None:
     kind = type(classifier)
     if not is_built_in(kind) and kind is not Outside:
         return  # the user has vouched for it
@@ -55,7 +37,7 @@ def _check_model(classifier: Any, model: Model, width: int, n_classes: int) -> N
             width = len(own)
     if kind.__name__ == "Vote":
         for member, learned in zip(classifier.members, model["members"], strict=True):
-            _check_model(member, learned, width, n_classes)
+            check_model(member, learned, width, n_classes)
 
 
 def _are_indices(values: np.ndarray, size: int) -> bool:

@@ -27,10 +27,6 @@ _GAUSSIANS = ("classes_", "class_prior_", "theta_", "var_")
 _OWN_MODULE = r"own_[^.]+_[0-9a-f]{16}"  # a user's file runs under a name that depends on where it lies
 
 
-class Untrusted(InputError):
-    """The file holds types that only the user can vouch for."""
-
-
 class Encoder:
     """``to_trust`` gathers the names that a reader will have to trust, each with what it stands for here."""
 
@@ -94,10 +90,10 @@ class Decoder:
         items = [own.resolve(item) if isinstance(item, str) and ".py:" in item else item for item in given]
         self._names = {item for item in items if isinstance(item, str)}
         self._code = {item.__name__: item for item in items if hasattr(item, "__name__")}
-        self.lacking: dict[str, None] = {}
+        self.untrusted: dict[str, None] = {}
 
     def __call__(self, value: Any) -> Any:
-        """What cannot be trusted is left out and listed in ``lacking``, so that one message names it all."""
+        """What cannot be trusted is left out and listed in ``untrusted``, so that one message names it all."""
         if isinstance(value, list):
             return [self(item) for item in value]
         if not isinstance(value, dict):
@@ -137,7 +133,7 @@ class Decoder:
     def _built_in(self, name: str, parameters: dict[str, Any]) -> Classifier | None:
         if name not in built_in_names(Classifier.package):
             raise ValueError(f"this release has no classifier {name!r:.40}")
-        if self.lacking:
+        if self.untrusted:
             return None
         kind = built_in(Classifier.package, name)
         classifier = kind(**parameters)
@@ -148,8 +144,8 @@ class Decoder:
 
     def _own(self, name: str, parameters: dict[str, Any]) -> Classifier | None:
         if name not in self._code:
-            self.lacking[f"FILE.py:{name}"] = None
-        return None if self.lacking else self._code[name](**parameters).checked()
+            self.untrusted[f"FILE.py:{name}"] = None
+        return None if self.untrusted else self._code[name](**parameters).checked()
 
     def _skops(self, saved: bytes) -> Any:
         import skops.io
@@ -161,8 +157,8 @@ class Decoder:
             if code is not None and is_user_code:
                 sys.modules[module] = sys.modules[code.__module__]
             elif name not in self._names and getattr(code, "__module__", None) != module:
-                self.lacking[how_to_trust(name)] = None
-        return None if self.lacking else skops.io.loads(saved, trusted=names)
+                self.untrusted[how_to_trust(name)] = None
+        return None if self.untrusted else skops.io.loads(saved, trusted=names)
 
 
 def how_to_trust(name: str) -> str:

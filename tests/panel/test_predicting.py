@@ -79,12 +79,11 @@ def test_a_cohort_on_another_scale_is_stopped(panel, new, change, n, only_panel)
         panel.predict(shifted[panel.needs] if only_panel else shifted)
 
 
-def test_a_shift_too_small_to_see_in_one_sample_stops_a_cohort(panel, new):
+def test_a_shifted_cohort_is_predicted_only_on_request(panel, new):
     shifted = changed(new, lambda X: X + 1.6)
-    assert panel.predict(shifted[:1])["predicted"].notna().all()
     with pytest.raises(InputError, match="far from the training data"):
         panel.predict(shifted)
-    with pytest.warns(PanelWarning, match="Called although far"):
+    with pytest.warns(PanelWarning, match="Predicted although far"):
         calls = panel.predict(shifted, allow_shift=True)
     assert calls["predicted"].notna().all()
     assert set(calls["note"]) == {"far from the training data"}
@@ -101,7 +100,7 @@ def test_one_unlogged_or_empty_sample_gets_no_call_and_the_rest_theirs(panel, ne
     fair = panel.predict(new)
     new.iloc[0, 1:] = np.exp2(new.iloc[0, 1:].to_numpy(float))
     new.loc[new.index[1], panel.needs] = np.nan
-    with pytest.warns(PanelWarning, match="Not called") as said:
+    with pytest.warns(PanelWarning, match="Not predicted") as said:
         calls = panel.predict(new)
     assert len(said) == 2
     assert calls["note"][:3].tolist() == ["far from the training data", "no values", ""]
@@ -145,7 +144,7 @@ def test_a_log_stops_only_for_the_panels_own_genes(tmp_path):
     panel = gridsearch.panel(sweep(tmp_path, {"expression": changed(logged(0), np.exp2), "preprocess": "log2"}))
     new = changed(logged(1), np.exp2)
     calls = panel.predict(new)
-    new.loc["s0_1", panel.inputs[panel.optional][0]] = 0
+    new.loc["s0_1", panel.inputs[-1]] = 0
     assert panel.predict(new).equals(calls)
     new.loc["s0_1", panel.needs[0]] = -1
     with pytest.raises(InputError, match=rf"-1 for {panel.needs[0]} in sample s0_1\)\. Give them as data had"):
@@ -193,7 +192,7 @@ def test_strange_and_absent_labels_get_calls_but_no_part_in_metrics(panel, new):
         calls = panel.predict(new)
     assert calls["predicted"].notna().all()
     assert len(panel.scored(calls)) == len(new) - 3
-    with pytest.raises(InputError, match="No called sample is labelled"):
+    with pytest.raises(InputError, match="No predicted sample is labelled"):
         panel.metrics(calls.drop(columns="label"))
     with pytest.raises(InputError, match="Did you mean 'label'"):
         panel.predict(new, label="lable")

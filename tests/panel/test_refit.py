@@ -171,3 +171,22 @@ def test_golubs_38_call_the_34_from_their_published_file_as_the_predefined_schem
 def test_new_samples_need_only_the_genes_that_bear_on_a_call(tmp_path, steps, n_needed):
     results = sweep(tmp_path, {"expression": intensities(), "preprocess": steps}, gene_counts=[3])
     assert len(gridsearch.panel(results).needs) == n_needed
+
+
+def test_an_unfinished_grid_has_no_pick_to_freeze(tmp_path):
+    frame(*planted(n_genes=30)).to_csv(tmp_path / "data.csv")
+    experiment = tmp_path / "trial.toml"
+    text = 'selectors = ["snr"]\nclassifiers = ["dlda"]\ndatasets.data.expression = "data.csv"\ngene_counts = '
+    experiment.write_text(text + "[1]")
+    finished = gridsearch.run(experiment, tmp_path, threads=1, track=False, report=False, progress=False)
+    experiment.write_text(text + "[1, 5, 10]")
+    with pytest.raises(gridsearch.InputError, match="unfinished: 2 of its 3 runs"):
+        gridsearch.panel(experiment, tmp_path)
+    assert len(gridsearch.panel(experiment, tmp_path, run=finished.estimate().run).genes) == 1
+
+
+def test_runs_that_failed_are_counted_and_do_not_stop_a_panel(tmp_path):
+    results = sweep(tmp_path, classifiers={"knn": {"k": [3, 999]}}, gene_counts=[5])
+    with pytest.warns(gridsearch.PanelWarning, match="1 run of the grid failed"):
+        panel = gridsearch.panel(results)
+    assert "1 run of the grid failed" in " ".join(panel.summary())

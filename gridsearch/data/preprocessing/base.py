@@ -6,11 +6,23 @@ from typing import Annotated, Any, ClassVar, NamedTuple
 import numpy as np
 from pydantic import BeforeValidator, Field
 
+from gridsearch.core.errors import InputError
 from gridsearch.core.schema import Settings
 from gridsearch.core.text import counted
 
 Number = Annotated[float, Field(allow_inf_nan=False)]
 Array = Annotated[np.ndarray, BeforeValidator(np.asarray)]
+
+
+class UnsuitableValues(InputError):
+    """A step cannot take some values. The remedy is to change the steps, which a panel's user cannot do."""
+
+    def __init__(self, problem: str, remedy: str) -> None:
+        super().__init__(problem, remedy)
+        self.problem = problem
+
+    def __str__(self) -> str:
+        return " ".join(self.args)
 
 
 class Ids(NamedTuple):

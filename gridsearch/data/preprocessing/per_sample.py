@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from gridsearch.core.errors import InputError, listing
 from gridsearch.core.text import counted
-from gridsearch.data.preprocessing.base import Ids, Map, Number, culprits
+from gridsearch.data.preprocessing.base import Ids, Map, Number, UnsuitableValues, culprits
 
 
 class Log(Map):
@@ -27,9 +27,9 @@ class Log(Map):
             remedy = f'Put {{ use = "clip", low = {floor} }} before it, or leave it out if the values are already logs.'
         else:
             remedy = f'Use {{ use = "{self.name}", offset = 1 }}, or "log_cpm" for read counts.'
-        raise InputError(
-            f"{self.name} cannot take values that are {kind}, and there are {bad.sum():,} "
-            f"({culprits(X, bad, ids)}). {remedy}"
+        raise UnsuitableValues(
+            f"{self.name} cannot take values that are {kind}, and there are {bad.sum():,} ({culprits(X, bad, ids)}).",
+            remedy,
         )
 
     def apply(self, X: np.ndarray) -> np.ndarray:
@@ -79,9 +79,10 @@ class LogCPM(Map):
 
     def check(self, X: np.ndarray, ids: Ids | None) -> None:
         if (bad := X < 0).any():
-            raise InputError(
+            raise UnsuitableValues(
                 f"log_cpm needs read counts, but there are {counted(bad.sum(), 'negative value')} "
-                f"({culprits(X, bad, ids)}). Give the raw counts, or leave log_cpm out."
+                f"({culprits(X, bad, ids)}).",
+                "Give the raw counts, or leave log_cpm out.",
             )
         if (empty := ~(X > 0).any(axis=1)).any():
             named = "" if ids is None else f" ({listing(ids.samples[empty])})"

@@ -1,0 +1,104 @@
+"""From new samples' raw values to the preprocessed ones that a panel's classifier and its shift check take."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from gridsearch.classification._model import check_shape
+from gridsearch.core.errors import InputError
+from gridsearch.core.keys import digest
+from gridsearch.data.preprocessing import Frozen
+
+_MAX_ABSENT_SHARE = 0.05  # of the genes that serve only for a sample's total or ranks
+_MIN_DISTINCT_VALUES = 10  # to recognise a sample by; fewer are equal in two samples by chance
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    """The genes that a panel reads, and their preprocessing, which gives the features and then the background genes."""
+
+    genes: np.ndarray
+    is_background: np.ndarray  # which genes serve only to notice a shift
+    preprocessing: Frozen
+    n_features: int
+
+    @classmethod
+    def from_plain(cls, plain: Mapping[str, Any]) -> "Inputs":
+        genes = np.array(plain["inputs"], object)
+        preprocessing = Frozen.from_plain(plain["preprocessing"])
+        check_shape(plain["optional"], len(genes))
+        check_shape(preprocessing.needs, len(genes))
+        return cls(genes, plain["optional"], preprocessing, len(plain["features"]))
+
+    def to_plain(self) -> dict[str, Any]:
+        return {
+            "inputs": self.genes.tolist(),
+            "optional": self.is_background,
+            "preprocessing": self.preprocessing.to_plain(),
+        }
+
+    @cached_property
+    def sources(self) -> np.ndarray:
+        """For each preprocessed column the gene that it stands for, or −1 for a feature made of many, as by PCA."""
+        sources = np.arange(len(self.genes))
+        for step in self.preprocessing.maps:
+            sources = np.append(sources, -1)[step.sources(len(sources))]
+        return sources
+
+    @cached_property
+    def is_essential(self) -> np.ndarray:
+        """Which genes the classifier reads. Other needed ones serve only for a sample's total or ranks."""
+        feature_sources = self.sources[: self.n_features]
+        if (feature_sources < 0).any():
+            return ~self.is_background
+        return np.isin(np.arange(len(self.genes)), feature_sources)
+
+    def can_do_without(self, is_absent: np.ndarray) -> bool:
+        """Whether the absent genes are only background genes, and a few that serve for totals or ranks."""
+        is_needed = ~self.is_background
+        is_few = np.count_nonzero(is_absent & is_needed) <= _MAX_ABSENT_SHARE * np.count_nonzero(is_needed)
+        return is_few and not (is_absent & self.is_essential).any()
+
+    def preprocess(self, raw: np.ndarray, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The preprocessed values, and which of them were filled in.
+
+        A background value that preprocessing cannot take, such as a zero before a log, counts as missing.
+        """
+        try:
+            return self._preprocess(raw, samples)
+        except InputError:
+            if not self.is_background.any():
+                raise
+        with suppress(InputError):
+            return self._preprocess(np.where(self._is_unusable(raw) & self.is_background, np.nan, raw), samples)
+        return self._preprocess(np.where(self.is_background, np.nan, raw), samples)
+
+    def sample_digests(self, raw: np.ndarray, samples: np.ndarray) -> list[set[str]]:
+        """Digests by which to know a training sample again: its id with the panel's genes, and all its values."""
+        with np.errstate(over="ignore"):
+            rounded = np.nan_to_num(raw.astype(np.float32)) + np.float32(0)  # files seldom keep every digit
+        digests = []
+        for sample, row in zip(samples, rounded, strict=True):
+            found = {digest(sample, row[~self.is_background]), digest(sample, row[self.is_essential])}
+            if len(np.unique(row)) >= _MIN_DISTINCT_VALUES:
+                found.add(digest(row))
+            digests.append(found)
+        return digests
+
+    def _preprocess(self, raw: np.ndarray, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        is_filled = np.isnan(raw[:, self.sources]) & (self.sources >= 0)
+        return self.preprocessing.transform(raw, self.genes, samples), is_filled
+
+    def _is_unusable(self, raw: np.ndarray) -> np.ndarray:
+        """The values that some step turns into no number. Where there are background genes, steps go gene by gene."""
+        is_unusable = np.isinf(raw)
+        values = raw
+        for step in self.preprocessing.maps:
+            with np.errstate(all="ignore"):
+                values = step.apply(np.where(is_unusable, np.nan, values))
+            is_unusable |= ~np.isfinite(values)
+        return is_unusable
