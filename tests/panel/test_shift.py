@@ -108,7 +108,10 @@ def test_without_background_genes_a_possible_shift_is_named(panel):
     def is_named(new):
         with warnings.catch_warnings(record=True) as said:
             warnings.simplefilter("always")
-            assert panel.predict(new[panel.needs]).attrs["lacks_background"]
+            try:
+                assert panel.predict(new[panel.needs]).attrs["lacks_background"]
+            except InputError as error:
+                return "distribution shift" in str(error)
         return any("may be shifted" in str(warning.message) for warning in said)
 
     # The worst case: the shift moves all five genes as their class does.
