@@ -1,5 +1,6 @@
 """The keys of a dataset entry. Nothing heavy is imported here, so that a mistake in them shows at once."""
 
+import glob
 import os
 import re
 from collections.abc import Mapping
@@ -21,6 +22,7 @@ def _name(value: Any) -> Any:
 Name = Annotated[str, BeforeValidator(_name)]
 Names = Annotated[list[Name], BeforeValidator(lambda value: [value] if isinstance(value, str | int | float) else value)]
 Orientation = Literal["samples_in_rows", "genes_in_rows"]
+Collapse = Literal["mean", "median", "max", "sum"]
 
 
 class Pattern(Settings):
@@ -44,6 +46,7 @@ class DataSource(Settings):
 
     use: str | None = None
     expression: Any = None
+    values: Name | None = None
     samples: Any = None
     label: Name | Pattern | None = None
     positive: Name | None = None
@@ -54,7 +57,7 @@ class DataSource(Settings):
     merge: dict[Name, Names] = {}  # noqa: RUF012
     drop_samples: Names = []  # noqa: RUF012
     annotations: Any = None
-    collapse: Literal["mean", "median", "max", "sum"] | None = None
+    collapse: Collapse | list[Collapse] | None = None
     not_genes: Names = []  # noqa: RUF012
     are_genes: Names = []  # noqa: RUF012
     duplicates: Literal["group", "distinct"] | None = None
@@ -86,13 +89,41 @@ class DataSource(Settings):
 
     def files(self, folder: Path) -> list[Path]:
         """Every file that the entry names."""
-        parts = [*as_list(self.expression), *as_list(self.samples), *as_list(self.annotations)]
-        return [path_in(folder, part) for part in parts if isinstance(part, str | os.PathLike)]
+        given = [*as_list(self.expression), *as_list(self.samples), *as_list(self.annotations)]
+        return [part for part in expanded(given, folder) if isinstance(part, Path)]
+
+    def columns_in_use(self) -> list[str]:
+        """The columns about samples that the entry names."""
+        rules = [self.label, self.group, self.batch]
+        names = [rule.column if isinstance(rule, Pattern) else rule for rule in rules]
+        return [name for name in names if name]
 
 
 def as_list(value: Any) -> list[Any]:
-    return [] if value is None else list(value) if isinstance(value, list | tuple) else [value]
+    """The items of a key that takes one or several."""
+    if value is None:
+        return []
+    return list(value) if isinstance(value, list | tuple) else [value]
 
 
-def path_in(folder: Path, path: str | os.PathLike[str]) -> Path:
-    return folder / os.path.expanduser(path)  # noqa: PTH111 (Path.expanduser raises on an unknown user)
+def expanded(value: Any, folder: Path) -> list[Any]:
+    """The items of a key, with paths placed in ``folder`` and each pattern replaced by the files that it matches."""
+    parts: list[Any] = []
+    for item in as_list(value):
+        if not isinstance(item, str | os.PathLike):
+            parts.append(item)
+            continue
+        name = os.path.expanduser(item)  # noqa: PTH111 (Path.expanduser raises on an unknown user)
+        if not re.search(r"[*?[]", name) or (folder / name).exists():
+            parts.append(folder / name)
+        elif matches := matching_files(folder, name):
+            parts += matches
+        else:
+            raise InputError(f"No file matches '{item}' in {folder.absolute()}. Correct the pattern.")
+    return parts
+
+
+def matching_files(folder: Path, pattern: str) -> list[Path]:
+    """The files that a pattern matches, in the same order on every machine."""
+    names = glob.glob(pattern, root_dir=folder, recursive=True)  # noqa: PTH207 (Path.glob takes no absolute pattern)
+    return [folder / name for name in sorted(names) if (folder / name).is_file()]

@@ -27,6 +27,7 @@ class Hints:
     decimal: str | None = None
     worksheet: str | None = None
     layer: str | None = None
+    values: str | None = None
     about_samples: Sequence[str] = ()
     are_genes: Sequence[str] = ()
     dropped_samples: Sequence[str] = ()

@@ -1,7 +1,7 @@
 """From a table with a header to samples × genes, with the metadata of each kept apart from the values."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -22,6 +22,7 @@ from gridsearch.data.readers._numbers import NUMBER, TEXT
 from gridsearch.data.readers._orientation import SAMPLES_IN_ROWS, find_orientation
 from gridsearch.data.readers._raw_table import RawTable, text_frame
 from gridsearch.data.readers._rules import Columns, label_column
+from gridsearch.data.readers.repeating_columns import one_measurement
 from gridsearch.data.table import Table
 
 _EXAMPLES = 5
@@ -30,7 +31,13 @@ _EXAMPLES = 5
 def lay_out(table: RawTable, hints: Hints) -> Table:
     """Lay out a table whose format says nothing about its layout."""
     check_not_long(table)
-    return to_table(table, hints)
+    chosen = one_measurement(table, hints)
+    if chosen is None:
+        return to_table(table, hints)
+    result = to_table(chosen.table, replace(hints, orientation="genes_in_rows"))
+    result.defaults["values"] = chosen.name
+    result.has_ids = chosen.names_samples
+    return result
 
 
 def to_table(

@@ -1,0 +1,83 @@
+"""Finding the files of the samples in a folder that a pipeline wrote, among its logs and other tables."""
+
+import glob
+import gzip
+import os
+import re
+from collections import defaultdict
+from contextlib import suppress
+from pathlib import Path
+
+from gridsearch.core.errors import InputError, listing
+from gridsearch.data.loading import file_names
+from gridsearch.data.source import matching_files
+
+MOST_LEVELS = 3
+MOST_FILES = 200_000
+PROBED_BYTES = 2**14
+
+_TABLE = re.compile(r"(?i)\.(sf|[ct]sv|txt|c?tab|results|counts?|out|quantification|fpkm_tracking)(\.gz)?$")
+_NOT_EXPRESSION = re.compile(r"(?i)(^|[._])(log|sj|summary|manifest|annotations|ambig_info|[ei]2t|[ei]_data)[._]")
+_ENDS_IN_A_NUMBER = re.compile(rb"[\t,; ]\"?-?[\d.,]+(e[-+]?\d+)?\"?([\t,;][A-Za-z]*)?\s*$")
+
+
+def patterns_for(folder: Path) -> list[str]:
+    """The largest set of like tables under a folder, relative to it: one pattern, or else each file's path."""
+    kinds: dict[tuple[object, ...], list[Path]] = defaultdict(list)
+    for path in _tables_under(folder):
+        if (layout := _layout(path)) is not None:
+            depth = len(path.relative_to(folder).parts)
+            kinds[depth, file_names.ending(path).lower().removesuffix(".gz"), layout].append(path)
+    if not kinds:
+        raise InputError(
+            f"The folder {folder} holds no text files of genes and values. Give the path of a file, or a pattern "
+            'such as "salmon/*/quant.sf".'
+        )
+    ranked = sorted(kinds.values(), key=_merit, reverse=True)
+    if len(ranked[0]) == 1 and len(ranked) > 1:
+        names = listing(paths[0].relative_to(folder) for paths in ranked)
+        raise InputError(f"The folder {folder} holds unlike tables ({names}), not a file for each sample. Name one.")
+    return _patterns(ranked[0], folder)
+
+
+def _merit(paths: list[Path]) -> tuple[int, bool]:
+    """Of as many files, those of genes are preferred to those of transcripts."""
+    return len(paths), "gene" in file_names.ending(paths[0]).lower()
+
+
+def _tables_under(folder: Path) -> list[Path]:
+    found: list[Path] = []
+    n_seen = 0
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        is_last_level = len(Path(parent).relative_to(folder).parts) + 1 >= MOST_LEVELS
+        folders[:] = [] if is_last_level else [name for name in folders if not name.startswith(".")]
+        tables = [name for name in names if _TABLE.search(name) and not _NOT_EXPRESSION.search(name)]
+        found += [Path(parent, name) for name in tables if not name.startswith(".")]
+        n_seen += len(names)
+        if n_seen > MOST_FILES:
+            raise InputError(f"The folder {folder} holds over {MOST_FILES:,} files. Give the one with the samples.")
+    return sorted(path for path in found if path.is_file())
+
+
+def _layout(path: Path) -> int | None:
+    """How many separators the file's rows have, if most of them hold numbers."""
+    with suppress(OSError, EOFError), (gzip.open if path.suffix == ".gz" else open)(path, "rb") as file:
+        rows = [line for line in file.read(PROBED_BYTES).splitlines()[1:-1] if line and not line.startswith(b"#")]
+        if sum(bool(_ENDS_IN_A_NUMBER.search(row)) for row in rows) > len(rows) / 2:
+            return rows[-1].count(b"\t") or rows[-1].count(b";") or rows[-1].count(b",")
+    return None
+
+
+def _patterns(paths: list[Path], folder: Path) -> list[str]:
+    names = [path.name for path in paths]
+    folders = "*/" * (len(paths[0].relative_to(folder).parts) - 1)
+    start = os.path.commonprefix(names)  # noqa: RUF071 (names, not paths)
+    end = os.path.commonprefix([name[::-1] for name in names])[::-1]  # noqa: RUF071
+    from_separator = re.sub(r"^[^._]*", "", end)
+    choices = [f"*{glob.escape(from_separator)}", f"*{glob.escape(end)}", f"{glob.escape(start)}*{glob.escape(end)}"]
+    if len(set(names)) == 1:
+        choices = [glob.escape(names[0])]
+    for choice in choices:
+        if set(matching_files(folder, folders + choice)) == set(paths):
+            return [folders + choice]
+    return [path.relative_to(folder).as_posix() for path in paths]
