@@ -193,7 +193,7 @@ def _are_measurements(columns: Columns, table: RawTable, hints: Hints) -> bool:
     if hints.values is not None and column_names.find(hints.values, names) is not None:
         return True
     n_known = int(measurement_names.are_known(names).sum())
-    if n_known >= min(len(names), 2):
+    if n_known > 1 or (n_known == len(names) and len(samples) > 1):
         return True
     is_comparable = n_known == 1 or len(samples) >= FEWEST_SAMPLES_TO_COMPARE
     return is_comparable and _differ_in_kind(columns, table)
@@ -203,13 +203,13 @@ def _needs_narrowing(columns: Columns, table: RawTable, hints: Hints) -> bool:
     """One measurement beside statistics such as p-values is read as it is, unless the sheet has the bare names."""
     names = [table.names[list(samples.values())] for samples in columns.values()]
     measured = [written for written in names if not column_names.named(written, column_names.ABOUT_GENES).all()]
-    if hints.values is not None or len(measured) != 1:
+    if hints.values is not None or len(measured) > 1:
         return True
 
     def count_listed(samples: Iterable[str]) -> int:
         return sum(any(column_names.loose_id(sample) in ids for ids in hints.sheet_ids) for sample in samples)
 
-    return count_listed(next(iter(columns.values()))) > count_listed(measured[0])
+    return bool(measured) and count_listed(next(iter(columns.values()))) > count_listed(measured[0])
 
 
 def _differ_in_kind(columns: Columns, table: RawTable) -> bool:
