@@ -1,5 +1,6 @@
 """The experiment file that ``gridsearch init`` writes."""
 
+import glob
 import json
 import os
 import re
@@ -15,8 +16,9 @@ from gridsearch.data import column_names
 from gridsearch.data.audit import non_gene_columns
 from gridsearch.data.audit.checks import value_scale
 from gridsearch.data.dataset import Dataset
-from gridsearch.data.loading import labels
-from gridsearch.data.loading.pipeline import assemble, load
+from gridsearch.data.loading import folders, labels
+from gridsearch.data.loading.assembly import assemble
+from gridsearch.data.loading.pipeline import load
 from gridsearch.data.source import DataSource, Pattern
 from gridsearch.data.table import Table
 
@@ -69,6 +71,8 @@ def starter_experiment(
     paths = {"expression": data, "samples": samples or _beside(data), "annotations": reading.pop("annotations", None)}
     files = {key: path.absolute() for key, path in paths.items() if path is not None}
     table = assemble(DataSource.parse(files | reading | {"label": label}), folder, None)
+    if len(table.samples) == 1:
+        raise InputError(f"{data.name} holds one sample. Give the folder with the files of all samples.")
     non_gene_columns.move_to_sheet(table, non_gene_columns.whole_among_fractions(table.X))  # such as a label of 0 and 1
     choices = _choices(table)
     rule = label or table.defaults.get("label") or labels.default_label(table) or next(iter(choices), None)
@@ -82,7 +86,9 @@ def starter_experiment(
     sizes = Counter(y[y != ""].tolist())
     fewest = 3 if sum(size >= 3 for size in sizes.values()) >= 2 else 2
     rare = sorted(name for name, size in sizes.items() if size < fewest) if len(sizes) <= max(10, len(y) / 2) else []
-    lines = [f"{key} = {_toml(_relative(path, folder))}" for key, path in files.items()]
+    lines = [f"{key} = {_toml(_written(path, folder))}" for key, path in files.items()]
+    if "values" in table.defaults and "values" not in reading:
+        lines.append(f"values = {_toml(table.defaults['values'])}  # of the columns that each sample has")
     lines += [f"{key} = {_toml(value)}" for key, value in reading.items()]
     lines.append(f"label = {_toml(rule)}  # {_comment(labels.sizes(y))}")
     others = [(other, values) for other, values in choices.items() if not np.array_equal(values, y)]
@@ -176,6 +182,15 @@ def _preprocess(dataset: Dataset) -> str:
         return "preprocess = []  # nearly half of the values are negative, so logs do not fit"
     floor = 20 if (dataset.X > 100).mean() > 0.25 else 1  # below it, intensities are noise
     return f'preprocess = [{{ use = "clip", low = {floor} }}, "log2"]  # the values look raw, with negatives'
+
+
+def _written(path: Path, folder: Path) -> str | list[str]:
+    """A file's path, or for a folder the pattern of the samples' files in it."""
+    if not path.is_dir():
+        return _relative(path, folder)
+    start = glob.escape(_relative(path.resolve(), folder))
+    patterns = [f"{start}/{pattern}".removeprefix("./") for pattern in folders.patterns_for(path)]
+    return patterns[0] if len(patterns) == 1 else patterns
 
 
 def _relative(path: Path, folder: Path) -> str:

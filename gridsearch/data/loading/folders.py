@@ -80,4 +80,4 @@ def _patterns(paths: list[Path], folder: Path) -> list[str]:
     for choice in choices:
         if set(matching_files(folder, folders + choice)) == set(paths):
             return [folders + choice]
-    return [path.relative_to(folder).as_posix() for path in paths]
+    return [glob.escape(path.relative_to(folder).as_posix()) for path in paths]
