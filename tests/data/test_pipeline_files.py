@@ -226,7 +226,7 @@ def test_init_takes_a_folder_and_predict_one_file(tmp_path):
     panel = gridsearch.panel(experiment, tmp_path / "results")
     every = panel.predict(entry["expression"], values="NumReads")
     alone = panel.predict(tmp_path / "salmon/tumour_2/quant.sf", values="NumReads")
-    pd.testing.assert_frame_equal(alone, every.loc[["tumour_2"]])
+    pd.testing.assert_frame_equal(alone, every[every["sample"] == "tumour_2"].reset_index(drop=True))
 
 
 CASES, WILD = "cases/files/", "data/wild"

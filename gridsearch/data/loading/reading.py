@@ -76,6 +76,9 @@ def _hints(source: DataSource, sheet: pd.DataFrame | None, known_genes: Collecti
 
 def _read(part: Any, hints: Hints) -> Table:
     table = read(part, hints)
+    if len(table.samples) == 1:  # a counter's summary rows say nothing that a study could use
+        is_summary = column_names.named(table.sheet.columns.tolist(), column_names.UNASSIGNED_READS)
+        table.sheet = table.sheet.loc[:, ~is_summary]
     if (infinite := np.isinf(table.X)).any():
         row, column = np.unravel_index(infinite.argmax(), infinite.shape)
         where = f" of {part.name}" if isinstance(part, Path) and len(table.X) == 1 else ""
