@@ -46,7 +46,10 @@ def test_order_is_trusted_only_without_ids(table):
         loaded(values, samples=labels.reset_index(drop=True))
     with pytest.raises(InputError, match="sheet has ids"):
         loaded(values.reset_index(drop=True), samples=labels)
-    for expression, sheet in (values.reset_index(drop=True), labels.reset_index(drop=True)), (values, labels.label.to_numpy()):
+    for expression, sheet in (
+        (values.reset_index(drop=True), labels.reset_index(drop=True)),
+        (values, labels.label.to_numpy()),
+    ):
         assert loaded(expression, samples=sheet).y.tolist() == table.label.tolist()
 
 

@@ -16,7 +16,7 @@ import pyarrow.csv
 
 from gridsearch.core.errors import InputError
 from gridsearch.data.limits import check_shape
-from gridsearch.data.readers._files import contents
+from gridsearch.data.readers import contents
 from gridsearch.data.table import Table
 
 MOST_THREADS = 4  # each holds a whole file
