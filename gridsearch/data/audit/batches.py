@@ -1,11 +1,14 @@
 """Which columns of a sample sheet say where or when the samples were processed."""
 
 import re
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
 from gridsearch.data import column_names
+from gridsearch.data.dataset import Dataset, Finding
+from gridsearch.data.placeholders import is_placeholder
 
 _NUMBERED = "( (ids?|names?|no|nr|num|number|code|barcode|group|[0-9]+))?"
 _PROCESSING = "(scan|hyb(ridi[sz]ation)?|run|seq(uencing)?|process(ing|ed)?|extraction|library|prep|array|experiment)"
@@ -32,6 +35,8 @@ _SIDE_OF_SPLIT = re.compile(r"(?i)(train(ing)?|test(ing)?|hold.?out)([\W_]*(set|
 _CHANNEL = re.compile(r"(?i)[ _.:]ch[12]$")
 _FEWEST_PER_BATCH = 2.5  # on average; a column of pairs names patients, and one of singles names samples
 _FEWEST_PER_CROSSED_BATCH = 5
+_CONFOUNDED = 0.6  # Cramér's V
+_ALL_BUT_EQUAL = 0.8
 
 
 def is_batch(name: str, values: np.ndarray) -> bool:
@@ -51,6 +56,9 @@ def batch_columns(sheet: pd.DataFrame) -> list[str]:
     for position in np.flatnonzero(~is_biology):
         levels = {text for text in set(cells[:, position].tolist()) if text}
         if not 2 <= len(levels) <= len(sheet) / _FEWEST_PER_BATCH:
+            continue
+        levels = {text for text in levels if not is_placeholder(text)}
+        if len(levels) < 2:
             continue
         if all(map(_BATCH_VALUE.fullmatch, levels)) or (
             is_named[position] and _may_be_batches(names[position], levels)
@@ -75,9 +83,12 @@ def crossed(columns: dict[str, np.ndarray], y: np.ndarray) -> tuple[list[str], n
     """One batch for each sample from several columns, and the names of the columns that went into it.
 
     The column most confounded with the classes comes first. Each other one divides the batches further, as long as
-    they stay large enough to compare classes within.
+    they stay large enough to compare classes within. Stacked files always divide them.
     """
-    first, *others = sorted(columns, key=lambda name: -association(columns[name], y))
+    ranked = sorted(columns, key=lambda name: -association(columns[name], y))
+    if "file" in columns:
+        ranked.sort(key=lambda name: not determines(columns[name], columns["file"]))
+    first, *others = ranked
     names = [first]
     batches = columns[first]
     for name in others:
@@ -86,6 +97,27 @@ def crossed(columns: dict[str, np.ndarray], y: np.ndarray) -> tuple[list[str], n
             names.append(name)
             batches = finer
     return names, batches
+
+
+def check_confounding(dataset: Dataset) -> Iterator[Finding]:
+    """A warning for each kind of batch that gives the class away."""
+    if dataset.batches is None or dataset.batches_inferred:
+        columns = {f"'{name}'": dataset.sheet[name].to_numpy(object) for name in batch_columns(dataset.sheet)}
+    else:
+        columns = {"The batch": dataset.batches}
+    for name, batches in columns.items():
+        counts = contingency(batches, dataset.y)
+        strength = association(batches, dataset.y)
+        if len(counts) <= len(batches) / 2 and strength >= _CONFOUNDED:
+            right = counts.max(axis=1).sum() / len(batches)
+            relation = "all but equals" if strength >= _ALL_BUT_EQUAL else "is confounded with"
+            yield Finding(
+                "warning",
+                f"{name} {relation} the label: alone it gives the class of {right:.0%} "
+                "of the samples. A model may learn the batch instead of the biology; only samples of each class from "
+                "the same batches can tell them apart.",
+                "batch_confounded",
+            )
 
 
 def contingency(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -8,7 +8,15 @@ from gridsearch.data.gene_matching import shared_genes
 
 _FEWEST_FOR_EQUAL = 5  # with fewer genes, different samples are equal by chance
 _FEWEST_FOR_ALIKE = 50
-_SCREENED, _CONFIRMED = 192, 4000
+_SCREENED = 192  # genes on which all pairs are compared
+_CONFIRMED = 4000  # genes on which a suspect pair is
+_FEWEST_LEVELS = 4  # rows of fewer different values are equal by chance
+_NEIGHBOUR = 4
+_MOST_DISTANCE = 0.002  # 1 - rank correlation
+_TIMES_CLOSER = 50
+_ROUNDING = 1e-5
+_LEAST_DISTANCE = 1e-6  # below it, neighbours have the same ranks and say nothing
+_BLOCK = 256
 
 
 def duplicate_pairs(X: np.ndarray) -> list[tuple[int, int]]:
@@ -20,17 +28,17 @@ def duplicate_pairs(X: np.ndarray) -> list[tuple[int, int]]:
     if len(X) < 2 or X.shape[1] < _FEWEST_FOR_EQUAL:
         return []
     if X.shape[1] < _FEWEST_FOR_ALIKE:
-        return [pair for pair in _equal(X, np.arange(len(X))) if len(set(X[pair[0]].tolist())) > 3]
+        return [pair for pair in _equal(X, np.arange(len(X))) if len(set(X[pair[0]].tolist())) >= _FEWEST_LEVELS]
     ranks = _ranks(X, _SCREENED)
-    neighbour = min(4, len(X) - 1)
-    usual = np.partition(1 - ranks[:: len(X) // 256 + 1] @ ranks.T, neighbour, axis=1)[:, neighbour]
-    limit = min(0.002, float(np.median(usual)) / 50)
+    neighbour = min(_NEIGHBOUR, len(X) - 1)
+    usual = np.partition(1 - ranks[:: len(X) // _BLOCK + 1] @ ranks.T, neighbour, axis=1)[:, neighbour]
+    limit = min(_MOST_DISTANCE, float(np.median(usual)) / _TIMES_CLOSER)
     pairs: list[tuple[int, int]] = []
     unsettled: set[int] = set()
-    for start in range(0, len(X), 256):
-        alike = ranks[start : start + 256] @ ranks[: start + 256].T
+    for start in range(0, len(X), _BLOCK):
+        alike = ranks[start : start + _BLOCK] @ ranks[: start + _BLOCK].T
         alike[:, start:][np.triu_indices(len(alike))] = -1
-        for row in np.flatnonzero(alike.max(axis=1) >= 1 - 2 * limit - 1e-5).tolist():
+        for row in np.flatnonzero(alike.max(axis=1) >= 1 - 2 * limit - _ROUNDING).tolist():
             pair = int(alike[row].argmax()), start + row
             if _same(X[list(pair)], limit):
                 pairs.append(pair)
@@ -51,7 +59,7 @@ def _same(pair: np.ndarray, limit: float) -> bool:
         return True
     # Genes that are zero or at the floor in both would make any two sparse samples look alike.
     telling = pair[:, (pair > np.fmin.reduce(pair, axis=1)[:, None]).any(axis=0)]
-    if telling.shape[1] < _FEWEST_FOR_ALIKE - 1 or limit < 1e-6:
+    if telling.shape[1] < _FEWEST_FOR_ALIKE - 1 or limit < _LEAST_DISTANCE:
         return False
     first, second = _ranks(telling, _CONFIRMED)
     return bool(1 - first @ second <= limit)
@@ -66,6 +74,15 @@ def _ranks(X: np.ndarray, most: int) -> np.ndarray:
     ranks = np.empty(part.shape, np.float32)
     np.put_along_axis(ranks, np.argsort(part, axis=1, kind="stable"), scores / np.sqrt(scores @ scores), axis=1)
     return ranks
+
+
+def duplicates_across(first: np.ndarray, second: np.ndarray) -> list[tuple[int, int]]:
+    """Pairs of rows (of ``first``, of ``second``) that are one sample. Both matrices have the same genes."""
+    size = len(first)
+    origin: dict[int, int] = {}
+    for earlier, later in duplicate_pairs(np.concatenate([first, second])):
+        origin[later] = earlier if earlier < size else origin.get(earlier, earlier)
+    return [(earlier, later - size) for later, earlier in origin.items() if earlier < size and later >= size]
 
 
 def duplicates_between(first: Dataset, second: Dataset) -> list[tuple[str, str]]:

@@ -1,16 +1,18 @@
 """The design of a study: which samples belong together, and which were processed together."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from gridsearch.core.errors import listing
 from gridsearch.data import column_names
-from gridsearch.data.audit.batches import batch_columns, crossed, determines
-from gridsearch.data.audit.duplicates import duplicate_pairs, linked
+from gridsearch.data.audit.batches import batch_columns, crossed, determines, plain_names
 from gridsearch.data.loading import labels
+from gridsearch.data.loading.groups import all_groups, named_groups  # noqa: F401
 from gridsearch.data.source import DataSource, Pattern
 from gridsearch.data.table import Table
+
+_BATCH_OR_PATIENT = "file|(study|lab) (id|no|nr|num|number|code)"
+_FEWEST_PATIENTS = 10
 
 
 class Design(NamedTuple):
@@ -25,28 +27,22 @@ def find_design(
     table: Table, source: DataSource, label: str | Pattern, y: np.ndarray, groups: np.ndarray | None
 ) -> Design:
     """Groups and batches, from the entry's keys or else from the data. ``groups`` come from ``named_groups``."""
-    groups = _group_duplicates(table, source, y, groups)
-    rule = table.defaults.get("batch") if source.batch is None else source.batch
+    rule = labels.rule_for("batch", table, source)
+    declared = labels.values_of(table, rule, "batch") if rule else None
+    columns = _batch_values(table, label, y)
+    # Samples of a batch look alike and are no patient for that, whether or not scores are judged by batch.
+    known = {name: values for name, values in columns.items() if not _may_name_patients(table, name, values)}
+    factors = [*known.values(), *([] if declared is None else [declared])]
+    groups = all_groups(table, source, y, groups, factors, table.sheet.drop(columns=list(known)))
     if rule is not None:
-        return Design(groups, labels.values_of(table, _rule(rule), "batch") if rule else None, False)
-    batches = _inferred_batches(table, label, y, groups)
-    return Design(groups, batches, batches is not None)
-
-
-def _inferred_batches(
-    table: Table, label: str | Pattern, y: np.ndarray, groups: np.ndarray | None
-) -> np.ndarray | None:
-    label_column = label if isinstance(label, str) else label.column
-    columns = {}
-    for name in batch_columns(table.sheet):
-        values = labels.values_of(table, name, "batch")
-        is_label = name == column_names.find(label_column or "", table.sheet.columns) and determines(values, y)
-        is_group = groups is not None and determines(values, groups)
-        is_split = name == "file" and "split" in table.sheet and _same(values, table.sheet["split"].to_numpy(object))
-        if len(set(values)) > 1 and not (is_label or is_group or is_split):
-            columns[name] = values
+        return Design(groups, declared, False)
+    columns = {
+        name: values
+        for name, values in columns.items()
+        if not _is_split(table, name, values) and (groups is None or not determines(values, groups))
+    }
     if not columns:
-        return None
+        return Design(groups, None, False)
     names, batches = crossed(columns, y)
     origins = ["the files" if name == "file" else f"the column '{name}'" for name in names]
     table.note(
@@ -54,47 +50,25 @@ def _inferred_batches(
         "what the batch alone gives. To change that, set `batch` to a column, or batch = false.",
         "batches_inferred",
     )
-    return batches
+    return Design(groups, batches, True)
 
 
-def _same(first: np.ndarray, second: np.ndarray) -> bool:
-    return determines(first, second) and determines(second, first)
+def _batch_values(table: Table, label: str | Pattern, y: np.ndarray) -> dict[str, np.ndarray]:
+    """The columns of batches, but for one that the classes were read from."""
+    label_column = column_names.find((label if isinstance(label, str) else label.column) or "", table.sheet.columns)
+    columns = {name: labels.values_of(table, name, "batch") for name in batch_columns(table.sheet)}
+    return {
+        name: values
+        for name, values in columns.items()
+        if len(set(values)) > 1 and not (name == label_column and determines(y, values))
+    }
 
 
-def _rule(given: Any) -> str | Pattern:
-    return Pattern.parse(given) if isinstance(given, dict) else given
+def _may_name_patients(table: Table, name: str, values: np.ndarray) -> bool:
+    is_ambiguous = column_names.named(plain_names(table.sheet[[name]]), _BATCH_OR_PATIENT)[0]
+    return bool(is_ambiguous) and len(set(values)) >= _FEWEST_PATIENTS
 
 
-def named_groups(table: Table, source: DataSource) -> np.ndarray | None:
-    rule = table.defaults.get("group") if source.group is None else source.group
-    if rule is None and (rule := labels.default_group(table)) is not None:
-        origin = f"the column '{rule}'" if isinstance(rule, str) else "their TCGA barcodes"
-        table.note(f"A patient's samples are kept together, going by {origin}. To undo that, set group = false.")
-    if not rule:
-        return None
-    groups = labels.values_of(table, _rule(rule), "group")
-    if (alone := groups == "").any():
-        table.note(f"Samples without a group each form their own: {listing(table.samples[alone], 5)}.")
-        groups[alone] = [f"sample {sample}" for sample in column_names.unique(table.samples)[alone]]
-    return groups
-
-
-def _group_duplicates(table: Table, source: DataSource, y: np.ndarray, groups: np.ndarray | None) -> np.ndarray | None:
-    if source.duplicates == "distinct":
-        return groups
-    pairs = duplicate_pairs(table.X)
-    ids = column_names.unique(table.samples)
-    if ids is not table.samples and len(set(table.samples)) > max(len(set(y)), len(y) / 20):  # not class names
-        files = table.sheet["file"] if "file" in table.sheet else np.zeros(len(y))
-        first: dict[tuple[str, Any], int] = {}
-        named = [(first.setdefault(key, row), row) for row, key in enumerate(zip(table.samples, files, strict=True))]
-        pairs = list(dict.fromkeys(pairs + [(earlier, later) for earlier, later in named if earlier != later]))
-    if not pairs:
-        return groups
-    table.warn(
-        f"Duplicate samples are kept on one side of every split: {listing(f'{ids[a]} = {ids[b]}' for a, b in pairs)}. "
-        'Remove them with `drop_samples`, or set duplicates = "distinct" if they are different samples.'
-    )
-    if clashes := [f"{ids[a]} ({y[a]}) and {ids[b]} ({y[b]})" for a, b in pairs if y[a] != y[b]]:
-        table.warn(f"Duplicate samples have different labels: {listing(clashes)}. Check them.")
-    return linked(ids if groups is None else groups, pairs)
+def _is_split(table: Table, name: str, values: np.ndarray) -> bool:
+    """Whether the files are a training set and a test set, and no more than that."""
+    return name == "file" and "split" in table.sheet and determines(table.sheet["split"].to_numpy(object), values)

@@ -1,0 +1,99 @@
+"""Columns and parts of ids that may name a sample's patient."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from gridsearch.data import column_names
+from gridsearch.data.audit.batches import plain_names
+from gridsearch.data.placeholders import is_placeholder
+
+_TCGA = re.compile(r"(?i)(?<![a-z])TCGA[-._](\w\w)[-._]([a-z\d]{4})")
+_ID = "(ids?|no|nr|num|number|code|barcode|uuid|identifier)"
+_PATIENT_NAME = (
+    f"{column_names.PATIENT}|(.*[ _.])?(patient|subject|individual|donor|participant|cases?)( submitter)? {_ID}|"
+    f" patient|u?subj( id)?|pa?t id|(pair|mouse|animal)( {_ID})?"
+)
+_BIOLOGY_NAME = (
+    "(.*[ _.])?((sub)?types?|clusters?|histolog[a-z]*|stage|grade|diagnosis|tissue|louvain|leiden)([ _.].*)?"
+)
+_TOKEN = re.compile(r"\d+|[^\W\d_]+")
+_MOST_TOKENS = 8
+_MOST_TEXT_COLUMNS = 3
+_TEXT_NAME = f"{column_names.SAMPLE_ID}|(.*[ _.])?(title|names?|ids?|description|file|individual|patient|subject)"
+_MOST_COLUMNS = 1000
+_FEWEST_VALUES = 3
+
+
+class Identifier(NamedTuple):
+    """A value for each sample ("" for none), and where they come from, in words."""
+
+    origin: str
+    values: np.ndarray
+
+
+def spelt_alike(texts: np.ndarray) -> np.ndarray:
+    """Texts in one letter case and spacing, and "" for a missing value."""
+    folded = {text: " ".join(str(text).casefold().split()) for text in set(texts.tolist())}
+    meanings = {text: "" if is_placeholder(key) else key for text, key in folded.items()}
+    return np.array([meanings[text] for text in texts.tolist()], object)
+
+
+def patient_columns(sheet: pd.DataFrame) -> list[str]:
+    """The columns whose names say that they hold patients."""
+    return [str(name) for name in sheet.columns[column_names.named(plain_names(sheet), _PATIENT_NAME)]]
+
+
+def tcga_patients(samples: np.ndarray) -> np.ndarray:
+    """The patient of each TCGA barcode, and "" for any other id."""
+    matches = map(_TCGA.search, samples.tolist())
+    return np.array([f"TCGA-{match[1]}-{match[2]}".upper() if match else "" for match in matches], object)
+
+
+def candidates(samples: np.ndarray | None, sheet: pd.DataFrame) -> Iterator[Identifier]:
+    """Every column, and every part of the sample ids and of columns of names, in which some value repeats."""
+    sheet = sheet.iloc[:, :_MOST_COLUMNS]
+    names = plain_names(sheet)
+    is_biology = column_names.named(names, _BIOLOGY_NAME)
+    is_text = column_names.named(names, _TEXT_NAME)
+    cells = sheet.to_numpy(object)
+    texts = {} if samples is None else {"the sample ids": samples}
+    for position in np.flatnonzero(~is_biology):
+        column = cells[:, position]
+        origin = f"the column '{sheet.columns[position]}'"
+        n_values = len(set(column.tolist()))
+        if n_values >= _FEWEST_VALUES:
+            yield Identifier(origin, spelt_alike(column))
+        is_new = not any(np.array_equal(column, other) for other in texts.values())
+        if is_text[position] and n_values > len(column) / 2 and is_new and len(texts) <= _MOST_TEXT_COLUMNS:
+            texts[origin] = column
+    for origin, column in texts.items():
+        for values in _parts(column):
+            yield Identifier(f"a part of {origin}", values)
+
+
+def _parts(ids: np.ndarray) -> Iterator[np.ndarray]:
+    """Ids cut into words and numbers: the first few, the last few, all but the last few, and single ones.
+
+    Barcodes of TCGA are left whole, as their other parts name hospitals and plates.
+    """
+    tokens = [[] if _TCGA.search(text) else _tokens(text) for text in map(str, ids.tolist())]
+    longest = min(max(map(len, tokens)), _MOST_TOKENS)
+    cuts = [slice(None, count) for count in range(1, longest + 1)]
+    cuts += [slice(count, None) for count in range(1, longest)]
+    cuts += [slice(count, count + 1) for count in range(1, longest - 1)]
+    if len(set(map(len, tokens))) > 1:
+        cuts += [slice(None, -count) for count in range(1, longest)]
+        cuts += [slice(-count, None) for count in range(1, longest)]
+        cuts += [slice(-count - 1, -count) for count in range(1, longest)]
+    for cut in cuts:
+        parts = [" ".join(words[cut]) for words in tokens]
+        if _FEWEST_VALUES <= len(set(parts)) < len(parts):
+            yield np.array(parts, object)
+
+
+def _tokens(text: str) -> list[str]:
+    return [token.lstrip("0") or "0" for token in _TOKEN.findall(text.casefold())]

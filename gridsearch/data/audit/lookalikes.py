@@ -1,0 +1,138 @@
+"""Replicates, lanes and repeated biopsies, found from the values alone.
+
+A sample's circle is its nearest neighbours up to the widest gap in their similarity. Samples that are in each
+other's circles are related if that gap is far beyond what other samples show, or if most samples have such a gap.
+Unrelated tumours have near neighbours too: the thresholds lie above what public cohorts of distinct patients reach.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from gridsearch.data.audit import partitions
+from gridsearch.data.audit.similarity import Similarity
+
+_FEWEST_SAMPLES = 8
+_FEWEST_LARGE_GROUPS = 8  # fewer large clusters are subtypes or batches
+_FEWEST_GROUPS = 5
+_LARGEST_PARTIAL_CIRCLE = 7  # partial correlations fade in larger groups
+_BLOCK_VALUES = 2_000_000
+_LEAST_Z = 2.5
+_CLEAR_Z = 3
+_FEWEST_CLEAR = 6  # samples
+_FEWEST_GENES_FOR_LONE = 50
+_COPY_DISTANCE = 0.2  # of the distance to the nearest outsider
+_COPY_GAP = 3
+
+
+@dataclass(frozen=True)
+class _Evidence:
+    """A gap of ``gap`` z-scores and a factor of ``ratio``, in at least a ``share`` of the samples."""
+
+    gap: float
+    ratio: float
+    share: float
+
+
+@dataclass(frozen=True)
+class _Thresholds:
+    """``widespread`` evidence links all circles. A lone circle needs its gap, and its ratio to usual outsiders."""
+
+    widespread: tuple[_Evidence, ...]
+    lone_gap: float = np.inf
+    lone_ratio: float = np.inf
+
+
+_PLAIN = _Thresholds((_Evidence(1, 1.3, 0.45), _Evidence(3, 2, 0.15)), lone_gap=5, lone_ratio=3.5)
+_PARTIAL = _Thresholds((_Evidence(1.5, 1.5, 0.6),), lone_gap=8, lone_ratio=5.5)
+_SHARED = _Thresholds((_Evidence(1, 1.3, 0.45),))
+
+
+@dataclass(frozen=True, eq=False)
+class _Circles:
+    """Each sample's correlation with the last of its circle and with the first outside it, and the mutual members."""
+
+    similarity: Similarity
+    inner: np.ndarray
+    outer: np.ndarray
+    pairs: partitions.Pairs
+    is_mutual: np.ndarray
+
+    @classmethod
+    def from_similarity(cls, similarity: Similarity, largest: int) -> Self:
+        n_samples = len(similarity.rows)
+        inner = np.empty(n_samples, np.float32)
+        outer = np.empty(n_samples, np.float32)
+        members = []
+        step = max(1, _BLOCK_VALUES // n_samples)
+        for start in range(0, n_samples, step):
+            block = similarity.correlations(start, start + step)
+            rows = np.arange(len(block))
+            block[rows, start + rows] = -1
+            nearest = np.sort(block, axis=1)[:, : -largest - 2 : -1]
+            last = np.diff(similarity.z(nearest), axis=1).argmin(axis=1)
+            inner[start + rows] = nearest[rows, last]
+            outer[start + rows] = nearest[rows, last + 1]
+            members.append(start * n_samples + np.flatnonzero(block > outer[start + rows, None]))
+        first, second = np.divmod(np.concatenate(members), n_samples)
+        mutual = np.isin(second * n_samples + first, first * n_samples + second, assume_unique=True)
+        is_mutual = np.bincount(first[mutual], minlength=n_samples) > np.bincount(first, minlength=n_samples) * 0.75
+        return cls(similarity, inner, outer, (first[mutual], second[mutual]), is_mutual)
+
+    def copies(self) -> np.ndarray:
+        """Which samples are many times closer to their circle than to any other sample."""
+        is_close = 1 - self.inner < _COPY_DISTANCE * (1 - self.outer)
+        return self.is_mutual & is_close & (self.similarity.z(self.inner) - self.similarity.z(self.outer) > _COPY_GAP)
+
+    def related(self, thresholds: _Thresholds, known: np.ndarray) -> np.ndarray:
+        """Which samples are related to their circle. Circles inside a ``known`` group are no evidence for others."""
+        inner = self.similarity.z(self.inner)
+        outer = self.similarity.z(self.outer)
+        first, second = self.pairs
+        is_news = np.bincount(first[known[first] != known[second]], minlength=len(known)) > 0
+        for evidence in thresholds.widespread:
+            has_gap = (inner - outer > evidence.gap) & (inner > evidence.ratio * outer) & (inner > _CLEAR_Z)
+            clear = self.is_mutual & has_gap & is_news
+            if clear.sum() >= max(_FEWEST_CLEAR, evidence.share * len(known)):
+                return inner > max(_LEAST_Z, np.median(inner[clear]) / 2)
+        if self.similarity.rows.shape[1] < _FEWEST_GENES_FOR_LONE:
+            return np.zeros(len(known), bool)
+        usual = max(np.sort(outer)[len(outer) * 9 // 10], 1)
+        return self.is_mutual & (inner - outer > thresholds.lone_gap) & (inner > thresholds.lone_ratio * usual)
+
+    def partition(self, chosen: np.ndarray) -> np.ndarray:
+        first, second = self.pairs
+        kept = chosen[first] & chosen[second]
+        return partitions.joined(np.arange(len(chosen)), (first[kept], second[kept]))
+
+
+def lookalike_groups(plain: Similarity, partial: Similarity | None, y: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """The partition into samples that look like one patient's. ``known`` is the partition so far."""
+    rows = np.arange(len(y))
+    if len(y) < _FEWEST_SAMPLES:
+        return rows
+    largest = max(partitions.FEW_REPLICATES - 1, len(y) // _FEWEST_GROUPS)
+    circles = _Circles.from_similarity(plain, largest)
+    found = _patients_among(circles.partition(circles.related(_PLAIN, known)), y)
+    if plain.rows.shape[1] >= _FEWEST_GENES_FOR_LONE:
+        copies = circles.partition(circles.copies())
+        found = partitions.merged(found, copies)
+    if partial is not None:
+        circles = _Circles.from_similarity(partial, min(largest, _LARGEST_PARTIAL_CIRCLE))
+        related = circles.related(_PARTIAL, partitions.merged(known, found))
+        found = partitions.merged(found, _patients_among(circles.partition(related), y))
+    if len(y) >= _FEWEST_LARGE_GROUPS * partitions.FEW_REPLICATES and (shared := plain.shared_neighbours()):
+        circles = _Circles.from_similarity(shared, largest)
+        related = circles.related(_SHARED, partitions.merged(known, found))
+        large = circles.partition(related)
+        if partitions.could_be_patients(large, y, _FEWEST_LARGE_GROUPS):
+            found = partitions.merged(found, large)
+    return found
+
+
+def _patients_among(clusters: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """The clusters, without the large ones where those are too few to be patients."""
+    if partitions.could_be_patients(clusters, y, _FEWEST_LARGE_GROUPS):
+        return clusters
+    return np.where(partitions.sizes_of(clusters) <= partitions.FEW_REPLICATES, clusters, np.arange(len(y)))

@@ -1,0 +1,104 @@
+"""Partitions of the samples, held as one integer code for each sample."""
+
+import numpy as np
+import pandas as pd
+
+from gridsearch.data.audit.batches import association
+
+Pairs = tuple[np.ndarray, np.ndarray]
+
+FEW_REPLICATES = 4  # a group this small is a patient whatever its classes
+_SEVERAL_REPLICATES = 8
+_MANY_GROUPS = 10
+_FEWEST_GROUPS = 3
+_LARGEST_SHARE = 0.3
+_TIED_TO_CLASS = 0.4  # Cramér's V
+_NESTED_IN_CLASS = 0.9
+_MOST_PAIRS = 10_000
+
+
+def codes_of(values: np.ndarray) -> np.ndarray:
+    """The first row that has each sample's value. A sample without a value is alone."""
+    rows = np.arange(len(values))
+    codes = pd.factorize(values)[0]
+    firsts = np.unique(codes, return_index=True)[1]
+    return np.where(values == "", rows, firsts[codes])
+
+
+def joined(codes: np.ndarray, pairs: Pairs) -> np.ndarray:
+    """The partition after the groups of each pair have become one. Each code is its group's first row."""
+    first, second = pairs
+    codes = codes.copy()
+    while (codes[first] != codes[second]).any():
+        np.minimum.at(codes, np.maximum(codes[first], codes[second]), np.minimum(codes[first], codes[second]))
+        while (codes[codes] != codes).any():
+            codes = codes[codes]
+    return codes
+
+
+def merged(codes: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """The finest partition that keeps the groups of both together."""
+    return joined(codes, (np.arange(len(other)), other))
+
+
+def sizes_of(codes: np.ndarray) -> np.ndarray:
+    """The size of each sample's group."""
+    return np.bincount(codes)[codes]
+
+
+def pairs_within(codes: np.ndarray) -> Pairs:
+    """Pairs of samples that share a group: all of them or, in a large study, an even share."""
+    order = np.argsort(codes, kind="stable")
+    reach = min(np.bincount(codes).max() - 1, max(FEW_REPLICATES, _MOST_PAIRS // len(codes)))
+    left = np.repeat(np.arange(len(codes)), reach)
+    right = left + np.tile(np.arange(1, reach + 1), len(codes))
+    inside = right < len(codes)
+    first = order[left[inside]]
+    second = order[right[inside]]
+    together = codes[first] == codes[second]
+    return first[together], second[together]
+
+
+def added_pairs(codes: np.ndarray, known: np.ndarray) -> Pairs:
+    """Pairs that share a group in ``codes`` but not in ``known``."""
+    first, second = pairs_within(codes)
+    added = known[first] != known[second]
+    return first[added], second[added]
+
+
+def as_pairs(pairs: list[tuple[int, int]]) -> Pairs:
+    first, second = np.array(pairs, np.intp).reshape(-1, 2).T
+    return first, second
+
+
+def tie_to_class(codes: np.ndarray, y: np.ndarray) -> float:
+    """How far a sample's group gives its class away, from 0 to 1."""
+    repeated = sizes_of(codes) > 1
+    return association(codes[repeated], y[repeated]) if repeated.any() else 0.0
+
+
+def could_be_patients(codes: np.ndarray, y: np.ndarray, fewest_large: int) -> bool:
+    """Whether groups are as small or as many as patients are, unlike classes, subtypes and batches.
+
+    Large groups count from ``fewest_large`` on if each is of one class, as splitting those would invent accuracy.
+    """
+    sizes = np.bincount(codes)
+    repeated = sizes[sizes > 1]
+    if not len(repeated) or np.count_nonzero(sizes) < _FEWEST_GROUPS:
+        return False
+    if repeated.max() > max(2, _LARGEST_SHARE * len(codes)) or _fills_a_class(codes, y):
+        return False
+    usual_size = (repeated**2).sum() / repeated.sum()  # as a sample finds it
+    if usual_size <= FEW_REPLICATES:
+        return True
+    if len(repeated) >= _MANY_GROUPS:
+        return usual_size <= _SEVERAL_REPLICATES or tie_to_class(codes, y) >= _TIED_TO_CLASS
+    n_large = (repeated > FEW_REPLICATES).sum()
+    return n_large >= fewest_large and tie_to_class(codes, y) >= _NESTED_IN_CLASS
+
+
+def _fills_a_class(codes: np.ndarray, y: np.ndarray) -> bool:
+    """Whether most classes would be a single group each: such groups are the classes again."""
+    classes = pd.factorize(y)[0]
+    n_groups = np.bincount(np.unique(classes * len(codes) + codes) // len(codes))
+    return bool((n_groups[classes] == 1).mean() >= 0.5)

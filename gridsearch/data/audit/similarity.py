@@ -1,0 +1,150 @@
+"""How alike two samples are, beyond what their classes and batches explain."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from gridsearch.data.audit.checks import value_scale
+
+FEWEST_GENES = 8
+_GENES_ALWAYS_USED = 2000  # of more, every second is enough
+_MOST_VALUES = 1_000_000
+_MOST_PRODUCTS = 1_000_000_000  # samples × samples × genes
+_GENES_AT_LEAST = 400
+_PSEUDOCOUNT = 0.02  # of a sample's mean, so that sequencing depth cancels
+_LEAST_EXPRESSED = 0.3  # the share of samples in which a gene must be above its floor
+_OUTLIER = 2.5  # standard deviations
+_FEWEST_TO_CENTRE = 6  # centring a smaller batch would remove its patients along with it
+_MOST_BATCHES = 250
+_MOST_FOR_MATRIX = 1200  # samples
+_MOST_FOR_PARTIAL = 500  # samples; inverting takes cubic time
+_RIDGE = 0.3
+_HIGHEST_CORRELATION = 0.995
+_ROWS_FOR_NULL = 128
+_MAD_TO_SD = 1.4826
+
+
+def gene_step(n_samples: int, n_genes: int) -> int:
+    """The step between the genes that are compared, which keeps the comparison a small part of loading."""
+    wanted = max(_GENES_ALWAYS_USED, n_genes // 2)
+    affordable = max(_GENES_AT_LEAST, min(_MOST_VALUES // n_samples, _MOST_PRODUCTS // n_samples**2))
+    return -(-n_genes // min(wanted, affordable))
+
+
+def standardised(X: np.ndarray) -> np.ndarray:
+    """Values on a log scale, centred in each sample and gene. Missing values and uninformative genes become 0."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        values = X.astype(np.float32)
+    missing = ~np.isfinite(values)
+    has_gaps = missing.any()
+    if has_gaps:
+        values[missing] = 0
+        gene_means = values.sum(axis=0) / np.maximum((~missing).sum(axis=0, dtype=np.float32), 1)
+        np.copyto(values, gene_means, where=missing)
+    above_floor = values > values.min(axis=0)
+    expressed = (above_floor & ~missing).sum(axis=0, dtype=np.int32) >= _LEAST_EXPRESSED * len(values)
+    if not expressed.any():
+        return np.zeros_like(values)
+    if value_scale(X) != "logged":
+        np.maximum(values, 0, out=values)
+        values += _PSEUDOCOUNT * values.mean(axis=1, keepdims=True) + np.finfo(np.float32).tiny
+        np.log(values, out=values)
+    weights = expressed.astype(np.float32)
+    values -= values.mean(axis=0)
+    if has_gaps:
+        values[missing] = 0
+    values -= (values @ weights / weights.sum())[:, None]
+    values *= weights
+    if has_gaps:
+        values[missing] = 0
+    return values
+
+
+def profiles(values: np.ndarray, known: Sequence[np.ndarray]) -> np.ndarray:
+    """Rows of length 1 whose products are correlations, once the ``known`` factors (classes, batches) are removed."""
+    values = values.compress(values.any(axis=0), axis=1)
+    basis = _basis(known)
+    values -= basis @ (basis.T @ values)
+    variances = np.einsum("ij,ij->j", values, values) / max(len(values) - basis.shape[1], 1)
+    values /= np.sqrt(variances) + np.finfo(np.float32).eps
+    np.clip(values, -_OUTLIER, _OUTLIER, out=values)
+    # Centring makes the samples of a class anticorrelated. The basis, as further columns, gives back just as much.
+    rows = np.hstack([values, basis * np.float32(np.sqrt(max(values.shape[1], 1)))])
+    rows /= np.sqrt(np.einsum("ij,ij->i", rows, rows))[:, None]
+    return rows
+
+
+def _basis(known: Sequence[np.ndarray]) -> np.ndarray:
+    """Orthonormal columns that span the levels of the factors."""
+    indicators = [np.ones((len(known[0]), 1))]
+    for factor in known:
+        codes = pd.factorize(factor)[0]
+        sizes = np.bincount(codes)
+        fewest = 1 if factor is known[0] else max(_FEWEST_TO_CENTRE, len(codes) // _MOST_BATCHES)
+        indicators.append(codes[:, None] == np.flatnonzero(sizes >= fewest))
+    vectors, strengths, _ = np.linalg.svd(np.hstack(indicators), full_matrices=False)
+    return vectors[:, strengths > 1e-6 * strengths[0]].astype(np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class Similarity:
+    """Correlations between samples, as z-scores: about standard normal for two unrelated samples.
+
+    ``matrix`` holds all correlations. Where it would be too large it is None, and they come from ``rows``.
+    """
+
+    rows: np.ndarray
+    matrix: np.ndarray | None
+    centre: float
+    spread: float
+
+    @classmethod
+    def from_profiles(cls, rows: np.ndarray) -> Self:
+        return cls._calibrated(rows, rows @ rows.T if len(rows) <= _MOST_FOR_MATRIX else None)
+
+    def partial(self) -> Self | None:
+        """The correlation of two samples given all others. What many share, such as a subtype, drops out of it."""
+        if self.matrix is None or len(self.rows) > min(_MOST_FOR_PARTIAL, self.rows.shape[1]):
+            return None
+        precision = np.linalg.inv(self.matrix + _RIDGE * np.eye(len(self.matrix), dtype=np.float32))
+        scales = np.sqrt(precision.diagonal())
+        return self._calibrated(self.rows, -precision / scales / scales[:, None])
+
+    def shared_neighbours(self) -> Self | None:
+        """How far two samples resemble the same others, which shows large groups whose single pairs are too faint."""
+        if self.matrix is None:
+            return None
+        rows = self.matrix.copy()
+        np.fill_diagonal(rows, 0)
+        rows -= rows.mean(axis=1, keepdims=True)
+        rows /= np.sqrt(np.einsum("ij,ij->i", rows, rows))[:, None] + np.finfo(np.float32).eps
+        return self.from_profiles(rows)
+
+    @classmethod
+    def _calibrated(cls, rows: np.ndarray, matrix: np.ndarray | None) -> Self:
+        chosen = np.arange(0, len(rows), -(-len(rows) // _ROWS_FOR_NULL))
+        some = rows[chosen] @ rows[chosen].T if matrix is None else matrix[chosen][:, chosen]
+        null = np.sort(_fisher(some[chosen[:, None] < chosen]))
+        centre = null[len(null) // 2]
+        spread = _MAD_TO_SD * np.sort(np.abs(null - centre))[len(null) // 2]
+        return cls(rows, matrix, float(centre), max(float(spread), 0.5 / float(np.sqrt(rows.shape[1]))))
+
+    def correlations(self, start: int, stop: int) -> np.ndarray:
+        """A new array with the correlations of some samples with all."""
+        return self.rows[start:stop] @ self.rows.T if self.matrix is None else self.matrix[start:stop].copy()
+
+    def of_pairs(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        """The z-scores of pairs of samples."""
+        if self.matrix is None:
+            return self.z(np.einsum("ij,ij->i", self.rows[first], self.rows[second]))
+        return self.z(self.matrix[first, second])
+
+    def z(self, correlations: np.ndarray) -> np.ndarray:
+        return (_fisher(correlations) - self.centre) / self.spread
+
+
+def _fisher(correlations: np.ndarray) -> np.ndarray:
+    return np.arctanh(np.clip(correlations, -_HIGHEST_CORRELATION, _HIGHEST_CORRELATION))
