@@ -9,7 +9,7 @@ from gridsearch.classification._calls import from_probabilities
 from gridsearch.classification._outside import fit_outside
 from gridsearch.classification._weights import class_weights
 from gridsearch.classification.base import Calls, Classifier, Model, TrainingSet
-from gridsearch.core.fingerprint import origin
+from gridsearch.core.fingerprint import describe
 
 
 class ShortName(Classifier):
@@ -31,7 +31,7 @@ class ShortName(Classifier):
         raise NotImplementedError
 
     def identity(self) -> Any:
-        return [*super().identity(), origin(type(self.unfitted()))]  # results may change with its release
+        return [*super().identity(), describe(type(self.unfitted()))]  # results may change with its release
 
     def learn(self, genes: TrainingSet) -> Model:
         estimator = self.unfitted()

@@ -14,7 +14,7 @@ from sklearn.base import BaseEstimator
 
 from gridsearch.core import lookup
 from gridsearch.core.errors import InputError, invalid
-from gridsearch.core.fingerprint import describe, origin
+from gridsearch.core.fingerprint import describe
 
 Count = Annotated[int, Field(ge=1)]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
@@ -35,6 +35,7 @@ class Method(BaseEstimator):
     package: ClassVar[str]  # holds the built-ins of this role, one public module each
     adapter: ClassVar[str]  # the module whose ``adapt`` wraps third-party estimators for this role
     version: ClassVar[int] = 1  # raise it when results change, so that stored ones are not served
+    is_baseline: ClassVar[bool] = False  # whether it is there only to be beaten, as one that ignores the labels
     citation: ClassVar[str] = ""  # for the report's methods paragraph
     cost: ClassVar[float] = 1.0  # rough milliseconds per call on 70 samples: sizes the first tasks
 
@@ -100,7 +101,7 @@ class Method(BaseEstimator):
 
     def identity(self) -> Any:
         """JSON that changes whenever the results could."""
-        return [origin(type(self)), self.version, describe(self.parameters())]
+        return describe([type(self), self.version, self.parameters()])
 
     @property
     def needs_seed(self) -> bool:

@@ -69,7 +69,7 @@ class FoldData:
     def seeded(self, setting: Setting[Role], rows: np.ndarray | None = None) -> Role:
         if not setting.method.needs_seed:
             return setting.method
-        return setting.method.seeded(self._seed(setting.key, self._fold.train if rows is None else rows))
+        return setting.method.seeded(self._seed(setting.seed_key, self._fold.train if rows is None else rows))
 
     def _seed(self, method: Any, rows: np.ndarray) -> int:
         # From ids: never from a place in the grid, nor from values, which would let test rows reach the model.

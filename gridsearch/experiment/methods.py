@@ -9,9 +9,8 @@ import numpy as np
 
 from gridsearch.core.errors import InputError
 from gridsearch.core.estimators import is_built_in, is_estimator
-from gridsearch.core.fingerprint import origin
+from gridsearch.core.fingerprint import describe, key_salt
 from gridsearch.core.keys import digest, number_from
-from gridsearch.core.lookup import built_in, built_in_name
 from gridsearch.core.method import Method
 from gridsearch.core.schema import as_word, located
 from gridsearch.experiment.entries import Entry
@@ -28,13 +27,18 @@ class Setting(Generic[Role]):
     label: str
     method: Role
     given: dict[str, Any]  # the parameters that the user set, as numbers and text
-    key: int
+    key: int  # of its stored results
+    seed_key: int  # the same as ``key``, unless that is drawn at random because the code cannot be fingerprinted
     code: str  # changes when the method's code does, whatever its parameters
-    sets_count: bool = False  # the entry gave an outside selector its own count, which the grid must not replace
+    sets_count: bool = False  # the entry gave a third-party selector a count, which the grid must not replace
 
     @classmethod
     def of(cls, label: str, method: Role, seed: int, given: dict[str, Any], code: str = "") -> "Setting[Role]":
-        return cls(label, method, given, number_from(method.identity(), seed if method.needs_seed else None), code)
+        """The setting with its keys."""
+        identity = method.identity()
+        seed_key = number_from(identity, seed if method.needs_seed else None)
+        salt = key_salt(identity)
+        return cls(label, method, given, number_from(seed_key, salt) if salt else seed_key, seed_key, code)
 
     @cached_property
     def parameters(self) -> dict[str, Any]:
@@ -54,23 +58,21 @@ class AllGenes(Selector):
         return [np.arange(training.n_genes)]
 
 
-def settings_of(entry: Entry, role: type[Role], seed: int, own: PluginLoader) -> list[Setting[Role]]:
+def settings_of(entry: Entry, role: type[Role], seed: int, plugins: PluginLoader) -> list[Setting[Role]]:
     """Every distinct setting that an entry asks for."""
     with located(entry.where):
-        use = own.resolve(entry.use)
-        if isinstance(use, str) and "." not in use:
-            use = built_in(role.package, built_in_name(role.role, role.package, use))
+        use = role.resolve_name(plugins.resolve(entry.use))
         if role is Selector and "n_genes" in entry.parameters:
             raise InputError("The grid sets n_genes: write gene_counts = [...] instead.")
         settings: dict[int, Setting[Role]] = {}
         code = ""
         for parameters in entry.settings(getattr(use, "list_parameters", ())):
-            method = role.build({**own.resolve(parameters), "use": use})
+            method = role.build({**plugins.resolve(parameters), "use": use})
             code = code or _code_of(use, method)
-            counting = getattr(method, "count_parameter", None)
-            preset = {name: value for name, value in _changed_in(use).items() if name != counting}
+            count_parameter = getattr(method, "count_parameter", None)
+            preset = {name: value for name, value in _changed_in(use).items() if name != count_parameter}
             setting = Setting.of(entry.label, method, seed, preset | _shown(parameters, method), code)
-            settings.setdefault(setting.key, replace(setting, sets_count=counting in setting.given))
+            settings.setdefault(setting.key, replace(setting, sets_count=count_parameter in setting.given))
         return _told_apart(list(settings.values()))
 
 
@@ -85,8 +87,10 @@ def _told_apart(settings: list[Setting[Role]]) -> list[Setting[Role]]:
 
 
 def _code_of(use: Any, method: Method) -> str:
-    source = use if isinstance(use, str) else origin(type(use) if is_estimator(use) else getattr(use, "func", use))
-    return digest(source, method.version)
+    if isinstance(use, str):
+        return digest(use, method.version)
+    code = type(use) if is_estimator(use) else getattr(use, "func", use)
+    return digest(describe(code), method.version)
 
 
 def _changed_in(use: Any) -> dict[str, Any]:
@@ -102,11 +106,11 @@ def _shown(parameters: dict[str, Any], method: Method) -> dict[str, Any]:
     """Parameters under the method's spelling, and with its types where they are numbers or words."""
     held = method.parameters()
     spellings = {as_word(name): name for name in held}
-    named = {name if name in held else spellings.get(as_word(name), name): value for name, value in parameters.items()}
-    return {
-        name: _plain(held[name] if isinstance(held.get(name), int | float | str) else value)
-        for name, value in named.items()
-    }
+    shown = {}
+    for typed, value in parameters.items():
+        name = typed if typed in held else spellings.get(as_word(typed), typed)
+        shown[name] = _plain(held[name] if isinstance(held.get(name), int | float | str) else value)
+    return shown
 
 
 def _plain(value: Any) -> Any:
@@ -125,4 +129,6 @@ def as_text(value: Any) -> str:
         return str(value).lower()
     if isinstance(value, float):
         return f"{value:.12g}"
-    return str(value) if isinstance(value, int | str | np.generic) else getattr(value, "__name__", type(value).__name__)
+    if isinstance(value, int | str | np.generic):
+        return str(value)
+    return getattr(value, "__name__", type(value).__name__)

@@ -19,6 +19,7 @@ class Random(Selector):
         Seeds the draw.
     """
 
+    is_baseline: ClassVar[bool] = True
     cost: ClassVar[float] = 0.1
 
     random_state: Seed = None

@@ -18,6 +18,7 @@ class Variance(Selector):
         How many genes ``fit`` keeps.
     """
 
+    is_baseline: ClassVar[bool] = True
     cost: ClassVar[float] = 0.4
 
     def rank(self, X: np.ndarray, y: np.ndarray, count: int) -> np.ndarray:
