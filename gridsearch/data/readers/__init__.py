@@ -28,6 +28,7 @@ from gridsearch.data.readers import (
     h5ad,
     matlab,
     parquet,
+    r_objects,
     res,
 )
 from gridsearch.data.readers._files import as_text, contents
@@ -36,10 +37,10 @@ from gridsearch.data.readers._layout import lay_out
 from gridsearch.data.readers._unsupported import check_supported
 from gridsearch.data.table import Table
 
-__all__ = ["Hints", "read", "read_sheet"]
+__all__ = ["Hints", "contents", "read", "read_sheet"]
 
 # The first format that recognises a file reads it. Text formats get valid UTF-8 with plain line ends.
-BINARY_FORMATS = (parquet, h5ad, matlab, excel)
+BINARY_FORMATS = (parquet, h5ad, matlab, excel, r_objects)
 TEXT_FORMATS = (cls, geo_series, geo_family, geo_soft, gct, res, arff, delimited)
 
 
