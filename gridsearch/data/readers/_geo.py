@@ -6,9 +6,9 @@ from collections.abc import Iterable
 import pandas as pd
 
 from gridsearch.core.errors import InputError
-from gridsearch.data.readers._cells import first_lines, split
 from gridsearch.data.readers._hints import Hints
 from gridsearch.data.readers._raw_table import RawTable, with_header
+from gridsearch.data.readers._splitting import first_lines, split
 
 SOFT_START = re.compile(rb"\s*\^(DATABASE|DATASET|SERIES|SAMPLE) *=")
 _PLAIN_FIELDS = re.compile(r"title|geo_accession|source_name|description|platform_id")

@@ -12,7 +12,7 @@ from gridsearch.data import column_names
 from gridsearch.data.column_names import DESCRIPTION, ENTREZ, GENE_ID, SYMBOL, named
 from gridsearch.data.gene_ids import annotations_from
 from gridsearch.data.limits import check_axes
-from gridsearch.data.readers._cells import block, count_true
+from gridsearch.data.readers._cells import block, count_true, transposed
 from gridsearch.data.readers._genes_and_samples import Axis, choose_genes, choose_samples
 from gridsearch.data.readers._hints import Hints
 from gridsearch.data.readers._id_column import find_id_column
@@ -30,7 +30,7 @@ _EXAMPLES = 5
 
 def lay_out(table: RawTable, hints: Hints) -> Table:
     """Lay out a table whose format says nothing about its layout."""
-    check_not_long(table)
+    check_not_long(table, hints.about_samples)
     chosen = one_measurement(table, hints)
     if chosen is None:
         return to_table(table, hints)
@@ -82,7 +82,7 @@ class _Body:
         """Samples × genes, as numbers."""
         rows, columns = self.rows_and_columns(self.samples.positions[samples], self.genes.positions[genes])
         values = block(self.table.cells.values, rows, columns)
-        return np.array(values if self.samples.is_rows else values.T, order="C")
+        return np.array(values, order="C") if self.samples.is_rows else transposed(values)
 
     def text(self, samples: np.ndarray, genes: np.ndarray) -> np.ndarray:
         """Samples × genes, as text."""
@@ -120,7 +120,7 @@ def _find_body(table: RawTable, hints: Hints, ids: int | None, about: np.ndarray
     if ids is None:
         names = column_names.numbered("sample" if rows_are_samples else "gene", len(table.rows))
     else:
-        names = table.column(ids)
+        names = evidence.text(ids)
     rows = Axis(table.rows, names, n_texts > n_numbers, n_numbers > 0, every_row < about_rows, is_rows=True)
     if rows_are_samples:
         _number_nameless_rows(table, rows, "sample")
@@ -150,7 +150,9 @@ def _name_by_other_ids(columns: Columns, genes: Axis, ids: int) -> None:
     table = columns.table
     for position in np.flatnonzero(named(table.names, f"{GENE_ID}|{SYMBOL}|{ENTREZ}")):
         nameless = np.flatnonzero((genes.names == "") & genes.has_numbers)
-        others = table.cells.text(table.rows[nameless], table.columns[position])
+        texts = table.cells.text(table.rows[nameless], table.columns[position])
+        # Among missing values, pandas writes whole numbers as 100.0.
+        others = np.array([re.sub(r"^(\d+)\.0$|^NA$", r"\1", text) for text in texts], object)
         found = others[others != ""]
         if len(found):
             genes.names[nameless] = others

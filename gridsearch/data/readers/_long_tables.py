@@ -1,12 +1,13 @@
 """Recognising a long table, which has a row for each pair of sample and gene, by its two crossed columns of keys."""
 
+from collections.abc import Sequence
 from itertools import permutations
 
 import numpy as np
 import pandas as pd
 
 from gridsearch.core.errors import InputError
-from gridsearch.data.column_names import GENE_ID, PATIENT, SAMPLE_ID, SYMBOL, named
+from gridsearch.data.column_names import GENE_ID, PATIENT, SAMPLE_ID, SYMBOL, among, named
 from gridsearch.data.readers._cells import Cells, spread
 from gridsearch.data.readers._numbers import EMPTY, NUMBER, TEXT, has_fraction
 from gridsearch.data.readers._raw_table import RawTable
@@ -23,11 +24,11 @@ _MIN_GENES = 3  # fewer are likelier to be classes, as in a column called target
 _MIN_UNNAMED_KEYS = 5
 
 
-def check_not_long(table: RawTable) -> None:
-    """Refuse a long table, and say how to pivot it."""
+def check_not_long(table: RawTable, about_samples: Sequence[str] = ()) -> None:
+    """Refuse a long table, and say how to pivot it. Columns known to be ``about_samples`` name no genes."""
     if len(table.columns) > _MAX_COLUMNS:
         return
-    keys = _crossed_keys(table)
+    keys = _crossed_keys(table, about_samples)
     if keys is not None:
         gene, sample = (table.names[position] or f"column {position + 1}" for position in keys)
         raise InputError(
@@ -50,12 +51,12 @@ def check_no_long_section(cells: Cells) -> None:
                 check_not_long(RawTable(cells, top + 1 + np.flatnonzero(is_full), columns, names))
 
 
-def _crossed_keys(table: RawTable) -> tuple[int, int] | None:
+def _crossed_keys(table: RawTable, about_samples: Sequence[str]) -> tuple[int, int] | None:
     """The columns of genes and of samples. The less their names tell, the more their values must."""
     probed = np.ix_(table.rows[spread(len(table.rows), _ROWS_PROBED)], table.columns)
     is_text = (table.cells.kinds[probed] == TEXT).any(axis=0)
     is_key = ~has_fraction(table.cells.values[probed]).any(axis=0)
-    is_gene = is_key & named(table.names, _GENE_KEY)
+    is_gene = is_key & named(table.names, _GENE_KEY) & ~among(table.names, about_samples)
     is_sample = is_key & named(table.names, _SAMPLE_KEY)
     n_measurements = (~is_text & ~is_gene & ~is_sample & (table.names != "")).sum()
     if not table.has_header:
@@ -82,7 +83,7 @@ def _crossed_keys(table: RawTable) -> tuple[int, int] | None:
 def _both_repeat(genes: np.ndarray, samples: np.ndarray) -> bool:
     """Whether each gene comes with several samples, and each sample with several genes."""
     n_keys = max(genes.max(), samples.max()) + 1
-    return bool(_n_pairs(genes, samples) >= 2 * _MIN_PAIRS_PRESENT * n_keys)
+    return bool(genes.max() + 1 >= _MIN_GENES and _n_pairs(genes, samples) >= 2 * _MIN_PAIRS_PRESENT * n_keys)
 
 
 def _are_crossed(genes: np.ndarray, samples: np.ndarray) -> bool:

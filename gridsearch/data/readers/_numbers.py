@@ -18,6 +18,17 @@ _GROUPED = r"^[+-]?[1-9]\d{0,2}([, '’\x{a0}\x{202f}]\d{3})+(\.\d*)?$"
 _SWAP_MARKS = bytes.maketrans(b",.", b".,")
 _NO_VALUE = [*MISSING, "none", "nd", "n.d.", "-", "--", "---", "–", "—", ".", ","]
 
+_CASE_BIT = 32  # set in small letters
+
+_MAX_NUMBER_LENGTH = 39
+_WITH_COMMA = re.compile(r"(?m)^ *[-+−]?[\d. \xa0\u202f]*,\d+(?:[eE][-+]?\d+)? *$")
+_WITH_POINT = re.compile(r"(?m)^ *[-+−]?[\d, ]*\.\d+(?:[eE][-+]?\d+)? *$")
+_EITHER_WAY = re.compile(r" *[-+−]?[1-9]\d{0,2}[.,]\d{3} *")
+_MILLIONS_WITH_POINTS = re.compile(r"(?m)^[-+]?\d{1,3}(?:\.\d{3}){2,}$")
+_MILLIONS_WITH_COMMAS = re.compile(r"(?m)^[-+]?\d{1,3}(?:,\d{3}){2,}$")
+_BELOW_THOUSAND = re.compile(r"(?m)^-?[1-9]\d{0,2}$")
+_FEW = 1 / 4
+
 # What a cell's first character settles. NUMBER stands for "look closer".
 _BY_START = np.zeros(256, np.uint8)
 _BY_START[[ord(letter) for letter in string.ascii_letters if letter.lower() not in "imn"]] = TEXT
@@ -45,25 +56,31 @@ def parse(cells: pa.Array, decimal: str = ".") -> tuple[np.ndarray, np.ndarray]:
     offsets = np.frombuffer(offset_buffer, np.int32, len(cells) + 1)
     data = np.frombuffer(data_buffer, np.uint8, offsets[-1])
     odd = np.flatnonzero((data > ord("9")) | (data < ord("-")) | (data == ord("/")))
-    odd = odd[(data[odd] | 32 != ord("e")) & (data[odd] != ord("+"))]
-    plain = offsets[1:] != offsets[:-1]
-    plain[np.searchsorted(offsets, odd.astype(np.int32), side="right") - 1] = False
-    validity = pa.py_buffer(np.packbits(plain, bitorder="little"))
+    odd = odd[((data[odd] | _CASE_BIT) != ord("e")) & (data[odd] != ord("+"))]
+    odd_cells = np.searchsorted(offsets, odd.astype(np.int32), side="right") - 1
+    is_plain = offsets[1:] != offsets[:-1]
+    is_plain[odd_cells] = False
+    validity = pa.py_buffer(np.packbits(is_plain, bitorder="little"))
     try:
         numbers = pa.Array.from_buffers(pa.string(), len(cells), [validity, offset_buffer, data_buffer])
         values = np.frombuffer(numbers.cast(pa.float64()).buffers()[1], np.float64, len(cells))
-        values = values if values.flags.writeable else values.copy()
     except pa.ArrowInvalid:  # such as a date or a dash
         return _parse_carefully(cells)
+    values = np.require(values, requirements="W")
     kinds = np.zeros(len(cells), np.uint8)
-    others = np.flatnonzero(~plain)
-    first = data.take(offsets[others], mode="clip") if len(data) else np.zeros(len(others), np.uint8)
-    values[others], kinds[others] = np.nan, np.where(offsets[others + 1] > offsets[others], _BY_START[first], EMPTY)
-    if len(others := others[kinds[others] == NUMBER]):
-        distinct = cells.take(others).dictionary_encode()
+    others = np.flatnonzero(~is_plain)
+    values[others] = np.nan
+    kinds[others] = EMPTY
+    filled = others[offsets[others + 1] > offsets[others]]
+    kinds[filled] = _BY_START[data[offsets[filled]]]
+    kinds[odd_cells[data[odd] == ord("_")]] = TEXT  # spares probe ids such as 1007_s_at the closer look
+    unsettled = filled[kinds[filled] == NUMBER]
+    if len(unsettled):
+        distinct = cells.take(unsettled).dictionary_encode()
+        distinct_values, distinct_kinds = _parse_carefully(distinct.dictionary)
         which = distinct.indices.to_numpy()
-        other_values, other_kinds = _parse_carefully(distinct.dictionary)
-        values[others], kinds[others] = other_values[which], other_kinds[which]
+        values[unsettled] = distinct_values[which]
+        kinds[unsettled] = distinct_kinds[which]
     return values, kinds
 
 
@@ -86,33 +103,29 @@ def _parse_carefully(cells: pa.Array) -> tuple[np.ndarray, np.ndarray]:
 
 def decimal_mark(sample: list[str], separator: str) -> str:
     """The decimal mark that a sample of cells shows. ``1,234`` alone shows none."""
-    text = "\n".join(cell for cell in sample if len(cell) < 40)
+    text = "\n".join(cell for cell in sample if len(cell) <= _MAX_NUMBER_LENGTH)
     if "," not in text and separator != ";":
         return "."
-    commas = re.findall(r"(?m)^ *[-+−]?[\d. \xa0\u202f]*,\d+(?:[eE][-+]?\d+)? *$", text)
-    points = re.findall(r"(?m)^ *[-+−]?[\d, ]*\.\d+(?:[eE][-+]?\d+)? *$", text)
-    unclear = re.compile(r" *[-+−]?[1-9]\d{0,2}[.,]\d{3} *").fullmatch
-    for_comma, for_point = (sum(not unclear(cell) for cell in cells) for cells in (commas, points))
-    for_comma += len(re.findall(r"(?m)^[-+]?\d{1,3}(?:\.\d{3}){2,}$", text))
-    for_point += len(re.findall(r"(?m)^[-+]?\d{1,3}(?:,\d{3}){2,}$", text)) - sum(
-        cell.count(",") > 1 for cell in commas
-    )
+    commas = _WITH_COMMA.findall(text)
+    points = _WITH_POINT.findall(text)
+    for_comma = _n_unambiguous(commas) + len(_MILLIONS_WITH_POINTS.findall(text))
+    for_point = _n_unambiguous(points) + len(_MILLIONS_WITH_COMMAS.findall(text))
     if for_comma != for_point:
         return "," if for_comma > for_point else "."
+    marked = max(points, commas, key=len)
     # A decimal mark would be in nearly every cell; a thousands mark is absent from the small whole numbers.
-    wholes = len(re.findall(r"(?m)^-?[1-9]\d{0,2}$", text))
-    marked, mark = (commas, ",") if len(commas) > len(points) else (points, ".")
-    if not marked or (mark == "." and wholes < len(marked) / 4):
+    all_are_marked = len(_BELOW_THOUSAND.findall(text)) < len(marked) * _FEW
+    if not marked or (marked is points and all_are_marked):
         return "."
-    if separator == ";" and wholes < len(marked) / 4:
+    if separator == ";" and all_are_marked:
         return ","
-    if separator == ",":
-        return "." if wholes >= len(marked) / 4 or len(marked) < len(sample) / 4 else _ambiguous(marked[0])
-    return _ambiguous(marked[0])
-
-
-def _ambiguous(cell: str) -> str:
+    if separator == "," and (not all_are_marked or len(marked) < len(sample) * _FEW):
+        return "."
     raise InputError(
-        f"The mark in '{cell}' could set off decimals or thousands. "
+        f"The mark in '{marked[0]}' could set off decimals or thousands. "
         'Say which mark the decimals have: decimal = "," or decimal = ".".'
     )
+
+
+def _n_unambiguous(cells: list[str]) -> int:
+    return sum(not _EITHER_WAY.fullmatch(cell) for cell in cells)

@@ -45,7 +45,7 @@ def _where_the_known_genes_are(columns: Columns) -> Orientation | None:
     table, genes = columns.table, columns.hints.known_genes
     if not genes:
         return None
-    down = max(count_among(table.column(position), genes) for position in columns.id_candidates)
+    down = max(count_among(columns.text(position), genes) for position in columns.id_candidates)
     return _likelier(samples_in_rows=count_among(table.names, genes), genes_in_rows=down)
 
 
@@ -65,7 +65,7 @@ def _where_the_label_is(columns: Columns) -> Orientation | None:
 
     if has_label(columns.table.names):
         return SAMPLES_IN_ROWS
-    if any(has_label(columns.table.column(position)) for position in _row_name_columns(columns)):
+    if any(has_label(columns.text(position)) for position in _row_name_columns(columns)):
         return GENES_IN_ROWS
     return None
 

@@ -16,7 +16,7 @@ from gridsearch.data.readers._numbers import EMPTY, NUMBER, TEXT
 _ROWS_PROBED_FOR_NUMBERS = 20
 _MAX_FILLED_IN_COMMENT = 1 / 4  # of the cells after the first: separators in a comment split it
 _COMMENT = re.compile(r"#(\s|$)|//")
-_SENTENCE = re.compile(r"^[#!%]|\S\s+\S+\s+\S|:\s")
+_SENTENCE = re.compile(r"^[#!%`]|\S\s+\S+\s+\S|:\s")
 
 
 @dataclass

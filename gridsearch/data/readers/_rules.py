@@ -47,6 +47,16 @@ class Columns:
         leading = np.arange(min(_LEADING_COLUMNS, len(self.is_text)))
         return np.union1d(leading, np.flatnonzero(self.is_text)[:_LEADING_TEXT_COLUMNS])
 
+    @cached_property
+    def _texts(self) -> dict[int, np.ndarray]:
+        return {}
+
+    def text(self, position: int) -> np.ndarray:
+        """The text of a whole column, which is fetched once."""
+        if position not in self._texts:
+            self._texts[position] = self.table.column(position)
+        return self._texts[position]
+
     def probe(self, position: int) -> np.ndarray:
         return self.table.column(position, PROBED)
 

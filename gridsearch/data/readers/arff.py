@@ -8,10 +8,10 @@ import numpy as np
 from gridsearch.core.errors import InputError
 from gridsearch.data.column_names import LABEL, named
 from gridsearch.data.limits import check_values
-from gridsearch.data.readers._cells import split
 from gridsearch.data.readers._hints import Hints
 from gridsearch.data.readers._layout import to_table
 from gridsearch.data.readers._raw_table import with_header
+from gridsearch.data.readers._splitting import split
 from gridsearch.data.table import Table
 
 _QUOTED = r"""'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*\""""

@@ -6,12 +6,22 @@ from statistics import median_high
 import pandas as pd
 
 from gridsearch.data.readers._cell_formats import read_cells
-from gridsearch.data.readers._cells import Cells, first_lines, split
+from gridsearch.data.readers._cells import Cells
 from gridsearch.data.readers._header import sheet_from_cells
 from gridsearch.data.readers._hints import Hints
+from gridsearch.data.readers._splitting import first_lines, split
 from gridsearch.data.table import Table
 
 _COMMENTS = re.compile(rb"(?:[ \t]*\n|[#!^][^\n]*\n)*+")
+_NUMBER_CELL = re.compile(rb"[\t;,] *-?[\d.]+(?:[\t;,]|$)")
+_LINES_PROBED = 21
+_LINE_BYTES = 600
+_BYTES_PROBED_FOR_QUOTES = 10_000
+_MAX_MARKS_PER_TAB = 4
+_MAX_COMMAS_PER_SEMICOLON = 2
+_MAX_GAPS_IN_PHRASE = 2
+_MIN_GAPS_OF_USUAL = 0.8
+_MIN_LINES_ALIKE = 0.7
 
 
 def recognises(text: bytes) -> bool:
@@ -33,7 +43,7 @@ def cells(text: bytes, hints: Hints) -> Cells:
     separator = _separator(body)
     if separator == " ":
         body = re.sub(rb"(?m)^ | $", b"", re.sub(rb"[ \t]+", b" ", body))
-    elif (padded := f'{separator} "'.encode()) in body[:10_000]:
+    elif (padded := f'{separator} "'.encode()) in body[:_BYTES_PROBED_FOR_QUOTES]:
         body = body.replace(padded, f'{separator}"'.encode())
     return split(body, separator, hints.decimal, first_line=text.count(b"\n", 0, start) + 1)
 
@@ -44,25 +54,36 @@ def _past_comments(text: bytes) -> int:
     if not start:
         return 0
     last = text.rfind(b"\n", 0, start - 1) + 1
-    comment, row = text[last:start], b"".join(first_lines(text[start:], 1, width=len(text)))
+    comment = text[last:start]
+    row = b"".join(first_lines(text[start:], 1, width=len(text)))
     for mark in b"\t", b";", b",":
-        as_wide = 0 < comment.count(mark) == row.count(mark) and comment.strip(b"\n" + mark).count(mark)
-        if as_wide and re.search(rb"[\t;,] *-?[\d.]+(?:[\t;,]|$)", row):
+        has_names = mark in comment.strip(b"\n" + mark)
+        if has_names and comment.count(mark) == row.count(mark) and _NUMBER_CELL.search(row):
             return last
     return start
 
 
 def _separator(text: bytes) -> str:
-    lines = [re.sub(rb'"[^"]*"', b"x", line) for line in first_lines(text, 21, width=600)] or [b""]
+    """The mark that the first lines have most of. Rarer marks win sooner, since text and numbers hold commas too."""
+    lines = [re.sub(rb'"[^"]*"', b"x", line) for line in first_lines(text, _LINES_PROBED, _LINE_BYTES)] or [b""]
     tabs, semicolons, commas, bars = (median_high(line.count(mark) for line in lines) for mark in b"\t;,|")
-    if tabs and tabs >= min(commas, semicolons or commas) / 4:
+    if tabs and tabs * _MAX_MARKS_PER_TAB >= min(commas, semicolons or commas):
         return "\t"
-    if semicolons and 2 * semicolons >= commas:
+    if semicolons and semicolons * _MAX_COMMAS_PER_SEMICOLON >= commas:
         return ";"
     if bars > max(commas, 1):
         return "|"
-    spaces = median_high(len(line.split()) - 1 for line in lines)
-    aligned = spaces and sum(len(line.split()) - 1 >= spaces * 0.8 for line in lines) > 0.7 * len(lines)
-    if spaces <= 2 and len(lines[0].split()) - 1 != spaces and b'"' not in text[:1000]:
-        aligned = False  # one column, of several words
-    return " " if not commas and aligned else "|" if bars and not commas else ","
+    if commas:
+        return ","
+    if _is_split_by_spaces(lines, has_quotes=b'"' in text[:_BYTES_PROBED_FOR_QUOTES]):
+        return " "
+    return "|" if bars else ","
+
+
+def _is_split_by_spaces(lines: list[bytes], has_quotes: bool) -> bool:
+    gaps = [len(line.split()) - 1 for line in lines]
+    usual = median_high(gaps)
+    if usual <= _MAX_GAPS_IN_PHRASE and gaps[0] != usual and not has_quotes:
+        return False  # one column, of several words
+    n_alike = sum(count >= usual * _MIN_GAPS_OF_USUAL for count in gaps)
+    return usual != 0 and n_alike > _MIN_LINES_ALIKE * len(lines)

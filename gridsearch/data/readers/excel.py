@@ -13,10 +13,10 @@ from gridsearch.core.errors import InputError, listing, unknown
 from gridsearch.data.column_names import find
 from gridsearch.data.limits import check_bytes, check_values
 from gridsearch.data.readers._cell_formats import read_cells
-from gridsearch.data.readers._cells import split
 from gridsearch.data.readers._files import extra, in_subprocess
 from gridsearch.data.readers._header import sheet_from_cells
 from gridsearch.data.readers._hints import Hints
+from gridsearch.data.readers._splitting import split
 from gridsearch.data.readers.frame import spelt
 from gridsearch.data.table import Table
 

@@ -50,12 +50,13 @@ def _check_is_anndata(file: Any) -> None:
 
 def from_anndata(annotated: Any, hints: Hints) -> Table:
     layers = dict(annotated.layers) | ({} if annotated.raw is None else {"raw": annotated.raw.X})
-    if hints.layer is not None and hints.layer not in layers:
-        raise unknown("layer", hints.layer, layers)
-    matrix = annotated.X if hints.layer is None else layers[hints.layer]
+    layer = hints.layer or hints.values
+    if layer is not None and layer not in layers:
+        raise unknown("layer", layer, layers)
+    matrix = annotated.X if layer is None else layers[layer]
     if matrix is None:
         raise InputError(f"It has no matrix X. Set `layer` to one of: {', '.join(layers) or '(there are none)'}.")
-    genes = annotated.raw.var if hints.layer == "raw" and "raw" not in annotated.layers else annotated.var
+    genes = annotated.raw.var if layer == "raw" and "raw" not in annotated.layers else annotated.var
     samples = annotated.obs
     check_shape(*matrix.shape)
     matrix = matrix.to_memory() if hasattr(matrix, "to_memory") else matrix
@@ -64,4 +65,5 @@ def from_anndata(annotated: Any, hints: Hints) -> Table:
         X, genes, samples = X.T, samples, genes
     gene_ids, sample_ids = (np.array([str(name) for name in about.index], object) for about in (genes, samples))
     X = np.array(X, float, order="C")
-    return Table(X, gene_ids, sample_ids, as_text(samples), annotations_from(as_text(genes)))
+    annotations = annotations_from(as_text(genes))
+    return Table(X, gene_ids, sample_ids, as_text(samples), annotations, defaults={"values": layer or "X"})

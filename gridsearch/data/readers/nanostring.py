@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from gridsearch.data import column_names
 from gridsearch.data.column_names import first_named, named
@@ -16,41 +17,55 @@ from gridsearch.data.table import Table
 _MAX_LANE_ROWS = 60
 _CODE_CLASS = "code class"
 _LANE_NAMES = ("sample id", "file name")  # in order of preference
-_CODE_CLASS_COLUMN, _NAME_COLUMN = 0, 1
+_PROBE_NAME = "(probe |gene )?name"
 _CONTROLS = "positive|negative"
 
 
 def recognises(cells: Cells) -> bool:
-    titles = _titles(cells)
-    header = first_named(titles, _CODE_CLASS)
-    if header is None or cells.width <= _NAME_COLUMN + 1:
-        return False
-    return first_named(titles[:header], *_LANE_NAMES) is not None
+    return _find_code_class(cells) is not None
 
 
 def read(cells: Cells, hints: Hints) -> Table:
-    titles = _titles(cells)
-    header = int(named(titles, _CODE_CLASS).argmax())
+    header, class_column = _find_code_class(cells) or (0, 0)
+    titles = _titles(cells, class_column)
     names = cells.row(header)
+    name_column = int(named(names, _PROBE_NAME).argmax())
     is_lane = (cells.kinds[header + 1 :] == NUMBER).any(axis=0)
-    is_lane[: _NAME_COLUMN + 1] = False
+    is_lane[name_column] = False
     rows = np.flatnonzero((cells.kinds[:header, is_lane] != EMPTY).any(axis=1))
     about_lanes = text_frame(cells.text(rows, np.flatnonzero(is_lane)).T, titles[rows])
-    names[is_lane] = column_names.numbered("sample", int(is_lane.sum()))
-    for pattern in reversed(_LANE_NAMES):
-        position = first_named(titles[rows], pattern)
-        if position is not None and about_lanes.iloc[:, position].is_unique:
-            names[is_lane] = about_lanes.iloc[:, position]
+    names[is_lane] = _lane_names(about_lanes)
     matrix = with_header(cells, names, header + 1)
-    table = to_table(matrix, replace(hints, orientation="genes_in_rows"), _NAME_COLUMN, ~is_lane[matrix.columns])
+    ids = int(np.searchsorted(matrix.columns, name_column))
+    table = to_table(matrix, replace(hints, orientation="genes_in_rows"), ids, ~is_lane[matrix.columns])
     if len(about_lanes) == len(table.samples):
         table.sheet = about_lanes.join(table.sheet, rsuffix="_2")
-    n_controls = named(matrix.column(_CODE_CLASS_COLUMN), _CONTROLS).sum()
+    n_controls = named(cells.text(matrix.rows, class_column), _CONTROLS).sum()
     if n_controls:
         text = f"{n_controls} probes are positive or negative controls. They count as genes unless in `not_genes`."
         table.note(text, "control_probes")
     return table
 
 
-def _titles(cells: Cells) -> np.ndarray:
-    return cells.text(np.arange(min(len(cells.kinds), _MAX_LANE_ROWS)), 0)
+def _find_code_class(cells: Cells) -> tuple[int, int] | None:
+    """The row and column of the probes' header ``Code Class``, where it stands under the names of lanes."""
+    for column in 0, cells.width - 1:
+        titles = _titles(cells, column)
+        row = first_named(titles, _CODE_CLASS)
+        has_lanes = row is not None and first_named(titles[:row], *_LANE_NAMES) is not None
+        if row is not None and has_lanes and named(cells.row(row), _PROBE_NAME).any():
+            return row, column
+    return None
+
+
+def _titles(cells: Cells, column: int) -> np.ndarray:
+    texts = cells.text(np.arange(min(len(cells.kinds), _MAX_LANE_ROWS)), column)
+    return np.array([" ".join(text.split()) for text in texts], object)
+
+
+def _lane_names(about_lanes: pd.DataFrame) -> np.ndarray:
+    for pattern in _LANE_NAMES:
+        position = first_named(about_lanes.columns.tolist(), pattern)
+        if position is not None and about_lanes.iloc[:, position].is_unique:
+            return about_lanes.iloc[:, position].to_numpy(object)
+    return column_names.numbered("sample", len(about_lanes))

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from gridsearch.core.errors import InputError
-from gridsearch.data.readers._cells import split
 from gridsearch.data.readers._hints import Hints
 from gridsearch.data.readers._layout import to_table
 from gridsearch.data.readers._raw_table import with_header
+from gridsearch.data.readers._splitting import split
 from gridsearch.data.table import Table
 
 _START = re.compile(rb"\s*+([^\n\t]*\t[^\n\t]*\t[^\n]*)\n(?:[^\n]*\n)??\s*(\d{1,12})[\t ]*\n")
