@@ -41,6 +41,11 @@ def test_an_object_suggests_its_label(name):
     assert table.sheet[table.defaults["label"]].tolist() == Y
 
 
+def test_a_matrix_takes_the_labels_of_its_own_list():
+    table = read(FILES / "two_lists.rds", layer="test$x")
+    assert (table.samples.tolist(), table.sheet["y"].tolist()) == (SAMPLES[3:], Y[3:])
+
+
 def test_a_missing_integer_is_missing():
     expected = COUNTS.astype(float)
     expected[2, 1] = np.nan

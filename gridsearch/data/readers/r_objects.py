@@ -90,6 +90,10 @@ def _last_part(name: str) -> str:
     return name.rpartition("$")[2]
 
 
+def _parent(name: str) -> str:
+    return name.rpartition("$")[0]
+
+
 def _size(value: RValue) -> int:
     """How many numbers a table has, or a container in its largest assay."""
     if container := _container(value):
@@ -133,7 +137,8 @@ def _table(value: RValue, hints: Hints) -> Table:
     if container := _container(choices[name]):
         table = _from_container(container, hints.layer or hints.values)
     else:
-        table = _from_table(objects.pop(name), objects, hints)
+        beside = {key: item for key, item in objects.items() if key != name and _parent(key) == _parent(name)}
+        table = _from_table(objects[name], beside, hints)
     if values_names_it:
         table.defaults["values"] = name
     if len(choices) > 1:
@@ -212,7 +217,8 @@ def _attach(table: Table, sheet: pd.DataFrame, name: str, is_vector: bool) -> No
         table.note(f"The object {name} is not used, since it lacks the samples' ids.", "object_not_joined")
         return
     else:
-        table.note(f"The object {name} is joined to the samples by position.", "joined_by_position")
+        report = table.warn if table.has_ids else table.note
+        report(f"The object {name} is joined to the samples by position.", "joined_by_position")
     new = [column for column in sheet if column not in table.sheet]
     table.sheet = pd.concat([table.sheet, sheet[new]], axis=1)
 
