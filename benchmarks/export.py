@@ -20,7 +20,7 @@ from pathlib import Path
 import numpy as np
 
 import gridsearch
-from gridsearch.experiment.schema import METRICS
+from gridsearch.metrics import METRICS
 from gridsearch.outputs import tracking
 
 CLIENT_RUNS = 300

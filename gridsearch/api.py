@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cache
@@ -12,7 +12,9 @@ from typing import Any
 import pandas as pd
 from filelock import FileLock
 
-from gridsearch.analysis import permutation, stability
+from gridsearch.analysis import permutation
+from gridsearch.analysis.stability import on_half_samples
+from gridsearch.analysis.sweep_results import SweepResults
 from gridsearch.core.csv import write_csv
 from gridsearch.core.errors import InputError, RunError
 from gridsearch.data.dataset import Dataset
@@ -27,9 +29,10 @@ from gridsearch.experiment.study import Study
 from gridsearch.outputs.progress import progress_bar
 from gridsearch.panels import Panel, refit
 from gridsearch.results import Results
+from gridsearch.store.shards import Store
 
 PathLike = str | os.PathLike[str]
-Given = Experiment | Mapping[str, Any] | PathLike
+ExperimentLike = Experiment | Mapping[str, Any] | PathLike
 
 
 class TrackingWarning(UserWarning):
@@ -37,68 +40,153 @@ class TrackingWarning(UserWarning):
 
 
 def run(
-    experiment: Given,
+    experiment: ExperimentLike,
     out: PathLike = "results",
     *,
+    threads: int | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    client: Any = None,
+    time_limit: float | None = None,
     track: bool = True,
     tracking_uri: str | None = None,
     report: bool = True,
+    stability: bool | None = None,
     progress: bool | None = None,
-    **where: Any,
 ) -> Results:
     """Compute the cells that are missing, write the leaderboard and the report, and export to MLflow.
 
     Parameters
     ----------
-    experiment : a TOML file, an ``Experiment``, or a dict with the file's keys.
-    out : the folder of results. Experiments that share it share their cells.
-    tracking_uri : by default ``MLFLOW_TRACKING_URI``, else ``mlflow.db`` in ``out``.
-    progress : whether to show a bar; by default, in a terminal.
-    **where : one of ``threads`` (the default, all cores), ``workers`` (local processes), ``scheduler`` (an address)
-        and ``client`` (a Dask client). Except on threads, also ``time_limit``: the seconds for one call of a method.
+    experiment : str, path, dict or Experiment
+        A TOML file, or its keys.
+    out : str or path, default="results"
+        The folder of results. Experiments in one folder reuse each other's stored predictions.
+    threads : int, optional
+        Run on this many threads. This is the default, with one for each core that may be used.
+    workers : int, optional
+        Run on this many local processes instead.
+    scheduler : str, optional
+        Run on the Dask cluster at this address instead.
+    client : distributed.Client, optional
+        Run on this client's cluster instead.
+    time_limit : float, optional
+        The seconds that one call of a method may take. Not on threads.
+    track : bool, default=True
+        Whether to export to MLflow.
+    tracking_uri : str, optional
+        By default ``MLFLOW_TRACKING_URI``, else ``mlflow.db`` in ``out``.
+    report : bool, default=True
+        Whether to write ``report.html``.
+    stability : bool, optional
+        Whether to choose genes on half-samples too, for ``Results.stability``. By default, if there is a report.
+    progress : bool, optional
+        Whether to show a bar. By default, in a terminal.
+
+    Returns
+    -------
+    Results
+        The leaderboard, the predictions and the estimate. Failed cells raise nothing: see ``Results.failures``.
+
+    Raises
+    ------
+    InputError
+        If the experiment or its data is invalid.
+    RunError
+        If something around the program fails, such as the scheduler.
+
+    Warns
+    -----
+    TrackingWarning
+        If the export fails. The results are safe, and ``track`` completes it.
+
+    Examples
+    --------
+    >>> import gridsearch
+    >>> experiment = {"datasets": ["alon"], "selectors": ["snr"], "classifiers": {"knn": {"k": [1, 3]}}}
+    >>> results = gridsearch.run(experiment, track=False, report=False)
+    >>> len(results.leaderboard())
+    8
     """
-    with _working(experiment, out, where, progress) as work:
-        work.sweep(with_stability=report)
-        return work.publish(report, track, tracking_uri)
+    options = _execution_options(
+        threads=threads, workers=workers, scheduler=scheduler, client=client, time_limit=time_limit
+    )
+    with _session(experiment, out, options, progress) as session:
+        results = session.compute(with_stability=report if stability is None else stability)
+        return _publish(results, report, track, tracking_uri, progress)
 
 
 def permute(
-    experiment: Given,
+    experiment: ExperimentLike,
     out: PathLike = "results",
     *,
     n: int = 1000,
     dataset: str | None = None,
+    threads: int | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    client: Any = None,
+    time_limit: float | None = None,
     track: bool = True,
     tracking_uri: str | None = None,
     report: bool = True,
+    stability: bool | None = None,
     progress: bool | None = None,
-    **where: Any,
 ) -> Results:
-    """Run the experiment, then repeat its primary scheme's whole search on ``n`` permutations of the labels.
+    """Run the experiment, then repeat its primary scheme's whole search on permuted labels.
 
-    Stored permutations count toward ``n``. Read the outcome with ``results.permutation_test()``.
+    Parameters
+    ----------
+    experiment, out
+        As for ``run``.
+    n : int, default=1000
+        The number of permutations, those already stored included.
+    dataset : str, optional
+        Test this dataset only.
+    threads, workers, scheduler, client, time_limit, track, tracking_uri, report, stability, progress
+        As for ``run``.
+
+    Returns
+    -------
+    Results
+        Its ``permutation_test`` has the p-value.
+
+    Raises
+    ------
+    InputError
+        As ``run`` does, and if the groups or batches leave the labels nowhere to move.
+    RunError
+        As ``run`` does.
+
+    Examples
+    --------
+    >>> import gridsearch
+    >>> experiment = {"datasets": ["golub_train"], "selectors": ["snr"], "classifiers": ["dlda"]}
+    >>> gridsearch.permute(experiment, n=19, track=False, report=False).permutation_test()
+    PermutationTest(golub_train: p = 0.05 from 19 permutations)
     """
-    if isinstance(n, bool) or not hasattr(n, "__index__") or not 1 <= n <= permutation.MOST_PERMUTATIONS:
-        raise InputError(f"n = {n!r} is not valid: ask for 1 to {permutation.MOST_PERMUTATIONS:,} permutations.")
-    with _working(experiment, out, where, progress) as work:
-        results = work.results
-        sweeps = [results.sweep(name) for name in ([dataset] if dataset else results.datasets)]
-        work.sweep(with_stability=report)
-        for sweep in (sweep for sweep in sweeps if results.search(sweep).can_pick):  # the summary explains the others
-            if len(missing := permutation.missing_permutations(results.store, sweep, results.rule, n)):
-                with progress_bar(f"permutations of {sweep.dataset}", len(missing), progress) as advance:
-                    permutation.permute(results.store, sweep, results.rule, missing, work.runner(), advance)
-        return work.publish(report, track, tracking_uri)
+    if isinstance(n, bool) or not hasattr(n, "__index__") or not 1 <= n <= permutation.MAX_PERMUTATIONS:
+        raise InputError(f"n = {n!r} is not valid: ask for 1 to {permutation.MAX_PERMUTATIONS:,} permutations.")
+    options = _execution_options(
+        threads=threads, workers=workers, scheduler=scheduler, client=client, time_limit=time_limit
+    )
+    with _session(experiment, out, options, progress) as session:
+        if dataset is not None:
+            Results(session.study, session.out).sweep(dataset)  # a wrong name should show before the work
+        results = session.compute(with_stability=report if stability is None else stability)
+        for name in results.datasets if dataset is None else [dataset]:
+            session.permute(results.search(results.sweep(name)), n)
+        return _publish(results, report, track, tracking_uri, progress)
 
 
-def check(experiment: Given, out: PathLike = "results", *, threads: int | None = None) -> Forecast:
+def check(experiment: ExperimentLike, out: PathLike = "results", *, threads: int | None = None) -> Forecast:
     """Validate an experiment, audit its data, and say what is done and what the rest will cost. Writes nothing."""
     where = ExecutionOptions.parse({"threads": threads})
     results = Results(Study(Experiment.of(experiment)), _folder(out))
     return Forecast.of(results.study, results.store, where.cores)
 
 
-def load_results(experiment: Given | Results, out: PathLike = "results") -> Results:
+def load_results(experiment: ExperimentLike | Results, out: PathLike = "results") -> Results:
     """The stored results of an experiment, computing nothing."""
     if isinstance(experiment, Results):
         return experiment
@@ -112,14 +200,14 @@ def load_results(experiment: Given | Results, out: PathLike = "results") -> Resu
     return results
 
 
-def report(experiment: Given | Results, out: PathLike = "results") -> Path:
+def report(experiment: ExperimentLike | Results, out: PathLike = "results") -> Path:
     """Write the HTML report and its figures from stored results. Returns the page's path."""
     from gridsearch.outputs.report import write_report
 
     return write_report(load_results(experiment, out), force=True)
 
 
-def track(experiment: Given | Results, out: PathLike = "results", *, tracking_uri: str | None = None) -> Any:
+def track(experiment: ExperimentLike | Results, out: PathLike = "results", *, tracking_uri: str | None = None) -> Any:
     """Export stored results to MLflow. What is there already is left as it is."""
     from gridsearch.outputs.tracking import export
 
@@ -127,7 +215,7 @@ def track(experiment: Given | Results, out: PathLike = "results", *, tracking_ur
 
 
 def panel(
-    experiment: Given | Results,
+    experiment: ExperimentLike | Results,
     out: PathLike = "results",
     *,
     dataset: str | None = None,
@@ -177,65 +265,81 @@ def load_dataset(expression: Any = None, **keys: Any) -> Dataset:
 
 
 @dataclass
-class _Work:
-    """One call's results, and the place where it computes, which is opened only if there is something to do."""
+class _Session:
+    """One call's study, and the place where it computes, which is opened only if there is something to do."""
 
-    results: Results
-    runner: Any
-    needs: ResourceEstimate
+    study: Study
+    out: Path
+    store: Store
+    runner: Callable[[], Runner]
+    resources: ResourceEstimate
     progress: bool | None
 
-    def sweep(self, with_stability: bool) -> None:
-        results = self.results
-        plans = plans_for(results.store, results.study.sweeps)
-        self.needs.check_disk(results.out, plans)
+    def compute(self, with_stability: bool) -> Results:
+        plans = plans_for(self.store, self.study.sweeps_to_compute)
+        self.resources.check_disk(self.out, plans)
+        results = Results(self.study, self.out, n_computed=sum(plan.n_missing for plan in plans))
         if with_stability:
-            halves = (stability.on_half_samples(results.sweep(name), results.rule.seed) for name in results.datasets)
-            plans += plans_for(results.store, [sweep for sweep in halves if sweep])
-        if missing := sum(plan.n_missing for plan in plans):
+            halves = [on_half_samples(results.sweep(name), self.study.seed) for name in results.datasets]
+            plans += plans_for(self.store, [sweep for sweep in halves if sweep])
+        n_missing = sum(plan.n_missing for plan in plans)
+        if n_missing:
             runner = self.runner()
-            with progress_bar("cells", missing, self.progress) as advance:
-                compute(plans, results.store, runner, advance)
-        results.n_computed = sum(plan.n_missing for plan in plans if plan.sweep in results.study.sweeps)
-
-    def publish(self, report: bool, track: bool, tracking_uri: str | None) -> Results:
-        results = self.results
-        write_csv(results.leaderboard(), results.folder / "leaderboard.csv")
-        if report:
-            from gridsearch.outputs.report import write_report
-
-            write_report(results)
-        if track:
-            from gridsearch.outputs.tracking import export
-
-            try:
-                results.tracked = export(results, tracking_uri, progress=self.progress)
-            except (RunError, InputError) as error:
-                results.tracking_error = str(error)
-                warnings.warn(str(error), TrackingWarning, stacklevel=3)
+            with progress_bar("cells", n_missing, self.progress) as advance:
+                compute(plans, self.store, runner, advance)
         return results
+
+    def permute(self, sweep_results: SweepResults, n: int) -> None:
+        missing = permutation.missing_permutations(self.store, sweep_results, n)
+        if len(missing):
+            with progress_bar(f"permutations of {sweep_results.sweep.dataset}", len(missing), self.progress) as advance:
+                permutation.permute(self.store, sweep_results, missing, self.runner(), advance)
 
 
 @contextmanager
-def _working(experiment: Given, out: PathLike, where: Mapping[str, Any], progress: bool | None) -> Iterator[_Work]:
-    place, folder = ExecutionOptions.parse(where), _folder(out)
-    results = Results(Study(Experiment.of(experiment)), folder)
-    results.study.check_findings()
-    needs = ResourceEstimate.of(results.study, place.cores if place.on_threads else 0)
-    needs.check_memory()
+def _session(
+    experiment: ExperimentLike, out: PathLike, options: ExecutionOptions, progress: bool | None
+) -> Iterator[_Session]:
+    folder = _folder(out)
+    study = Study(Experiment.of(experiment))
+    study.check_findings()
+    resources = ResourceEstimate.of(study, options.cores if options.on_threads else 0)
+    resources.check_memory()
+    own_folder = folder / study.experiment.name
     try:
-        results.folder.mkdir(parents=True, exist_ok=True)
+        own_folder.mkdir(parents=True, exist_ok=True)
     except (PermissionError, NotADirectoryError, FileExistsError, FileNotFoundError) as error:
-        raise InputError(f"Cannot make {results.folder} ({error.strerror}). Choose another --out folder.") from None
+        raise InputError(f"Cannot make {own_folder} ({error.strerror}). Choose another --out folder.") from None
     with ExitStack() as stack:
         # A second driver of the same experiment waits here, and then finds the work done.
-        stack.enter_context(FileLock(results.folder / ".lock"))
+        stack.enter_context(FileLock(own_folder / ".lock"))
 
         @cache
         def runner() -> Runner:
-            return stack.enter_context(open_runner(place))
+            return stack.enter_context(open_runner(options))
 
-        yield _Work(results, runner, needs, progress)
+        yield _Session(study, folder, Store(folder), runner, resources, progress)
+
+
+def _execution_options(**options: Any) -> ExecutionOptions:
+    return ExecutionOptions.parse({name: value for name, value in options.items() if value is not None})
+
+
+def _publish(results: Results, report: bool, track: bool, tracking_uri: str | None, progress: bool | None) -> Results:
+    write_csv(results.leaderboard(), results.folder / "leaderboard.csv")
+    if report:
+        from gridsearch.outputs.report import write_report
+
+        write_report(results)
+    if track:
+        from gridsearch.outputs.tracking import export
+
+        try:
+            results.tracked = export(results, tracking_uri, progress=progress)
+        except (RunError, InputError) as error:
+            results.tracking_error = str(error)
+            warnings.warn(str(error), TrackingWarning, stacklevel=3)
+    return results
 
 
 def _folder(out: PathLike) -> Path:

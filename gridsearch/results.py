@@ -1,157 +1,345 @@
-"""The results of an experiment, read from the store as they are asked for."""
+"""The results of an experiment, read from the store as they are asked for. Nothing here computes a cell or writes."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
+from html import escape
 from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from gridsearch.analysis import comparisons, genes, leaderboard, samples, stability
-from gridsearch.analysis.bbc_cv import Estimate, NoEstimate, estimate
-from gridsearch.analysis.display import as_html
+from gridsearch.analysis import comparisons, genes, leaderboard, permutation, samples, stability, wording
+from gridsearch.analysis.bbc_cv import Estimate, NoEstimate
+from gridsearch.analysis.estimates import estimate
 from gridsearch.analysis.model_selection import SelectionRule
-from gridsearch.analysis.permutation import PermutationTest, stored_null
+from gridsearch.analysis.permutation import PermutationTest
 from gridsearch.analysis.sweep_results import SweepResults
 from gridsearch.core.errors import InputError, listing, unknown
 from gridsearch.core.keys import digest
-from gridsearch.engine.compute import compute, plans_for
-from gridsearch.engine.runners import ExecutionOptions, open_runner
 from gridsearch.experiment.study import Study
 from gridsearch.experiment.sweep import Sweep
 from gridsearch.store.cells import CellResults
 from gridsearch.store.shards import Store
 
-_KEPT_BYTES = 300_000_000  # of calls; older sweeps are read again when they are next needed
+_KEPT_BYTES = 300_000_000  # of predictions; older sweeps are read again when they are next needed
+_NOTEBOOK_COLUMNS = ["run", "validation", "selector", "n_genes", "classifier", "parameters"]
+_NOTEBOOK_ROWS = 5
 
 
 class Results:
-    """What ``gridsearch.run`` and ``gridsearch.load_results`` return.
+    """What ``gridsearch.run`` and ``gridsearch.load_results`` return. It only reads.
 
-    ``dataset`` may be left out where there is one. ``validation`` defaults to that dataset's primary scheme.
-    ``run`` is an id from the leaderboard, or enough of its start.
+    Attributes
+    ----------
+    experiment : Experiment
+        What was run.
+    out, folder : pathlib.Path
+        The folder of all results, and this experiment's own in it.
+    n_computed : int
+        The cells that the call which returned this had to compute.
+    tracked, tracking_error
+        What that call exported to MLflow, or why it could not.
+
+    Examples
+    --------
+    >>> import gridsearch
+    >>> experiment = {"datasets": ["alon"], "selectors": ["snr"], "classifiers": ["dlda"], "gene_counts": [5, 20]}
+    >>> results = gridsearch.run(experiment, track=False, report=False)
+    >>> results
+    Results('experiment': 2 runs on alon)
+    >>> results.estimate().method
+    'corrected'
     """
 
-    def __init__(self, study: Study, out: Path) -> None:
-        self.study, self.experiment, self.out = study, study.experiment, out
+    def __init__(self, study: Study, out: Path, n_computed: int = 0) -> None:
+        self.study = study
+        self.experiment = study.experiment
+        self.out = out
         self.folder = out / self.experiment.name
         self.store = Store(out)
         self.rule = SelectionRule(self.experiment.metric, self.experiment.pick, self.experiment.seed)
-        self.n_computed = 0  # cells that the call which returned this had to compute
-        self.tracked: object = None  # what that call exported to MLflow
-        self.tracking_error: str | None = None  # or why it could not
-        self._searches: dict[Sweep, SweepResults] = {}
+        self.n_computed = n_computed
+        self.tracked: object = None
+        self.tracking_error: str | None = None
+        self._sweep_results: dict[Sweep, SweepResults] = {}
         self._estimates: dict[Sweep, Estimate] = {}
 
     @property
     def datasets(self) -> list[str]:
+        """The labels of the datasets that have runs."""
         return list(dict.fromkeys(sweep.dataset for sweep in self.study.sweeps))
 
     def leaderboard(self) -> pd.DataFrame:
-        """One row per run that has all its folds: by dataset, then scheme, then score."""
+        """Every run that has all its folds.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row per run with its settings and metrics: by dataset, then scheme, then score.
+        """
         return self._tables[0].copy()
 
     def failures(self) -> pd.DataFrame:
-        """The runs that are not ranked: how many folds ``failed`` or are ``missing``, and the ``reason``."""
+        """The runs that are not ranked.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row per run: how many folds ``failed`` or are ``missing``, and the ``reason``.
+        """
         return self._tables[1].copy()
 
     def predictions(self, run: str) -> pd.DataFrame:
-        """A run's call and score for each tested sample in each fold."""
+        """A run's prediction for each tested sample in each fold.
+
+        Parameters
+        ----------
+        run : str
+            An id from the leaderboard, or enough of its start.
+
+        Returns
+        -------
+        pandas.DataFrame
+            ``sample``, ``repeat``, ``fold``, ``label``, ``predicted`` and ``score``, which is higher for the positive
+            class. Three classes or more have ``score_<class>``.
+
+        Raises
+        ------
+        InputError
+            If no finished run has this id.
+        """
         return samples.predictions(*self.locate(run))
 
     def genes(self, run: str) -> pd.DataFrame:
-        """A run's genes in each fold, from rank 1 down."""
-        search, number = self.locate(run)
-        lists, folds = search.genes(number), [search.sweep.splits.folds[fold] for fold in search.folds]
-        sizes = [len(one) for one in lists]
-        places = {
-            "repeat": np.repeat([fold.repeat for fold in folds], sizes),
-            "fold": np.repeat([fold.number for fold in folds], sizes),
-            "rank": np.concatenate([np.arange(1, size + 1) for size in sizes]),
-        }
-        return pd.DataFrame(places).join(genes.named(search.sweep.data, np.concatenate(lists)))
+        """A run's genes in each fold.
+
+        Parameters
+        ----------
+        run : str
+            An id from the leaderboard, or enough of its start.
+
+        Returns
+        -------
+        pandas.DataFrame
+            ``repeat`` and ``fold`` (from 0), ``rank`` (from 1), ``gene``, and any ``symbol`` and ``description``.
+
+        Raises
+        ------
+        InputError
+            If no finished run has this id.
+        """
+        return genes.by_fold(*self.locate(run))
 
     def estimate(self, dataset: str | None = None, validation: str | None = None) -> Estimate:
-        """The score to publish: that of the experiment's ``pick``, corrected for picking. May raise ``NoEstimate``."""
+        """The score to publish: that of the experiment's ``pick``, on samples that had no part in picking.
+
+        Parameters
+        ----------
+        dataset : str, optional
+            May be left out where there is one.
+        validation : str, optional
+            By default the dataset's primary scheme.
+
+        Returns
+        -------
+        Estimate
+            The score, its interval, the baseline and the recommended run.
+
+        Raises
+        ------
+        NoEstimate
+            If the scheme is optimistic, no run has finished, or too few samples are tested.
+        """
         sweep = self.sweep(dataset, validation)
         if sweep not in self._estimates:
             self._estimates[sweep] = estimate(self.search(sweep), self.run_ids[sweep])
         return self._estimates[sweep]
 
     def recommended(self, dataset: str | None = None, validation: str | None = None) -> pd.Series:
-        """The leaderboard row of the run that the experiment's ``pick`` takes."""
+        """The run that the experiment's ``pick`` takes.
+
+        Parameters
+        ----------
+        dataset, validation : str, optional
+            As for ``estimate``.
+
+        Returns
+        -------
+        pandas.Series
+            Its row of the leaderboard.
+
+        Raises
+        ------
+        NoEstimate
+            Where ``estimate`` does.
+        """
         board = self._tables[0]
         return board[board["run"] == self.estimate(dataset, validation).run].iloc[0].dropna()
 
     def protocols(self, dataset: str | None = None) -> pd.DataFrame:
-        """The top score with genes chosen on all samples, the top with genes chosen inside folds, and the corrected."""
-        primary, metric = self.sweep(dataset), self.rule.metric
+        """How much selection bias there is.
+
+        Parameters
+        ----------
+        dataset : str, optional
+            May be left out where there is one.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The top score with genes chosen on all samples, the top with genes chosen inside folds, and the estimate.
+        """
+        primary = self.sweep(dataset)
+        metric = self.rule.metric
         optimistic = [s for s in self.study.sweeps if s.dataset == primary.dataset and s.scheme.optimistic]
         rows = []
-        for sweep in sorted(optimistic, key=lambda sweep: sweep.scheme.name != primary.scheme.name)[:1]:
-            rows.append(
-                ("genes chosen on all samples (optimistic)", sweep.validation, self.runs_of(sweep)[metric].max())
-            )
-        try:
-            honest = self.estimate(dataset)
-            rows.append(("genes chosen inside folds, best run", primary.validation, honest.naive))
-            rows.append(("corrected for picking the best run", primary.validation, honest.score))
-        except NoEstimate:
-            pass
+        if optimistic:
+            most_alike = min(optimistic, key=lambda sweep: sweep.scheme.name != primary.scheme.name)
+            top_score = self.search(most_alike).best_score()
+            rows.append(("genes chosen on all samples (optimistic)", most_alike.validation, top_score))
+        with suppress(NoEstimate):
+            unbiased = self.estimate(dataset)
+            rows.append(("genes chosen inside folds, best run", primary.validation, unbiased.naive))
+            rows.append((wording.ESTIMATE_PROTOCOLS[unbiased.method], primary.validation, unbiased.score))
         return pd.DataFrame(rows, columns=["protocol", "validation", metric])
 
     def compare(self, axis: str, dataset: str | None = None, validation: str | None = None) -> pd.DataFrame:
-        """Paired tests between the methods on ``axis``: ``"selector"`` or ``"classifier"``."""
+        """Paired tests between methods, each tuned without the samples that score it.
+
+        Parameters
+        ----------
+        axis : {"selector", "classifier"}
+            Which methods to compare.
+        dataset, validation : str, optional
+            As for ``estimate``.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row per pair, the better ``first``: their scores, ``p``, ``p_holm`` and a ``verdict``.
+
+        Raises
+        ------
+        InputError
+            If a name is unknown.
+        """
         return comparisons.compare(self.search(self.sweep(dataset, validation)), axis)
 
     def gene_table(self, run: str | None = None) -> pd.DataFrame:
-        """Each gene that a run (by default the recommended) ever chose: how often, its direction, its stand-ins."""
-        search, number = self.locate(run or self.estimate().run)
-        preprocessed = search.sweep.preprocessings[search.cell_results.index(search.source(number, search.folds[0])[0])]
-        return genes.gene_table(search.sweep.data, preprocessed.prepared, search.genes(number))
+        """Each gene that a run ever chose.
+
+        Parameters
+        ----------
+        run : str, optional
+            An id from the leaderboard; by default the recommended run.
+
+        Returns
+        -------
+        pandas.DataFrame
+            ``gene``, ``frequency``, ``mean_rank``, the class it is ``higher_in``, and in ``stand_ins`` the genes most
+            correlated with it.
+
+        Raises
+        ------
+        InputError
+            If no finished run has this id.
+        """
+        return genes.gene_table(*self.locate(run or self.estimate().run))
 
     def runs_with_gene(self, gene: str) -> pd.DataFrame:
-        """The leaderboard's runs that chose this id or symbol in some fold, with the ``frequency`` of that."""
-        shares: dict[str, float] = {}
+        """The runs that chose a gene in some fold.
+
+        Parameters
+        ----------
+        gene : str
+            Its id or symbol.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Their rows of the leaderboard, with the share of folds as ``frequency``.
+
+        Raises
+        ------
+        InputError
+            If no dataset has such a gene.
+        """
         columns = {sweep: genes.columns_named(sweep.data, gene) for sweep in self.study.sweeps}
         if not any(map(len, columns.values())):
             raise InputError(f"No dataset has a gene with the id or symbol '{gene}'. Check its spelling.")
-        for sweep in (sweep for sweep, found in columns.items() if len(found)):
-            shares.update(zip(self.run_ids[sweep], genes.shares(self.search(sweep), columns[sweep]), strict=False))
-        board = self._tables[0].assign(frequency=self._tables[0]["run"].map(shares))
-        return board[board["frequency"] > 0].reset_index(drop=True)
+        frequencies: dict[str, float] = {}
+        for sweep, found in columns.items():
+            if len(found):
+                shares = genes.shares(self.search(sweep), found)
+                frequencies |= dict(zip(self.run_ids[sweep][list(shares)], shares.values(), strict=True))
+        board = self._tables[0]
+        board = board.assign(frequency=board["run"].map(frequencies))
+        return board.dropna(subset="frequency").reset_index(drop=True)
 
     def stability(self, dataset: str | None = None) -> pd.DataFrame:
-        """Nogueira's index of each selector and gene count, on half-samples. Computes those that are not stored."""
-        halves = stability.on_half_samples(self.sweep(dataset), self.rule.seed)
-        if halves is None:
-            return pd.DataFrame(columns=stability.COLUMNS)
-        with open_runner(ExecutionOptions()) as runner:
-            compute([plan for plan in plans_for(self.store, [halves]) if not plan.n_failed], self.store, runner)
-        return stability.stability_table(self.store, halves)
+        """How alike the gene lists of different halves of the samples are.
+
+        Parameters
+        ----------
+        dataset : str, optional
+            May be left out where there is one.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Nogueira's index, as ``stability``, for each selector and gene count.
+
+        Raises
+        ------
+        InputError
+            If the experiment was run with neither a report nor ``stability=True``.
+        """
+        return stability.stability_table(self.store, self.sweep(dataset), self.rule.seed)
 
     def hard_samples(self, dataset: str | None = None, validation: str | None = None) -> pd.DataFrame:
-        """Samples by how often the better half of the runs miscall them. ``hard`` marks 80% and more."""
+        """Samples by how often the better half of the runs misclassify them.
+
+        Parameters
+        ----------
+        dataset, validation : str, optional
+            As for ``estimate``.
+
+        Returns
+        -------
+        pandas.DataFrame
+            ``sample``, ``label``, ``error_rate``, the class in ``usual_call``, and ``hard`` for 80% and more.
+        """
         return samples.hard_samples(self.search(self.sweep(dataset, validation)))
 
     def permutation_test(self, dataset: str | None = None) -> PermutationTest | None:
-        """The test over all stored permutations of this very search, if there are any."""
-        sweep = self.sweep(dataset)
-        if not len(null := stored_null(self.store, sweep, self.rule)):
-            return None
-        observed = self.search(sweep).top_score()
-        return PermutationTest(sweep.dataset, sweep.validation, self.rule.metric, observed, null.to_numpy())
+        """The test over all stored permutations of this very search.
+
+        Parameters
+        ----------
+        dataset : str, optional
+            May be left out where there is one.
+
+        Returns
+        -------
+        PermutationTest or None
+            None before ``gridsearch.permute``.
+        """
+        return permutation.stored_test(self.store, self.search(self.sweep(dataset)))
+
+    # What follows serves the outputs and the panels.
 
     def sweep(self, dataset: str | None = None, validation: str | None = None) -> Sweep:
+        """One dataset under one scheme, by default its primary one."""
         if dataset is None and len(self.datasets) > 1:
             raise InputError(f"Say which dataset is meant: {listing(self.datasets)}.")
-        own = {s.validation: s for s in self.study.sweeps if dataset is None or s.dataset == dataset}
-        if not own:
+        by_scheme = {sweep.validation: sweep for sweep in self.study.sweeps if dataset in (None, sweep.dataset)}
+        if not by_scheme:
             raise unknown("dataset", dataset, self.datasets)
-        if validation is not None and validation not in own:
-            raise unknown("validation", validation, own)
-        return own[validation or next(iter(own))]
+        if validation is not None and validation not in by_scheme:
+            raise unknown("validation", validation, by_scheme)
+        return by_scheme[validation or next(iter(by_scheme))]
 
     def runs_of(self, sweep: Sweep) -> pd.DataFrame:
         """The leaderboard's rows of one sweep."""
@@ -159,18 +347,24 @@ class Results:
         labels = [sweep.validation, leaderboard.label_of(sweep)]
         return board[(board["dataset"] == sweep.dataset) & board["validation"].isin(labels)]
 
+    def grid_runs_of(self, sweep: Sweep) -> pd.DataFrame:
+        """The same without the derived runs."""
+        rows = self.runs_of(sweep)
+        return rows[~rows["run"].isin(self.run_ids[sweep][sweep.n_runs :])]
+
     def search(self, sweep: Sweep) -> SweepResults:
-        if sweep not in self._searches:
-            while sum(search.nbytes for search in self._searches.values()) > _KEPT_BYTES:
-                del self._searches[next(iter(self._searches))]
-            cell_results = [
-                CellResults.stored(self.store, sweep, preprocessed) for preprocessed in sweep.preprocessings
-            ]
-            self._searches[sweep] = SweepResults(sweep, cell_results, self.rule)
-        return self._searches[sweep]
+        """A sweep's stored predictions."""
+        if sweep not in self._sweep_results:
+            tuning = None if sweep.tuning is None else self.search(sweep.tuning)
+            while sum(kept.nbytes for kept in self._sweep_results.values()) > _KEPT_BYTES:
+                del self._sweep_results[next(iter(self._sweep_results))]
+            cell_results = [CellResults.stored(self.store, sweep, one) for one in sweep.preprocessings]
+            self._sweep_results[sweep] = SweepResults(sweep, cell_results, self.rule, tuning)
+        return self._sweep_results[sweep]
 
     @cached_property
     def run_ids(self) -> dict[Sweep, np.ndarray]:
+        """The ids of each sweep's runs, by their numbers in its run index."""
         return dict(zip(self.study.sweeps, leaderboard.run_ids(self.study.sweeps, self.rule), strict=True))
 
     @property
@@ -180,32 +374,36 @@ class Results:
         shown = board[["run", *leaderboard.AXES]].astype(str), unranked.astype(str)
         rows = [pd.util.hash_pandas_object(table, index=False).to_numpy().view(np.int64) for table in shown]
         tests = [getattr(self.permutation_test(dataset), "n", 0) for dataset in self.datasets]
-        about = [
-            (data.group_codes, data.annotations.to_numpy(), [finding.text for finding in self.study.findings[name]])
+        stabilities = [stability.is_measured(self.store, self.sweep(name), self.rule.seed) for name in self.datasets]
+        locked_runs = [self.search(sweep).recommended_run() for sweep in self.study.sweeps if sweep.is_locked]
+        datasets = [
+            (data.group_codes, data.batches, data.annotations.to_numpy(), [f.text for f in self.study.findings[name]])
             for name, data in self.study.datasets.items()
         ]
-        return digest(version("gridsearch"), self.experiment.name, self.experiment.text, self.rule, rows, tests, about)
+        experiment = self.experiment.name, self.experiment.text, self.rule
+        return digest(version("gridsearch"), experiment, rows, tests, stabilities, locked_runs, datasets)
 
     def locate(self, run: str) -> tuple[SweepResults, int]:
-        """The search that holds a run, and its number there."""
+        """The sweep's results that hold a run, and its number there."""
         found = list(self._matching(str(run)))
         if len(found) != 1:
             problem = f"{len(found)} runs have ids that start with" if found else "No run has the id"
             raise InputError(f"{problem} '{run}'. Take one from the leaderboard's column 'run'.")
-        search, number = self.search(found[0][0]), found[0][1]
-        if number >= len(search.complete) or not search.complete[number]:
+        sweep, number = found[0]
+        if not self.search(sweep).has_run(number):
             raise InputError(f"The run '{run}' lacks some of its folds. Run the experiment, and see what failed.")
-        return search, number
+        return self.search(sweep), number
 
     def _matching(self, start: str) -> Iterator[tuple[Sweep, int]]:
         for sweep, ids in self.run_ids.items():
             for number in np.flatnonzero(np.strings.startswith(ids, start)).tolist():
-                if number < sweep.n_runs or sweep.is_nested:
+                if number < sweep.n_runs or self.search(sweep).has_run(number):
                     yield sweep, number
 
     @cached_property
     def _tables(self) -> tuple[pd.DataFrame, pd.DataFrame]:
-        boards, unranked = [], []
+        boards = []
+        unranked = []
         for sweep, ids in self.run_ids.items():
             boards.append(leaderboard.board_of(self.search(sweep), ids))
             unranked += leaderboard.unranked(self.search(sweep), ids)
@@ -215,4 +413,21 @@ class Results:
         return f"Results({self.experiment.name!r}: {len(self._tables[0]):,} runs on {listing(self.datasets)})"
 
     def _repr_html_(self) -> str:
-        return as_html(self)
+        return "".join(self._html_of(dataset) for dataset in self.datasets)
+
+    def _html_of(self, dataset: str) -> str:
+        sweep = self.sweep(dataset)
+        try:
+            estimate = self.estimate(dataset)
+            lines = [
+                f"<b>{wording.estimate_name(estimate)}: {escape(str(estimate))}</b>",
+                f"Naive best of {estimate.n_runs:,} runs: {estimate.naive:.3f}. Baseline: {estimate.baseline:.3f}.",
+                f"Recommended: {escape(wording.run_line(self.recommended(dataset)))}",
+            ]
+        except NoEstimate as reason:
+            lines = [escape(str(reason))]
+        top_runs = self.runs_of(sweep).head(_NOTEBOOK_ROWS)[[*_NOTEBOOK_COLUMNS, self.rule.metric]]
+        return (
+            f"<h4>{escape(dataset)}</h4><p>{escape(wording.dataset_line(sweep.data))}</p><p>{'<br>'.join(lines)}</p>"
+            + top_runs.to_html(index=False, float_format="{:.3f}".format)
+        )

@@ -1,1 +1,1 @@
-"""From stored calls to answers: metrics, the pick and its corrected score, comparisons, genes and panels."""
+"""From stored predictions to answers: the pick and its estimate, comparisons, permutations, genes and samples."""

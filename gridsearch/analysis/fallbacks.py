@@ -23,10 +23,9 @@ def in_run(search: SweepResults, run: int) -> list[str]:
     grid = search.sweep.grid
     labels = []
     for fold in search.folds.tolist():
-        cells, pipeline = search.source(run, fold)
-        selection = grid.selection_of[pipeline]
-        if cells.is_fallback[selection, fold]:
-            labels.append(grid.selections[selection].selector.label)
+        source = search.sweep.runs[search.source(run, fold)]
+        if search.cell_results[source.preprocessing].is_fallback[grid.selection_of[source.pipeline], fold]:
+            labels.append(source.selection.selector.label)
     return [_warning(search, label, labels.count(label)) for label in dict.fromkeys(labels)]
 
 

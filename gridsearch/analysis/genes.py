@@ -10,16 +10,17 @@ from gridsearch.core.moments import class_moments
 from gridsearch.data.dataset import Dataset
 from gridsearch.experiment.sweep import PreparedData
 
-_STAND_INS = 3
-_WITH_STAND_INS = 200  # the most chosen genes; each costs a pass over the matrix
+_N_CORRELATED = 3
+_MAX_WITH_CORRELATED = 200  # the most chosen genes; each costs a pass over the matrix
 
 
 def by_frequency(lists: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Genes from the most chosen down, the share of lists that hold each, and its mean rank in those."""
-    genes, places, counts = np.unique(np.concatenate(lists), return_inverse=True, return_counts=True)
-    ranks = np.bincount(places, np.concatenate([np.arange(1, len(one) + 1) for one in lists])) / counts
-    order = np.lexsort([ranks, -counts])
-    return genes[order], counts[order] / len(lists), ranks[order]
+    genes, positions, counts = np.unique(np.concatenate(lists), return_inverse=True, return_counts=True)
+    ranks = np.concatenate([np.arange(1, len(gene_list) + 1) for gene_list in lists])
+    mean_ranks = np.bincount(positions, ranks) / counts
+    order = np.lexsort([mean_ranks, -counts])
+    return genes[order], counts[order] / len(lists), mean_ranks[order]
 
 
 def named(data: Dataset, columns: np.ndarray) -> pd.DataFrame:
@@ -29,20 +30,51 @@ def named(data: Dataset, columns: np.ndarray) -> pd.DataFrame:
     return pd.DataFrame({"gene": ids, **{name: about[name].to_numpy() for name in about}})
 
 
-def gene_table(data: Dataset, prepared: PreparedData, lists: Sequence[np.ndarray]) -> pd.DataFrame:
-    """Direction and stand-ins describe all samples, as preprocessed. They are no part of any score."""
-    genes, frequencies, ranks = by_frequency(lists)
-    X, kept = expression(prepared)
-    places = pd.Index(kept).get_indexer(genes)  # −1 for a gene that a filter keeps in some folds only
-    highest = class_moments(X[:, places], data.codes).means.argmax(axis=0)
-    stand_ins = np.full(len(genes), "", object)
-    stand_ins[:_WITH_STAND_INS] = _stand_ins(X, places[:_WITH_STAND_INS], data.gene_ids(kept))
+def by_fold(results: SweepResults, run: int) -> pd.DataFrame:
+    """A run's genes in each tested fold, from rank 1 down."""
+    lists = results.genes(run)
+    folds = [results.sweep.splits.folds[fold] for fold in results.folds]
+    sizes = [len(gene_list) for gene_list in lists]
+    positions = {
+        "repeat": np.repeat([fold.repeat for fold in folds], sizes),
+        "fold": np.repeat([fold.number for fold in folds], sizes),
+        "rank": np.concatenate([np.arange(1, size + 1) for size in sizes]),
+    }
+    return pd.DataFrame(positions).join(named(results.sweep.data, np.concatenate(lists)))
+
+
+def gene_table(results: SweepResults, run: int) -> pd.DataFrame:
+    """Directions and correlations describe the samples as preprocessed, bar a test set. They are no part of a score."""
+    sweep = results.sweep
+    data = sweep.data
+    genes, frequencies, mean_ranks = by_frequency(results.genes(run))
+    preprocessing = sweep.runs[results.source(run, results.folds[0])].preprocessing
+    X, kept = expression(sweep.preprocessings[preprocessing].prepared)
+    rows = sweep.splits.folds[0].train if sweep.is_locked else slice(None)
+    batches = None if sweep.batch_codes is None else sweep.batch_codes[rows]
+    X = X[rows]
+    columns = pd.Index(kept).get_indexer(genes)  # −1 for a gene that a filter keeps in some folds only
+    highest = highest_class(X[:, columns], data.codes[rows], batches)
+    correlated = np.full(len(genes), "", object)
+    correlated[:_MAX_WITH_CORRELATED] = _most_correlated(X, columns[:_MAX_WITH_CORRELATED], data.gene_ids(kept))
     return named(data, genes).assign(
         frequency=frequencies,
-        mean_rank=ranks,
-        higher_in=np.where(places >= 0, data.classes[highest], ""),
-        stand_ins=np.where(places >= 0, stand_ins, ""),
+        mean_rank=mean_ranks,
+        higher_in=np.where(columns >= 0, data.classes[highest], ""),
+        stand_ins=np.where(columns >= 0, correlated, ""),
     )
+
+
+def highest_class(X: np.ndarray, y: np.ndarray, batches: np.ndarray | None) -> np.ndarray:
+    """The class in which each gene is highest, compared within batches: pooled, a batch's level could reverse it."""
+    classes, y = np.unique(y, return_inverse=True)
+    if batches is not None:
+        in_class = np.eye(len(classes))[y]
+        for batch in np.unique(batches):
+            in_class[batches == batch] -= in_class[batches == batch].mean(axis=0)
+        if np.linalg.matrix_rank(in_class) == len(classes) - 1:  # the batches link all classes
+            return classes[np.linalg.lstsq(in_class, X)[0].argmax(axis=0)]
+    return classes[class_moments(X, y).means.argmax(axis=0)]
 
 
 def expression(prepared: PreparedData) -> tuple[np.ndarray, np.ndarray]:
@@ -53,37 +85,38 @@ def expression(prepared: PreparedData) -> tuple[np.ndarray, np.ndarray]:
     return fitted.transform(prepared.X), fitted.kept
 
 
-def _stand_ins(X: np.ndarray, places: np.ndarray, ids: np.ndarray) -> list[str]:
-    chosen = X[:, places] - X[:, places].mean(axis=0)
-    products = chosen.T @ X  # one side centred is enough, and spares a copy of the matrix
+def _most_correlated(X: np.ndarray, columns: np.ndarray, ids: np.ndarray) -> list[str]:
+    centred = X[:, columns] - X[:, columns].mean(axis=0)
+    products = centred.T @ X  # one side centred is enough, and spares a copy of the matrix
     norms = np.sqrt(class_moments(X, np.zeros(len(X), np.int64)).squares[0])
-    scale = np.outer(norms[places], norms)
-    r = np.divide(products, scale, out=np.zeros_like(products), where=scale > 0)
-    r[np.arange(len(places)), places] = 0
-    near = np.argpartition(-np.abs(r), min(_STAND_INS, r.shape[1] - 1), axis=1)[:, :_STAND_INS]
-    return [
-        ", ".join(f"{ids[gene]} ({row[gene]:.2f})" for gene in sorted(genes, key=lambda g: -abs(row[g])) if row[gene])
-        for row, genes in zip(r, near, strict=True)
-    ]
+    scale = np.outer(norms[columns], norms)
+    correlations = np.divide(products, scale, out=np.zeros_like(products), where=scale > 0)
+    correlations[np.arange(len(columns)), columns] = 0
+    nearest = np.argpartition(-np.abs(correlations), min(_N_CORRELATED, X.shape[1] - 1), axis=1)[:, :_N_CORRELATED]
+    texts = []
+    for r, genes in zip(correlations, nearest, strict=True):
+        strongest_first = genes[np.argsort(-np.abs(r[genes]), kind="stable")]
+        texts.append(", ".join(f"{ids[gene]} ({r[gene]:.2f})" for gene in strongest_first if r[gene]))
+    return texts
 
 
 def columns_named(data: Dataset, name: str) -> np.ndarray:
     """The columns with this id or, failing that, with it as their id or symbol in any letter case."""
-    if len(exact := np.flatnonzero(data.genes == name)):
+    exact = np.flatnonzero(data.genes == name)
+    if len(exact):
         return exact
     about = named(data, np.arange(len(data.genes))).filter(["gene", "symbol"])
     return np.flatnonzero((about.map(str.casefold) == name.casefold()).any(axis=1))
 
 
-def shares(search: SweepResults, columns: np.ndarray) -> np.ndarray:
-    """For each run, the share of its folds whose list holds any of these columns."""
-    per_run = [
-        one.holding(columns)[:, search.folds].mean(axis=1)[search.sweep.grid.selection_of]
-        for one in search.cell_results
-    ]
-    if search.nested_run is not None:
-        per_run.append(np.mean([np.isin(one, columns).any() for one in search.genes(search.nested_run)], keepdims=True))
-    return np.concatenate(per_run)
+def shares(results: SweepResults, columns: np.ndarray) -> dict[int, float]:
+    """For each run that ever chose any of these columns, the share of its folds that did."""
+    selections = results.sweep.grid.selection_of
+    of_grid = [cells.holding(columns)[:, results.folds].mean(axis=1)[selections] for cells in results.cell_results]
+    by_run = dict(enumerate(np.concatenate(of_grid).tolist()))
+    for run in results.derived:
+        by_run[run] = float(np.mean([np.isin(gene_list, columns).any() for gene_list in results.genes(run)]))
+    return {run: share for run, share in by_run.items() if share > 0}
 
 
 def labels(about: pd.DataFrame) -> list[str]:

@@ -4,15 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gridsearch.analysis.resampling import bootstrap_counts
+from gridsearch.metrics import Metric, metric_named
 from gridsearch.metrics.scoring import Scoring
-from gridsearch.validation.splits import generator
 
-RESAMPLES = 1000
-_MOST_DRAWS = 50  # rounds of resamples; only classes of two or three need more than a few
 _RUNS_AT_ONCE = 2048
 
 
 class SelectionRule(NamedTuple):
+    """The experiment's keys of these names."""
+
     metric: str
     pick: str
     seed: int
@@ -25,84 +26,63 @@ class Candidates(NamedTuple):
     sizes: np.ndarray
 
     @classmethod
-    def of(cls, complete: np.ndarray, sizes: np.ndarray, tie_keys: np.ndarray) -> "Candidates":
+    def from_runs(cls, eligible: np.ndarray, sizes: np.ndarray, tie_keys: np.ndarray) -> "Candidates":
         """Fewer genes first, then by content, so that the order of the grid plays no part."""
-        runs = np.flatnonzero(complete)
+        runs = np.flatnonzero(eligible)
         runs = runs[np.lexsort([tie_keys[runs], sizes[runs]])]
         return cls(runs, sizes[runs])
 
 
-def resamples(scoring: Scoring, groups: np.ndarray, seed: int) -> np.ndarray:
-    """How often each sample is drawn (samples × resamples) when the tested groups are drawn with replacement.
-
-    Draws that leave either side without a class are passed over. Where nearly all do, as with many tiny classes,
-    groups are drawn within their classes. A class of one group cannot be on both sides, and is left to chance.
-    """
-    rows = np.unique(scoring.rows)
-    group_of = np.unique(groups[rows], return_inverse=True)[1]
-    holds = np.zeros((int(group_of.max()) + 1, scoring.table.n_classes), np.float32)
-    holds[group_of, scoring.table.y[rows]] = 1
-    random = generator(seed, "resamples")
-    times = _draws(holds, random)
-    if len(times) < RESAMPLES:
-        strata = holds.argmax(axis=1)
-        times = random.randint(2, size=(RESAMPLES, len(holds)))
-        for stratum in np.flatnonzero(np.bincount(strata) > 1):
-            times[:, strata == stratum] = _draws(np.ones(((strata == stratum).sum(), 1), np.float32), random)
-    weights = np.zeros((len(groups), RESAMPLES))
-    weights[rows] = times.T[group_of]
-    return weights
+def select(scoring: Scoring, candidates: Candidates, rule: SelectionRule) -> int:
+    """The run that the rule takes on these folds."""
+    in_bag = np.zeros((len(scoring.table.y), 0))
+    if rule.pick == "fewest_genes":  # its standard errors come from resamples
+        in_bag = bootstrap_counts(scoring, rule.seed)
+    return int(_select_under_weights(scoring, candidates, rule, in_bag)[0])
 
 
-def _draws(holds: np.ndarray, random: np.random.RandomState) -> np.ndarray:
-    """Up to ``RESAMPLES`` good draws (× groups) of the groups, which hold classes as ``holds`` marks."""
-    n_groups, holds, kept = len(holds), holds[:, holds.sum(axis=0) > 1], []
-    for _ in range(_MOST_DRAWS):
-        drawn = random.randint(n_groups, size=(RESAMPLES, n_groups)) + n_groups * np.arange(RESAMPLES)[:, None]
-        times = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape)
-        kept.append(times[((times > 0) @ holds).all(axis=1) & ((times == 0) @ holds).all(axis=1) & ~times.all(axis=1)])
-        if sum(map(len, kept)) >= RESAMPLES:
-            break
-    return np.concatenate(kept)[:RESAMPLES]
+def select_per_resample(
+    scoring: Scoring, candidates: Candidates, rule: SelectionRule, in_bag: np.ndarray
+) -> np.ndarray:
+    """The run that the rule takes on each resample of ``in_bag`` (samples × resamples)."""
+    return _select_under_weights(scoring, candidates, rule, in_bag)[1:]
 
 
-def pick(scoring: Scoring, candidates: Candidates, rule: SelectionRule, drawn: np.ndarray) -> np.ndarray:
-    """The run that the rule takes on all samples, then the one that it takes on each resample in ``drawn``."""
-    weights = np.hstack([np.ones((len(drawn), 1)), drawn])
-    runs, sizes = _distinct(scoring, candidates, rule.metric) if drawn.shape[1] else candidates
-    levels = np.unique(sizes, return_inverse=True)[1]
+def _select_under_weights(
+    scoring: Scoring, candidates: Candidates, rule: SelectionRule, in_bag: np.ndarray
+) -> np.ndarray:
+    """The run taken on all samples, then that on each resample."""
+    metric = metric_named(rule.metric)
+    weights = np.hstack([np.ones((len(in_bag), 1)), in_bag])
+    if in_bag.shape[1]:
+        candidates = _distinct(scoring, candidates, metric)
     # The best run of each size is all that either rule needs.
-    tops = np.full((levels.max() + 1, weights.shape[1]), -np.inf)
-    leaders = np.zeros(tops.shape, np.intp)
-    errors = np.zeros(len(runs))
-    for start in range(0, len(runs), _RUNS_AT_ONCE):
+    size_levels = np.unique(candidates.sizes, return_inverse=True)[1]
+    top_scores = np.full((size_levels.max() + 1, weights.shape[1]), -np.inf)
+    leaders = np.zeros(top_scores.shape, np.intp)
+    standard_errors = np.zeros(len(candidates.runs))
+    for start in range(0, len(candidates.runs), _RUNS_AT_ONCE):
         block = slice(start, start + _RUNS_AT_ONCE)
-        scores = scoring.score(rule.metric, runs[block], weights)
-        if rule.pick == "fewest_genes" and drawn.shape[1] > 1:
-            errors[block] = np.ma.masked_invalid(scores[:, 1:]).std(axis=1, ddof=1).filled(0)
-        scores = np.fmax(scores, -np.inf)
-        present, firsts = np.unique(levels[block], return_index=True)
-        for level, first, own in zip(present, firsts, np.split(scores, firsts[1:]), strict=True):
-            better = own.max(axis=0) > tops[level]
-            leaders[level, better] = start + first + own.argmax(axis=0)[better]
-            tops[level] = np.maximum(tops[level], own.max(axis=0))
-    every = np.arange(weights.shape[1])
-    best = leaders[tops.argmax(axis=0), every]
-    smallest_near = (tops >= tops.max(axis=0) - errors[best]).argmax(axis=0)
-    return runs[leaders[smallest_near, every]]
+        scores = metric.merit(scoring.score(metric, candidates.runs[block], weights))
+        if rule.pick == "fewest_genes":
+            standard_errors[block] = np.ma.masked_invalid(scores[:, 1:]).std(axis=1, ddof=1).filled(0)
+        scores = np.fmax(scores, -np.inf)  # a run without a score never leads
+        levels, firsts = np.unique(size_levels[block], return_index=True)
+        for level, first, level_scores in zip(levels, firsts, np.split(scores, firsts[1:]), strict=True):
+            is_better = level_scores.max(axis=0) > top_scores[level]
+            leaders[level, is_better] = start + first + level_scores.argmax(axis=0)[is_better]
+            top_scores[level] = np.maximum(top_scores[level], level_scores.max(axis=0))
+    weightings = np.arange(weights.shape[1])
+    best = leaders[top_scores.argmax(axis=0), weightings]
+    smallest_near_best = (top_scores >= top_scores.max(axis=0) - standard_errors[best]).argmax(axis=0)
+    return candidates.runs[leaders[smallest_near_best, weightings]]
 
 
-def recommend(scoring: Scoring, candidates: Candidates, rule: SelectionRule, groups: np.ndarray) -> int:
-    drawn = np.zeros((len(groups), 0)) if rule.pick == "best" else resamples(scoring, groups, rule.seed)
-    return int(pick(scoring, candidates, rule, drawn)[0])
-
-
-def _distinct(scoring: Scoring, candidates: Candidates, metric: str) -> Candidates:
-    """Of runs with the same calls, only the first can ever be picked."""
-    calls = scoring.table.scores if metric == "auc" else scoring.table.labels
-    columns = np.concatenate(scoring.columns)
+def _distinct(scoring: Scoring, candidates: Candidates, metric: Metric) -> Candidates:
+    """Of runs with the same predictions, only the first can ever be picked."""
+    predictions = scoring.table.labels if metric.needs == "labels" else scoring.table.scores
     firsts: dict[int, int] = {}
-    for place, run in enumerate(candidates.runs.tolist()):
-        firsts.setdefault(hash(calls[run].take(columns, axis=0).tobytes()), place)
-    places = list(firsts.values())
-    return Candidates(candidates.runs[places], candidates.sizes[places])
+    for position, run in enumerate(candidates.runs.tolist()):
+        firsts.setdefault(hash(predictions[run].take(scoring.columns, axis=0).tobytes()), position)
+    kept = list(firsts.values())
+    return Candidates(candidates.runs[kept], candidates.sizes[kept])

@@ -5,28 +5,34 @@ from itertools import groupby
 import numpy as np
 
 from gridsearch.analysis.sweep_results import SweepResults
-from gridsearch.metrics.scoring import Scoring
+from gridsearch.metrics import Metric
+from gridsearch.metrics.scoring import FIRST_RUN, PredictionTable, Scoring
 
 
-def split_scores(search: SweepResults, runs: np.ndarray) -> np.ndarray:
-    """Runs × tested folds.
+def split_scores(results: SweepResults, scoring: Scoring, runs: np.ndarray = FIRST_RUN) -> np.ndarray:
+    """Runs of the ``scoring``'s table × tested folds.
 
     A fold that lacks a class has no balanced accuracy, MCC or the like of its own. The folds of such a repeat get
     their jackknife pseudo-values instead: what each adds to the repeat's score, on the scale of a score.
     """
-    table, splits, metric = search.table, search.sweep.splits, search.rule.metric
+    table = scoring.table
+    splits = results.sweep.splits
+    metric = results.metric
     scores = []
-    for _, numbers in groupby(search.folds.tolist(), lambda number: splits.folds[number].repeat):
+    for _, numbers in groupby(results.folds.tolist(), lambda number: splits.folds[number].repeat):
         folds = [splits.columns([number]) for number in numbers]
-        n_classes = {len(np.unique(table.y[table.rows[columns]])) for columns in (*folds, np.concatenate(folds))}
-        if metric in ("accuracy", "auc") or len(n_classes) == 1:
+        class_counts = {len(np.unique(table.y[table.rows[columns]])) for columns in (*folds, np.concatenate(folds))}
+        if metric.within_folds or not metric.needs_every_class or len(class_counts) == 1:
             scores += [Scoring(table, [columns], [0]).score(metric, runs) for columns in folds]
-            continue
-        without = np.ones((len(table.y), len(folds)))
-        for place, columns in enumerate(folds):
-            without[table.rows[columns], place] = 0
-        repeat = Scoring(table, [np.concatenate(folds)], [0])
-        scores += list(
-            len(folds) * repeat.score(metric, runs) - (len(folds) - 1) * repeat.score(metric, runs, without).T
-        )
+        else:
+            scores += list(_pseudo_values(table, folds, metric, runs))
     return np.column_stack(scores)
+
+
+def _pseudo_values(table: PredictionTable, folds: list[np.ndarray], metric: Metric, runs: np.ndarray) -> np.ndarray:
+    """Tukey's n × (score of all) − (n − 1) × (score without the fold), as folds × runs."""
+    without_fold = np.ones((len(table.y), len(folds)))
+    for number, columns in enumerate(folds):
+        without_fold[table.rows[columns], number] = 0
+    repeat = Scoring(table, [np.concatenate(folds)], [0])
+    return len(folds) * repeat.score(metric, runs) - (len(folds) - 1) * repeat.score(metric, runs, without_fold).T

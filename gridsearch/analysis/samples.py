@@ -1,55 +1,68 @@
-"""Calls by sample: one run's predictions, and the samples that good runs get wrong."""
+"""Predictions by sample: one run's, and the samples that good runs get wrong."""
 
 import numpy as np
 import pandas as pd
 
 from gridsearch.analysis.sweep_results import SweepResults
+from gridsearch.metrics import metric_named
 
-_HARD = 0.8  # the share of wrong calls from which a sample counts as nearly always misclassified
+_HARD_ERROR_RATE = 0.8  # from here on a sample counts as nearly always misclassified
 
 
 def score_columns(scores: np.ndarray, classes: np.ndarray, positive: str | None, probabilities: bool) -> dict:
     """A classifier's scores under their public names, turned so that a higher ``score`` means the positive class."""
     if scores.ndim == 2:
-        return {f"score_{name}": own for name, own in zip(classes, scores.T, strict=True)}
-    return {"score": scores if positive == classes[1] else float(probabilities) - scores}
+        return {f"score_{name}": column for name, column in zip(classes, scores.T, strict=True)}
+    if positive == classes[1]:
+        return {"score": scores}
+    return {"score": 1 - scores if probabilities else 0 - scores}
 
 
-def predictions(search: SweepResults, run: int) -> pd.DataFrame:
-    sweep, table, data = search.sweep, search.table, search.sweep.data
-    folds = [sweep.splits.folds[number] for number in search.folds]
-    sizes, columns = [len(fold.test) for fold in folds], np.concatenate(search.scoring.columns)
+def predictions(results: SweepResults, run: int) -> pd.DataFrame:
+    """A row for each tested sample in each fold."""
+    sweep = results.sweep
+    data = sweep.data
+    scoring = results.scoring_of(run)
+    folds = [sweep.splits.folds[number] for number in results.folds]
+    sizes = [len(fold.test) for fold in folds]
     scores = []
-    for number, own in zip(search.folds.tolist(), search.scoring.columns, strict=True):
-        classifier = sweep.grid.pipeline(search.source(run, number)[1])[1].method
-        scores.append(
-            score_columns(table.scores[run, own], data.classes, data.positive, classifier.gives_probabilities)
-        )
+    for number, columns in zip(results.folds.tolist(), scoring.folds, strict=True):
+        probabilities = sweep.runs[results.source(run, number)].classifier.method.gives_probabilities
+        scores.append(score_columns(scoring.table.scores[0, columns], data.classes, data.positive, probabilities))
     return pd.DataFrame(
         {
-            "sample": data.samples[table.rows[columns]],
+            "sample": data.samples[scoring.rows],
             "repeat": np.repeat([fold.repeat for fold in folds], sizes),
             "fold": np.repeat([fold.number for fold in folds], sizes),
-            "label": data.y[table.rows[columns]],
-            "predicted": data.classes[table.labels[run, columns]],
-            **{name: np.concatenate([part[name] for part in scores]) for name in scores[0]},
+            "label": data.y[scoring.rows],
+            "predicted": data.classes[scoring.table.labels[0, scoring.columns]],
+            **{name: np.concatenate([of_fold[name] for of_fold in scores]) for name in scores[0]},
         }
     )
 
 
-def hard_samples(search: SweepResults) -> pd.DataFrame:
-    """Every tested sample by how often the better half of the runs miscall it. The rest would blur it with noise."""
-    table, data, runs = search.table, search.sweep.data, search.candidates.runs
+def hard_samples(results: SweepResults) -> pd.DataFrame:
+    """Every tested sample by how often the better half of the runs misclassify it. The rest would only add noise."""
+    table = results.table
+    data = results.sweep.data
+    scoring = results.scoring
+    runs = results.candidates.runs
     if len(runs):
-        scores = search.scoring.score("balanced_accuracy", runs)
+        scores = scoring.score(metric_named("balanced_accuracy"), runs)
         runs = runs[scores >= np.median(scores)]
-    columns, rows = np.concatenate(search.scoring.columns), search.scoring.rows
-    labels = table.labels[runs].take(columns, axis=1)
-    calls = np.zeros((len(table.y), table.n_classes))
+    labels = scoring.take(table.labels, runs)
+    votes = np.zeros((len(table.y), table.n_classes))
     for code in range(table.n_classes):
-        np.add.at(calls[:, code], rows, (labels == code).sum(axis=0))
-    tested = np.flatnonzero(calls.any(axis=1))
-    wrong = 1 - calls[tested, table.y[tested]] / calls[tested].sum(axis=1)
-    frame = pd.DataFrame({"sample": data.samples[tested], "label": data.y[tested], "error_rate": wrong})
-    frame = frame.assign(usual_call=data.classes[calls[tested].argmax(axis=1)], hard=wrong >= _HARD)
+        np.add.at(votes[:, code], scoring.rows, (labels == code).sum(axis=0))
+    tested = np.flatnonzero(votes.any(axis=1))
+    error_rates = 1 - votes[tested, table.y[tested]] / votes[tested].sum(axis=1)
+    frame = pd.DataFrame(
+        {
+            "sample": data.samples[tested],
+            "label": data.y[tested],
+            "error_rate": error_rates,
+            "usual_call": data.classes[votes[tested].argmax(axis=1)],
+            "hard": error_rates >= _HARD_ERROR_RATE,
+        }
+    )
     return frame.sort_values("error_rate", ascending=False, kind="stable", ignore_index=True)

@@ -5,36 +5,58 @@ from typing import Any
 
 import numpy as np
 
-from gridsearch.analysis.bbc_cv import ONE_SIDED, Estimate
+from gridsearch.analysis.bbc_cv import Estimate
 from gridsearch.core.text import counted
 from gridsearch.data.dataset import Dataset
+from gridsearch.metrics import metric_named
 
 OPTIMISTIC = "genes chosen on all samples: optimistic"
+ESTIMATE_PROTOCOLS = {
+    "corrected": "corrected for picking the best run",
+    "nested": "nested: picked by inner folds",
+    "locked": "locked: picked on the training samples",
+}
+_ESTIMATE_NAMES = {"corrected": "Corrected score", "nested": "Nested score", "locked": "Locked model's score"}
+_SHOWN_IN_SECONDS = 90
+_SHOWN_IN_MINUTES = 90
 
 
 def dataset_line(data: Dataset) -> str:
-    sizes = zip(data.classes, np.bincount(data.codes), strict=True)
-    classes = ", ".join(f"{name} {size}{' (positive)' if name == data.positive else ''}" for name, size in sizes)
+    """A dataset's size and classes, as in "62 samples × 2,000 genes; normal 22, tumour 40 (positive)"."""
+    classes = []
+    for name, size in zip(data.classes, np.bincount(data.codes), strict=True):
+        classes.append(f"{name} {size} (positive)" if name == data.positive else f"{name} {size}")
     groups = "" if data.groups is None else f" in {data.group_codes.max() + 1:,} groups"
-    return f"{len(data.samples):,} samples{groups} × {len(data.genes):,} genes; {classes}"
+    return f"{len(data.samples):,} samples{groups} × {len(data.genes):,} genes; {', '.join(classes)}"
 
 
 def estimate_name(estimate: Estimate) -> str:
-    return "Nested score" if estimate.method == "nested" else "Corrected score"
+    """What kind of score this is, to head a line."""
+    return _ESTIMATE_NAMES[estimate.method]
 
 
 def baseline_name(estimate: Estimate) -> str:
-    return "baseline of random calls" if estimate.metric in ONE_SIDED else "majority baseline"
+    """What kind of baseline it has."""
+    if estimate.against_batch:
+        return "baseline of the batch alone"
+    if metric_named(estimate.metric).baseline == "random":
+        return "baseline of random predictions"
+    return "majority baseline"
 
 
 def run_line(row: Mapping[str, Any] | Any) -> str:
     """What a leaderboard row does, as in "snr, 10 genes, linear_svm (C=1)"."""
-    genes = "all genes" if row["gene_count"] == "all" else f"{row['selector']}, {counted(row['n_genes'], 'gene')}"
     steps = "" if row["preprocess"] == "none" else f"{row['preprocess']}; "
-    return f"{steps}{genes}, {row['classifier']}" + (f" ({row['parameters']})" if row["parameters"] else "")
+    genes = "all genes" if row["gene_count"] == "all" else f"{row['selector']}, {counted(row['n_genes'], 'gene')}"
+    parameters = f" ({row['parameters']})" if row["parameters"] else ""
+    return f"{steps}{genes}, {row['classifier']}{parameters}"
 
 
 def duration(seconds: float) -> str:
-    if seconds < 90:
+    """A time in the unit that suits it."""
+    minutes = seconds / 60
+    if seconds < _SHOWN_IN_SECONDS:
         return f"{seconds:.1f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+    if minutes < _SHOWN_IN_MINUTES:
+        return f"{minutes:.0f} min"
+    return f"{minutes / 60:.1f} h"

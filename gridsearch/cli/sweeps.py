@@ -114,7 +114,7 @@ def _run_and_show(call: Callable[..., "Results"], arguments: dict[str, Any]) -> 
     warnings.simplefilter("ignore", TrackingWarning)  # it is the closing error instead
     results = call(**arguments)
     show_results(results, _TOP)
-    cells, runs = sum(sweep.n_cells for sweep in results.study.sweeps), len(results.leaderboard())
+    cells, runs = sum(sweep.n_cells for sweep in results.study.sweeps_to_compute), len(results.leaderboard())
     say()
     took = duration(time.monotonic() - start)
     say(f"{counted(runs, 'run')} in {took}: {results.n_computed:,} of {counted(cells, 'cell')} had to be computed.")

@@ -42,14 +42,13 @@ class ResourceEstimate:
         matrices = [preprocessed.prepared.X for sweep in study.sweeps for preprocessed in sweep.preprocessings]
         held = {id(X): X.nbytes for X in (*matrices, *(data.X for data in study.datasets.values()))}
         copies = threads * max(X.nbytes for X in matrices)  # each thread holds its fold's training rows
-        # Calls are read one sweep at a time; variants and a nested run are joined by copying.
+        # Calls are read one sweep at a time; preprocessings are joined by copying.
         calls = max(
-            _call_bytes(sweep) * (2 if len(sweep.preprocessings) > 1 or sweep.is_nested else 1)
-            + _MEMORY_PER_CELL * sweep.n_cells
-            for sweep in study.sweeps
+            _call_bytes(sweep) * (2 if len(sweep.preprocessings) > 1 else 1) + _MEMORY_PER_CELL * sweep.n_cells
+            for sweep in study.sweeps_to_compute
         )
         memory = _BASE_MEMORY + sum(held.values()) + _MEMORY_PER_RUN * runs + max(copies, calls)
-        store = sum(_call_bytes(sweep) + _DISK_PER_CELL * sweep.n_cells for sweep in study.sweeps)
+        store = sum(_call_bytes(sweep) + _DISK_PER_CELL * sweep.n_cells for sweep in study.sweeps_to_compute)
         return cls(memory, store, _TRACKING_PER_RUN * runs)
 
     def check_memory(self) -> None:
@@ -87,7 +86,7 @@ class Forecast:
     def of(cls, study: Study, store: Store, cores: int) -> "Forecast":
         needs = ResourceEstimate.of(study, cores)
         needs.check_memory()
-        plans = plans_for(store, study.sweeps)
+        plans = plans_for(store, study.sweeps_to_compute)
         needs.check_disk(store.folder.parent, plans)
         cells, done = sum(plan.n_cells for plan in plans), sum(plan.n_done for plan in plans)
         unfinished = [plan for plan in plans if plan.n_missing]

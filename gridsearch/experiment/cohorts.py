@@ -12,7 +12,7 @@ from gridsearch.data.audit.duplicates import duplicates_between, linked
 from gridsearch.data.dataset import Dataset, Finding
 from gridsearch.data.gene_matching import shared_genes
 from gridsearch.experiment.sweep import PreprocessedDataset
-from gridsearch.validation.schemes import CrossDataset
+from gridsearch.validation.schemes.cross_dataset import CrossDataset
 
 
 def join(

@@ -5,7 +5,7 @@ import re
 import tomllib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal
 
 from pydantic import field_validator
 
@@ -14,10 +14,10 @@ from gridsearch.core.lookup import built_in_name
 from gridsearch.core.schema import Settings, StrictInt, Word, as_word, located
 from gridsearch.data.source import Name
 from gridsearch.experiment.entries import Counts, DatasetEntry, Entry
-from gridsearch.validation.schemes import SCHEMES, CrossDataset, Scheme
+from gridsearch.metrics import METRICS
+from gridsearch.validation.base import Scheme
+from gridsearch.validation.schemes import SCHEMES
 
-Metric = Literal["accuracy", "balanced_accuracy", "sensitivity", "specificity", "mcc", "auc", "f1"]
-METRICS: tuple[Metric, ...] = get_args(Metric)
 NO_SELECTOR = "none"
 
 _MOST_BYTES = 5_000_000
@@ -28,7 +28,7 @@ _PACKAGES = {"selectors": "gridsearch.selection", "classifiers": "gridsearch.cla
 class _Keys(Settings):
     name: Name = "experiment"
     seed: StrictInt = 0
-    metric: Annotated[Metric, Word] = "balanced_accuracy"
+    metric: Annotated[Literal[METRICS], Word] = "balanced_accuracy"  # type: ignore[valid-type]
     pick: Annotated[Literal["best", "fewest_genes"], Word] = "best"
     gene_counts: Counts = [5, 10, 20, 50]  # noqa: RUF012 (pydantic copies defaults)
     datasets: Any = None
@@ -118,8 +118,8 @@ class Experiment:
                     if name not in known:
                         raise InputError(f"{entry.where}: {unknown(table[:-1], name, known)}")
         for entry, scheme in self.schemes.values():
-            for name in (scheme.train, scheme.test) if isinstance(scheme, CrossDataset) else ():
-                if name not in self.datasets:
+            for name in (scheme.training_dataset, scheme.external_cohort):
+                if name is not None and name not in self.datasets:
                     raise InputError(f"{entry.where}: {unknown('dataset', name, self.datasets)}")
 
     def __repr__(self) -> str:

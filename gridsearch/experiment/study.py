@@ -1,5 +1,8 @@
 """An experiment with its data loaded, its methods built and its folds drawn."""
 
+from dataclasses import replace
+from typing import cast
+
 import numpy as np
 
 from gridsearch.core.errors import InputError
@@ -9,44 +12,54 @@ from gridsearch.data.dataset import Dataset, Finding
 from gridsearch.data.loading.pipeline import load
 from gridsearch.data.preprocessing import Preprocessing
 from gridsearch.experiment.cohorts import join
+from gridsearch.experiment.distribution_shift import shift_findings
 from gridsearch.experiment.entries import DatasetEntry, Entry
 from gridsearch.experiment.grid import Grid, Methods, check_run_count
 from gridsearch.experiment.plugins import PluginLoader
 from gridsearch.experiment.schema import Experiment
 from gridsearch.experiment.sweep import PreprocessedDataset, Splits, Sweep
-from gridsearch.validation.schemes import CrossDataset, Scheme
+from gridsearch.metrics import metric_named
+from gridsearch.validation.auxiliary import InnerFolds
+from gridsearch.validation.base import Scheme
+from gridsearch.validation.schemes.cross_dataset import CrossDataset
 
 
 class Study:
     """Everything that can be wrong with an experiment shows here, before any model is fitted.
 
-    ``sweeps`` are in the leaderboard's order: by dataset, then by scheme, with the optimistic ones last.
+    Attributes
+    ----------
+    datasets, preprocessings, findings : by the label of each dataset.
+    sweeps : in the leaderboard's order: by dataset, then by scheme, with the optimistic ones last.
     """
 
     def __init__(self, experiment: Experiment) -> None:
         self.experiment = experiment
-        own = PluginLoader(experiment.folder)
-        methods = Methods(experiment, own)
-        schemes = sorted(experiment.schemes.items(), key=lambda item: item[1][1].optimistic)
-        grids = {
-            (dataset, label): grid
-            for dataset in experiment.datasets
-            for label, (entry, scheme) in schemes
-            if _applies(entry, scheme, dataset) and len(grid := methods.grid(dataset, entry))
-        }
-        methods.check_all_used()
-        self._check_all_used(grids)
-        check_run_count(sum(len(g) * len(experiment.datasets[d].preprocess or [0]) for (d, _), g in grids.items()))
+        plugins = PluginLoader(experiment.folder)
+        grids = _grids(experiment, plugins)
 
         self.datasets: dict[str, Dataset] = {}
         self.preprocessings: dict[str, list[PreprocessedDataset]] = {}
         self.findings: dict[str, list[Finding]] = {}
         for entry in experiment.datasets.values():
             with located(f"[datasets.{entry.label}]"):
-                self._load(entry, own)
-        self.sweeps = [self._sweep(dataset, label, grid) for (dataset, label), grid in grids.items()]
+                self._load(entry, plugins)
+        sweeps = [self._sweep(dataset, label, grid) for (dataset, label), grid in grids.items()]
+        self.sweeps = [
+            replace(sweep, tuning=self._tuning(sweep, sweeps)) if sweep.is_locked else sweep for sweep in sweeps
+        ]
         for sweep in self.sweeps:
             self.findings[sweep.dataset] += sweep.findings
+
+    @property
+    def seed(self) -> int:
+        return self.experiment.seed
+
+    @property
+    def sweeps_to_compute(self) -> list[Sweep]:
+        """``sweeps``, and the inner folds that pick a locked model."""
+        tuning = [sweep.tuning for sweep in self.sweeps if sweep.tuning is not None]
+        return list(dict.fromkeys([*self.sweeps, *tuning]))
 
     def check_findings(self) -> None:
         """Stop on a finding that would make the scores wrong."""
@@ -55,9 +68,9 @@ class Study:
                 if finding.level == "stop":
                     raise InputError(f"[datasets.{dataset}]: {finding.text}")
 
-    def _load(self, entry: DatasetEntry, own: PluginLoader) -> None:
+    def _load(self, entry: DatasetEntry, plugins: PluginLoader) -> None:
         alternatives = {
-            name: Preprocessing.parse(own.resolve(steps)) for name, steps in (entry.preprocess or {"": []}).items()
+            name: Preprocessing.parse(plugins.resolve(steps)) for name, steps in (entry.preprocess or {"": []}).items()
         }
         data = entry.loaded or load(entry.source, self.experiment.folder, entry.label)
         self.datasets[entry.label] = data
@@ -69,36 +82,83 @@ class Study:
             for name, steps in alternatives.items()
         ]
 
-    @property
-    def seed(self) -> int:
-        return self.experiment.seed
-
     def _sweep(self, dataset: str, label: str, grid: Grid) -> Sweep:
         entry, scheme = self.experiment.schemes[label]
-        data, preprocessings = self.datasets[dataset], self.preprocessings[dataset]
+        data = self.datasets[dataset]
+        preprocessings = self.preprocessings[dataset]
         findings: list[Finding] = []
+        cohort = scheme.external_cohort
         with located(f"{entry.where}, on {dataset}"):
-            if isinstance(scheme, CrossDataset):
-                has_own_steps = self.experiment.datasets[scheme.test].preprocess is not None
-                tested = self.preprocessings[scheme.test] if has_own_steps else None
-                data, preprocessings, findings = join(scheme, data, preprocessings, self.datasets[scheme.test], tested)
+            if cohort is not None:
+                has_own_steps = self.experiment.datasets[cohort].preprocess is not None
+                tested = self.preprocessings[cohort] if has_own_steps else None
+                data, preprocessings, findings = join(
+                    cast(CrossDataset, scheme), data, preprocessings, self.datasets[cohort], tested
+                )
             elif not scheme.is_given:
                 _check_class_sizes(data)
             splits = Splits(scheme.split(data, self.seed))
-            findings += [Finding("warning", f"{label}: {note}") for note in scheme.notes(data)]
-        return Sweep(dataset, label, scheme, data, preprocessings, grid, splits, tuple(findings))
+            findings += [Finding("warning", f"{label}: {note}", "split_changed") for note in scheme.notes(data)]
+            is_locked = scheme.has_test_set(data) and not scheme.optimistic
+            if is_locked:
+                findings += shift_findings(cohort or f"the test set of {label}", preprocessings, splits.folds[0])
+        return Sweep(dataset, label, scheme, data, preprocessings, grid, splits, tuple(findings), is_locked)
 
-    def _check_all_used(self, grids: dict[tuple[str, str], Grid]) -> None:
-        schemes = self.experiment.schemes
-        tested = {scheme.test for _, scheme in schemes.values() if isinstance(scheme, CrossDataset)}
-        idle = [f"[datasets.{name}]" for name in self.experiment.datasets if name not in tested | {d for d, _ in grids}]
-        idle += [entry.where for label, (entry, _) in schemes.items() if label not in {v for _, v in grids}]
-        if idle:
-            raise InputError(f"{idle[0]} is in no run. Remove it, or widen the entries' datasets and selectors.")
+    def _tuning(self, locked: Sweep, sweeps: list[Sweep]) -> Sweep | None:
+        """What picks a locked model: the dataset's own scheme where that never sees the test set, else inner folds."""
+        if locked.scheme.external_cohort is not None:
+            metric = metric_named(self.experiment.metric)
+            for sweep in sweeps:
+                cross_validates = not sweep.is_locked and not sweep.scheme.optimistic and sweep.can_score(metric)
+                has_same_runs = sweep.dataset == locked.dataset and np.array_equal(sweep.grid.keys, locked.grid.keys)
+                if cross_validates and has_same_runs:
+                    return sweep
+        scheme = InnerFolds(rows=locked.splits.folds[0].train)
+        try:
+            splits = Splits(scheme.split(locked.data, self.seed))
+        except InputError:  # too few training samples to split again
+            return None
+        return replace(
+            locked,
+            validation=f"{locked.validation} (inner folds)",
+            scheme=scheme,
+            splits=splits,
+            findings=(),
+            is_locked=False,
+        )
+
+
+def _grids(experiment: Experiment, plugins: PluginLoader) -> dict[tuple[str, str], Grid]:
+    """The grids that have runs, by the labels of their dataset and scheme."""
+    methods = Methods(experiment, plugins)
+    optimistic_last = sorted(experiment.schemes, key=lambda label: experiment.schemes[label][1].optimistic)
+    grids = {}
+    n_runs = 0
+    for dataset, dataset_entry in experiment.datasets.items():
+        for label in optimistic_last:
+            entry, scheme = experiment.schemes[label]
+            if _applies(entry, scheme, dataset) and len(grid := methods.grid(dataset, entry)):
+                grids[dataset, label] = grid
+                n_runs += len(grid) * len(dataset_entry.preprocess or [None])
+    methods.check_all_used()
+    _check_all_used(experiment, grids)
+    check_run_count(n_runs)
+    return grids
 
 
 def _applies(entry: Entry, scheme: Scheme, dataset: str) -> bool:
-    return dataset == scheme.train if isinstance(scheme, CrossDataset) else entry.scope.admits(datasets=dataset)
+    if scheme.training_dataset is not None:
+        return dataset == scheme.training_dataset
+    return entry.scope.admits(datasets=dataset)
+
+
+def _check_all_used(experiment: Experiment, grids: dict[tuple[str, str], Grid]) -> None:
+    used_datasets = {dataset for dataset, _ in grids} | {s.external_cohort for _, s in experiment.schemes.values()}
+    used_schemes = {label for _, label in grids}
+    unused = [f"[datasets.{name}]" for name in experiment.datasets if name not in used_datasets]
+    unused += [entry.where for label, (entry, _) in experiment.schemes.items() if label not in used_schemes]
+    if unused:
+        raise InputError(f"{unused[0]} is in no run. Remove it, or widen the entries' datasets and selectors.")
 
 
 def _check_class_sizes(data: Dataset) -> None:

@@ -1,4 +1,4 @@
-"""A sweep: one dataset, in all its preprocessing variants, under one validation scheme."""
+"""A sweep: one dataset, under each of its preprocessings, and one validation scheme."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -6,12 +6,15 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from gridsearch.core.keys import digest, number_from
 from gridsearch.data.dataset import Dataset, Finding
 from gridsearch.data.preprocessing import Preprocessing
 from gridsearch.experiment.grid import Grid
-from gridsearch.validation.schemes import Nested, Scheme
+from gridsearch.experiment.runs import RunIndex
+from gridsearch.metrics import Metric, metric_named
+from gridsearch.validation.base import Scheme
 from gridsearch.validation.splits import Fold
 
 _EVALUATION_VERSION = 1  # raise it when the same fold and pipeline would give other predictions
@@ -49,30 +52,45 @@ class PreprocessedDataset:
 
 
 class Splits:
-    """Folds with their keys. Their test rows, end to end, are the columns of every table of calls."""
+    """Folds with their keys. Their test rows, end to end, are the columns of every table of predictions.
+
+    Attributes
+    ----------
+    bounds, rows : each fold's first column (and last the number of columns), and the sample behind each column.
+    keys : each fold's content key.
+    selection_rows_key : that of the rows which its selectors see. Folds that share those share their gene lists.
+    """
 
     def __init__(self, folds: list[Fold]) -> None:
         self.folds = folds
         self.bounds = np.cumsum([0, *(len(fold.test) for fold in folds)])
         self.rows = np.concatenate([fold.test for fold in folds])
-        trained = [number_from(fold.train) for fold in folds]
-        # A gene list depends on the rows that the selector saw, so folds that share those share it.
-        self.selection_rows_key = np.array(
-            [0 if f.select_on_all else key for f, key in zip(folds, trained, strict=True)], np.uint64
-        )
-        keys = [number_from(key, fold.test, fold.select_on_all) for fold, key in zip(folds, trained, strict=True)]
-        self.keys = np.array(keys, np.uint64)
+        self.keys = np.zeros(len(folds), np.uint64)
+        self.selection_rows_key = np.zeros(len(folds), np.uint64)
+        for number, fold in enumerate(folds):
+            training_key = number_from(fold.train)
+            self.keys[number] = number_from(training_key, fold.test, fold.select_on_all)
+            self.selection_rows_key[number] = 0 if fold.select_on_all else training_key
 
     def having(self, role: str) -> np.ndarray:
+        """The numbers of the folds in this role."""
         return np.array([number for number, fold in enumerate(self.folds) if fold.role == role], np.intp)
 
     def columns(self, folds: Iterable[int]) -> np.ndarray:
+        """The columns of these folds."""
         return np.concatenate([np.arange(self.bounds[fold], self.bounds[fold + 1]) for fold in folds])
 
 
 @dataclass(frozen=True, eq=False)
 class Sweep:
-    """Its runs are the grid's pipelines on the first variant, then on the second, and so on."""
+    """One dataset, under each of its preprocessings, with one grid and one validation scheme.
+
+    Attributes
+    ----------
+    dataset, validation : the labels of the dataset and of the scheme.
+    is_locked : whether the scheme has a test set, so that the run must be picked before that is seen.
+    tuning : the same runs on the training samples alone, which make that pick. None if there are too few.
+    """
 
     dataset: str
     validation: str
@@ -82,10 +100,21 @@ class Sweep:
     grid: Grid
     splits: Splits
     findings: tuple[Finding, ...] = ()
+    is_locked: bool = False
+    tuning: "Sweep | None" = None
 
     @property
-    def is_nested(self) -> bool:
-        return isinstance(self.scheme, Nested)
+    def runs(self) -> RunIndex:
+        return RunIndex(self.grid, len(self.preprocessings))
+
+    @property
+    def n_runs(self) -> int:
+        """Of the grid, without the derived ones."""
+        return len(self.runs)
+
+    @property
+    def n_cells(self) -> int:
+        return self.n_runs * len(self.splits.folds)
 
     @property
     def tests_single_groups(self) -> bool:
@@ -93,12 +122,23 @@ class Sweep:
         return all(np.ptp(self.data.group_codes[fold.test]) == 0 for fold in self.splits.folds)
 
     @property
-    def n_runs(self) -> int:
-        return len(self.preprocessings) * len(self.grid)
+    def batch_codes(self) -> np.ndarray | None:
+        """Each sample's batch as a number; None unless the tested samples come from several."""
+        if self.data.batches is None:
+            return None
+        codes = pd.factorize(self.data.batches, use_na_sentinel=False)[0]
+        return codes if np.ptp(codes[self.splits.rows]) else None
 
-    @property
-    def n_cells(self) -> int:
-        return self.n_runs * len(self.splits.folds)
+    def can_score(self, metric: Metric) -> bool:
+        """False for a metric that compares the samples of a fold, where no tested fold holds two classes."""
+        if not metric.within_folds:
+            return True
+        tested = (fold for fold in self.splits.folds if fold.role == "test")
+        return self.scheme.has_auc and any(np.ptp(self.data.codes[fold.test]) for fold in tested)
+
+    def ranking_metric(self, metric: str) -> str:
+        """What orders the runs: the experiment's ``metric``, unless these folds cannot give it."""
+        return metric if self.can_score(metric_named(metric)) else "balanced_accuracy"
 
     @cached_property
     def design_key(self) -> str:

@@ -1,1 +1,26 @@
-"""Metrics of many runs at once, under any weights of the samples."""
+"""Metrics of many runs at once, under any weights of the samples.
+
+Each metric is a module of its own name that holds ``METRIC``. They are imported when first used, so that a mistake in
+the experiment file shows at once.
+"""
+
+from importlib import import_module
+
+from gridsearch.metrics.base import Metric
+
+__all__ = ["METRICS", "Metric", "metric_named"]
+
+METRICS = (  # the leaderboard's columns, in order
+    "accuracy",
+    "balanced_accuracy",
+    "sensitivity",
+    "specificity",
+    "mcc",
+    "auc",
+    "f1",
+)
+
+
+def metric_named(name: str) -> Metric:
+    """The metric of this name."""
+    return import_module(f"gridsearch.metrics.{name}").METRIC

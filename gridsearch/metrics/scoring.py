@@ -1,123 +1,143 @@
-"""Scores of runs on a chosen set of tested columns, under any weights of the samples."""
+"""Scores of runs on chosen folds, under any weights of the samples."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import pairwise
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from gridsearch.metrics import kernels
+from gridsearch.metrics.base import Metric, Predictions
 
-_BLOCK = 2_000_000  # values held per block of runs
-_WEIGHTINGS = 128  # per kernel call, so that its sums stay in the first cache
+_VALUES_PER_BLOCK = 500_000  # runs are scored in blocks that fit the cache
+_WEIGHTINGS_PER_BLOCK = 128
+_DECIMALS = 12  # equal counts tie, whatever the order of their sums
+_FEW_COLUMNS = 0.25  # of a table's; past this share it is quicker to copy whole rows first
+
+FIRST_RUN = np.zeros(1, np.intp)
 
 
 class PredictionTable(NamedTuple):
-    """Calls as runs × columns, where column ``c`` is a test of the sample ``rows[c]``."""
+    """Predicted ``labels`` and ``scores`` as runs × columns, where column ``c`` is a test of the sample ``rows[c]``.
+
+    ``y`` and ``groups`` are the samples' class and group codes.
+    """
 
     labels: np.ndarray
     scores: np.ndarray
     rows: np.ndarray
     y: np.ndarray
+    groups: np.ndarray
     n_classes: int
     positive: int | None
+
+    def of_one_run(self, labels: np.ndarray, scores: np.ndarray) -> "PredictionTable":
+        """A table of the same columns, with these predictions as its only run."""
+        return self._replace(labels=labels[None], scores=scores[None])
 
 
 @dataclass(frozen=True, eq=False)
 class Scoring:
-    """Counts are pooled within a repeat and repeats are averaged; AUC is the mean over folds.
-
-    ``columns`` holds each fold's, and ``repeats`` the repeat that each fold is in.
-    """
+    """Scores a table's runs on some folds. ``folds`` holds each one's columns, and ``repeats`` the repeat it is in."""
 
     table: PredictionTable
-    columns: Sequence[np.ndarray]
+    folds: Sequence[np.ndarray]
     repeats: Sequence[int]
+
+    @cached_property
+    def columns(self) -> np.ndarray:
+        """The table's columns that are scored."""
+        return np.concatenate(self.folds)
 
     @property
     def rows(self) -> np.ndarray:
-        """The sample behind each tested column."""
-        return self.table.rows[np.concatenate(self.columns)]
+        """The sample behind each of ``columns``."""
+        return self.table.rows[self.columns]
 
-    def score(self, metric: str, runs: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+    def with_table(self, table: PredictionTable) -> Self:
+        """The same folds of another table."""
+        return replace(self, table=table)
+
+    def score(self, metric: Metric, runs: np.ndarray = FIRST_RUN, weights: np.ndarray | None = None) -> np.ndarray:
         """Runs × weightings for ``weights`` of samples × weightings; without weights, one score per run."""
-        each = np.ones((len(self.table.y), 1)) if weights is None else weights
-        step = max(_BLOCK // sum(map(len, self.columns)), 1)
-        scores = np.empty((len(runs), each.shape[1]))
-        for start in range(0, len(runs), step):
-            scores[start : start + step] = self._block(metric, runs[start : start + step], each)
-        scores = scores.round(12)  # equal counts tie, whatever the order of their sums
-        return scores[:, 0] if weights is None else scores
+        if weights is None:
+            return self.score(metric, runs, np.ones((len(self.table.y), 1)))[:, 0]
+        n_weightings = weights.shape[1]
+        n_runs = max(_VALUES_PER_BLOCK // max(len(self.columns), min(n_weightings, _WEIGHTINGS_PER_BLOCK)), 1)
+        scores = np.empty((len(runs), n_weightings))
+        for start in range(0, len(runs), n_runs):
+            block = slice(start, start + n_runs)
+            scores[block] = self._score_block(metric, runs[block], weights)
+        return scores.round(_DECIMALS)
 
-    def by_chance(self, metric: str, runs: np.ndarray) -> np.ndarray:
-        """What each run would score with as many calls of each class, given to samples at random."""
-        return self._measure(metric, runs, np.ones((len(self.table.y), 1)), unrelated=True)[:, 0]
+    def by_chance(
+        self, metric: Metric, runs: np.ndarray, weights: np.ndarray | None = None, strata: np.ndarray | None = None
+    ) -> np.ndarray:
+        """What each run would score if the labels were shuffled within each repeat, or within its ``strata``.
 
-    def _block(self, metric: str, runs: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        return self._measure(metric, runs, weights)
+        Each column then stands for every class, in the shares that its stratum has. Returns runs × weightings.
+        """
+        predictions = self.predictions(metric, runs)
+        n_classes = predictions.n_classes
+        weights = np.ones((len(self.columns), 1)) if weights is None else weights[self.rows].astype(float)
+        stratum = predictions.repeat_of
+        if strata is not None:
+            stratum = np.unique(stratum * len(strata) + strata[self.rows], return_inverse=True)[1]
+        totals = np.zeros((stratum.max() + 1, n_classes, weights.shape[1]))
+        np.add.at(totals, (stratum, predictions.truth), weights)
+        shares = totals / np.maximum(totals.sum(axis=1, keepdims=True), np.finfo(float).tiny)
+        in_every_class = replace(
+            predictions,
+            values=np.repeat(predictions.values, n_classes, axis=1),
+            truth=np.tile(np.arange(n_classes), len(self.columns)),
+            fold_bounds=predictions.fold_bounds * n_classes,
+            repeat_bounds=predictions.repeat_bounds * n_classes,
+        )
+        return metric.compute(in_every_class, (weights[:, None] * shares[stratum]).reshape(-1, weights.shape[1]))
 
-    def _measure(self, metric: str, runs: np.ndarray, weights: np.ndarray, unrelated: bool = False) -> np.ndarray:
-        columns, rows = np.concatenate(self.columns), self.rows
-        folds = np.cumsum([0, *map(len, self.columns)])
-        truth = self.table.y[rows]
-        parts = [weights[rows, start : start + _WEIGHTINGS] for start in range(0, weights.shape[1], _WEIGHTINGS)]
-        parts = [np.ascontiguousarray(part, np.float64) for part in parts]
-        if metric == "auc":
-            return _auc(_cells(self.table.scores, runs, columns), truth, folds, parts)
-        labels = _cells(self.table.labels, runs, columns)
-        pools = folds[[0, *(np.flatnonzero(np.diff(self.repeats)) + 1), -1]]
-        kind, classes = self._formula(metric)
+    def predictions(self, metric: Metric, runs: np.ndarray) -> Predictions:
+        """What the metric needs of these runs."""
+        table = self.table
+        values = self.take(table.labels if metric.needs == "labels" else table.scores, runs)
+        return Predictions(values, table.y[self.rows], *self._bounds, table.n_classes, table.positive)
+
+    def take(self, values: np.ndarray, runs: np.ndarray) -> np.ndarray:
+        """These runs' labels or scores on ``columns``."""
+        if len(self.columns) > _FEW_COLUMNS * values.shape[1]:
+            return values[runs].take(self.columns, axis=1)
+        return values[np.ix_(runs, self.columns)]
+
+    @cached_property
+    def _bounds(self) -> tuple[np.ndarray, np.ndarray]:
+        fold_bounds = np.cumsum([0, *map(len, self.folds)])
+        later_repeats = np.flatnonzero(np.diff(self.repeats)) + 1
+        return fold_bounds, fold_bounds[[0, *later_repeats, -1]]
+
+    def _score_block(self, metric: Metric, runs: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        predictions = self.predictions(metric, runs)
         scores = []
-        for part in parts:
-            by_class = [np.add.reduceat(part * (truth == k)[:, None], pools[:-1]) for k in range(self.table.n_classes)]
-            totals = np.ascontiguousarray(np.stack(by_class, axis=1))
-            scores.append(kernels.count_metric(labels, truth, pools, part, totals, kind, classes, unrelated))
+        for start in range(0, weights.shape[1], _WEIGHTINGS_PER_BLOCK):
+            some = weights[self.rows, start : start + _WEIGHTINGS_PER_BLOCK]
+            scores.append(metric.compute(predictions, np.ascontiguousarray(some, np.float64)))
         return np.hstack(scores)
-
-    def _formula(self, metric: str) -> tuple[int, np.ndarray]:
-        """The kernel's formula, and the classes over which it is averaged."""
-        every = np.arange(self.table.n_classes)
-        cases = every if self.table.positive is None else np.array([self.table.positive])
-        return {
-            "accuracy": (kernels.ACCURACY, every),
-            "balanced_accuracy": (kernels.RECALL, every),
-            "sensitivity": (kernels.RECALL, cases),
-            "specificity": (kernels.SPECIFICITY, cases),
-            "f1": (kernels.F1, cases),
-            "mcc": (kernels.MCC, every),
-        }[metric]
 
 
 @dataclass(frozen=True, eq=False)
 class Bootstrap632(Scoring):
-    """Efron and Tibshirani's .632+ rule, for any metric: one minus the metric stands for the error."""
+    """Efron and Tibshirani's .632+ rule, for any metric. ``apparent`` are the columns tested on the training data."""
 
-    apparent: Scoring
+    apparent: np.ndarray
 
-    def _block(self, metric: str, runs: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    def _score_block(self, metric: Metric, runs: np.ndarray, weights: np.ndarray) -> np.ndarray:
         # Every sample counts once, however often it was left out.
-        times = np.maximum(np.bincount(self.rows, minlength=len(weights)), 1)[:, None]
-        left_out = self._measure(metric, runs, weights if metric == "auc" else weights / times)
-        apparent = self.apparent._measure(metric, runs, weights)
-        chance = 0.5 if metric == "auc" else self.apparent._measure(metric, runs, weights, unrelated=True)
-        gap = apparent - np.maximum(left_out, chance)
-        overfitting = np.divide(gap, apparent - chance, out=np.zeros_like(gap), where=gap > 1e-12)
-        plain = 0.368 * apparent + 0.632 * left_out
-        return plain - gap * 0.368 * 0.632 * overfitting / (1 - 0.368 * overfitting)
+        times_left_out = np.maximum(np.bincount(self.rows, minlength=len(weights)), 1)[:, None]
+        out_of_bag = super()._score_block(metric, runs, weights if metric.within_folds else weights / times_left_out)
+        on_training_data = Scoring(self.table, [self.apparent], [0])
+        apparent = on_training_data._score_block(metric, runs, weights)
+        no_information = on_training_data.by_chance(metric, runs, weights)
 
-
-def _cells(calls: np.ndarray, runs: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """Whole rows are quicker to take, where most of their columns are wanted."""
-    return calls[runs].take(columns, axis=1) if 4 * len(columns) > calls.shape[1] else calls[np.ix_(runs, columns)]
-
-
-def _auc(scores: np.ndarray, truth: np.ndarray, folds: np.ndarray, weights: list[np.ndarray]) -> np.ndarray:
-    """With several classes, the mean over them of each against the rest."""
-    areas = []
-    for code, own in [(1, scores)] if scores.ndim == 2 else enumerate(np.moveaxis(scores, 2, 0)):
-        own = np.ascontiguousarray(own)
-        order = np.ascontiguousarray(np.hstack([own[:, a:b].argsort(axis=1) + a for a, b in pairwise(folds)]))
-        areas.append(np.hstack([kernels.area_under_curve(own, order, truth == code, folds, part) for part in weights]))
-    with np.errstate(invalid="ignore"):
-        return np.nansum(areas, axis=0) / (~np.isnan(areas)).sum(axis=0)
+        possible_drop = metric.merit(apparent - no_information)
+        drop = np.minimum(metric.merit(apparent - out_of_bag), possible_drop)
+        overfitting_rate = np.divide(drop, possible_drop, out=np.zeros_like(drop), where=drop > 10.0**-_DECIMALS)
+        plain_632 = 0.368 * apparent + 0.632 * out_of_bag
+        return plain_632 - metric.merit(drop) * 0.368 * 0.632 * overfitting_rate / (1 - 0.368 * overfitting_rate)

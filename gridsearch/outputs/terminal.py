@@ -72,7 +72,7 @@ def show_forecast(forecast: Forecast) -> None:
     say()
     rows = [
         (s.dataset, s.validation + " (optimistic)" * s.scheme.optimistic, s.n_runs, len(s.splits.folds), s.n_cells)
-        for s in study.sweeps
+        for s in study.sweeps_to_compute
     ]
     table(["dataset", "validation", "runs", "folds", "cells"], rows)
     say(
@@ -133,10 +133,15 @@ def _leaders(results: Results, sweep: Sweep, top: int) -> None:
 
 
 def _other_scheme(results: Results, sweep: Sweep) -> None:
-    best = results.runs_of(sweep)[results.rule.metric].max()
+    best = results.search(sweep).best_score()
     try:
         estimate = results.estimate(sweep.dataset, sweep.validation)
-        say(f"{sweep.validation}: {estimate.method} {estimate}; naive best {estimate.naive:.3f}", indent=2)
+        if sweep.is_locked:
+            say(f"{wording.estimate_name(estimate)} ({sweep.validation}): {estimate}", "bold", indent=2)
+            model = wording.run_line(results.recommended(sweep.dataset, sweep.validation))
+            say(f"picked on the training samples alone: {model}", indent=4)
+        else:
+            say(f"{sweep.validation}: {estimate.method} {estimate}; naive best {estimate.naive:.3f}", indent=2)
     except NoEstimate as reason:
         why = wording.OPTIMISTIC if sweep.scheme.optimistic else f"no estimate: {reason}"
         say(f"{sweep.validation}: {'no score' if pd.isna(best) else f'naive best {best:.3f}'} ({why})", indent=2)

@@ -27,6 +27,7 @@ _ESTIMATE_KEYS = {  # key in the file: field of Estimate. A key that older files
     "run": "run",
     "method": "method",
     "n_runs": "n_runs",
+    "against_batch": "against_batch",
 }
 
 

@@ -17,7 +17,7 @@ from gridsearch.core.errors import InputError, listing
 from gridsearch.core.text import counted
 from gridsearch.data.dataset import Dataset
 from gridsearch.data.preprocessing.base import UnsuitableValues
-from gridsearch.experiment.schema import METRICS
+from gridsearch.metrics import METRICS, metric_named
 from gridsearch.metrics.scoring import PredictionTable, Scoring
 from gridsearch.panels import cohort, file
 from gridsearch.panels.contents import Contents
@@ -198,9 +198,9 @@ class Panel(Contents):
             positive = self.classes.tolist().index(self.positive)
             scores = scored["score"].to_numpy(float) * (1 if positive else -1)  # a table's scores stand for class 1
         rows = np.arange(len(y))
-        table = PredictionTable(labels[None], scores[None], rows, y, len(classes), positive)
+        table = PredictionTable(labels[None], scores[None], rows, y, rows, len(classes), positive)
         scoring = Scoring(table, [rows], [0])
-        return pd.Series({metric: scoring.score(metric, np.array([0]))[0] for metric in METRICS})
+        return pd.Series({name: scoring.score(metric_named(name))[0] for name in METRICS})
 
     def scored(self, calls: pd.DataFrame) -> pd.DataFrame:
         """Select the predictions that metrics count.

@@ -98,15 +98,14 @@ def _named(results: Results, dataset: str | None, run: str) -> _Choice:
 
 def _check_finished(results: Results, sweep: Sweep) -> int:
     """Raise ``InputError`` if the pick would overlook runs that are not computed yet. Returns how many failed."""
-    unranked = results.failures()
-    unranked = unranked[unranked["run"].isin(results.run_ids[sweep])]
-    n_unfinished = int((unranked["failed"] == 0).sum())
+    picking = results.search(sweep.tuning or sweep)
+    n_unfinished = int((~picking.complete & ~picking.failed).sum())
     if n_unfinished:
         raise InputError(
             f"The grid is unfinished: {n_unfinished:,} of its {sweep.n_runs:,} runs on {sweep.dataset} are not "
             "computed, so there is no pick yet. Finish it with `gridsearch run`, or name a finished run with --run."
         )
-    return len(unranked)
+    return int(picking.failed.sum())
 
 
 def _on_genes(data: Dataset, columns: np.ndarray) -> Dataset:
@@ -116,9 +115,8 @@ def _on_genes(data: Dataset, columns: np.ndarray) -> Dataset:
 def _fit(results: Results, choice: _Choice, data: Dataset) -> Panel:
     """Refit on ``data``: the run's dataset, or that on fewer genes."""
     sweep = choice.sweep
-    preprocessed, pipeline = divmod(choice.number, len(sweep.grid))
-    (selector, count), setting = sweep.grid.pipeline(pipeline)
-    prepared = results.study.preprocessings[sweep.dataset][preprocessed].prepared
+    preprocessing_number, _, (selector, count), setting = sweep.runs[choice.number]
+    prepared = results.study.preprocessings[sweep.dataset][preprocessing_number].prepared
     steps = prepared.preprocessing
     is_whole = data is results.study.datasets[sweep.dataset]
     X = prepared.X if is_whole else steps.prepare(data.X, data.genes, data.samples)

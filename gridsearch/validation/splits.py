@@ -7,35 +7,38 @@ import numpy as np
 
 from gridsearch.core.keys import seed_from
 
-_DRAWS = 200  # tries for a split that leaves every class in training; only tiny classes need a second
+_MAX_DRAWS = 200  # tries for a split that leaves every class in training; only tiny classes need a second
 
 
 class Fold(NamedTuple):
-    """Rows to train on and rows to call. Only the calls of ``test`` folds are scores in their own right."""
+    """Rows to train on and rows to predict. Only the predictions of ``test`` folds are scored in their own right."""
 
     repeat: int
     number: int
     train: np.ndarray
     test: np.ndarray
     role: Literal["test", "inner", "apparent"] = "test"
-    select_on_all: bool = False  # the selector, and fitted preprocessing, see every sample: the papers' protocol
+    select_on_all: bool = False  # the selector, and fitted preprocessing, see every sample
 
 
 class Groups:
     """The units that are drawn, and the classes that each holds."""
 
     def __init__(self, y: np.ndarray, codes: np.ndarray) -> None:
-        self.y, self.codes, self.count = y, codes, int(codes.max()) + 1
+        self.y = y
+        self.codes = codes
+        self.count = int(codes.max()) + 1
         self.holds = np.zeros((self.count, int(y.max()) + 1), dtype=bool)
         self.holds[codes, y] = True
         self._strata = np.unique(self.holds, axis=0, return_inverse=True)[1].ravel()
 
     def shuffled_within_strata(self, random: np.random.RandomState) -> np.ndarray:
-        """Each group's place in a random order that keeps groups of the same classes together."""
+        """Each group's position in a random order that keeps groups of the same classes together."""
         strata = random.permutation(self._strata.max() + 1)[self._strata]
         return np.argsort(np.lexsort([random.permutation(self.count), strata]))
 
     def covers_classes(self, rows: np.ndarray) -> bool:
+        """Whether these samples hold every class."""
         return bool(np.bincount(self.y[rows], minlength=self.holds.shape[1]).all())
 
 
@@ -45,10 +48,12 @@ def generator(*parts: object) -> np.random.RandomState:
 
 
 def split_off(tested: np.ndarray, repeat: int = 0, number: int = 0) -> Fold:
+    """The fold that tests the marked samples and trains on all others."""
     return Fold(repeat, number, rows_of(~tested), rows_of(tested))
 
 
 def rows_of(mask: np.ndarray) -> np.ndarray:
+    """The marked rows' numbers."""
     return np.flatnonzero(mask).astype(np.int32)
 
 
@@ -59,7 +64,7 @@ def each_part(parts: np.ndarray, repeat: int = 0) -> Iterator[Fold]:
 
 
 def stratified_folds(groups: Groups, n_parts: int, random: np.random.RandomState) -> np.ndarray:
-    """Each sample's part, dealt like cards so that the parts have the same mix of classes."""
+    """Each sample's part, assigned in turn so that the parts have the same mix of classes."""
     return _first_good(
         lambda: (groups.shuffled_within_strata(random) % n_parts)[groups.codes],
         lambda parts: all(groups.covers_classes(parts != part) for part in range(n_parts)),
@@ -73,8 +78,11 @@ def hold_out(groups: Groups, n_tested: int, random: np.random.RandomState) -> np
         steps = groups.shuffled_within_strata(random) * n_tested + random.randint(groups.count)
         return ((steps + n_tested) // groups.count > steps // groups.count)[groups.codes]
 
-    room = n_tested >= groups.holds.shape[1]
-    return _first_good(draw, lambda held: groups.covers_classes(~held) and (groups.covers_classes(held) or not room))
+    def is_good(is_tested: np.ndarray) -> bool:
+        too_few_for_all_classes = n_tested < groups.holds.shape[1]
+        return groups.covers_classes(~is_tested) and (too_few_for_all_classes or groups.covers_classes(is_tested))
+
+    return _first_good(draw, is_good)
 
 
 def resample(groups: Groups, random: np.random.RandomState) -> np.ndarray:
@@ -85,8 +93,9 @@ def resample(groups: Groups, random: np.random.RandomState) -> np.ndarray:
     )
 
 
-def _first_good(draw: Callable[[], np.ndarray], good: Callable[[np.ndarray], bool]) -> np.ndarray:
-    for _ in range(_DRAWS):
-        if good(drawn := draw()):
+def _first_good(draw: Callable[[], np.ndarray], is_good: Callable[[np.ndarray], bool]) -> np.ndarray:
+    for _ in range(_MAX_DRAWS):
+        drawn = draw()
+        if is_good(drawn):
             break
     return drawn

@@ -10,7 +10,7 @@ from sklearn.preprocessing import StandardScaler
 
 import gridsearch
 from benchmarks.calibration import trial
-from gridsearch.analysis.model_selection import resamples
+from gridsearch.analysis.resampling import bootstrap_counts
 from gridsearch.selection import SNR
 from tests.support import experiment, frame, planted, sweep
 
@@ -32,7 +32,7 @@ def test_the_correction_equals_a_plain_loop_over_the_resamples(tmp_path, rule):
             [right[:, data.y == c] @ weights[data.y == c] / weights[data.y == c].sum() for c in data.classes], 0
         )
 
-    drawn = resamples(search.scoring, data.group_codes, 0).T
+    drawn = bootstrap_counts(search.scoring, 0).T
     errors = np.std([scores(weights) for weights in drawn], axis=0, ddof=1)
 
     def pick(weights):
@@ -61,14 +61,14 @@ def test_resamples_draw_whole_groups_and_leave_each_class_on_both_sides(tmp_path
     y = np.repeat([0, 1], [30, 6])
     table = frame(planted(36)[0], y, patient=[f"p{row // 2}" for row in range(36)])
     results = sweep(tmp_path, {"expression": table, "group": "patient"})
-    drawn = resamples(results.search(results.sweep()).scoring, results.sweep().data.group_codes, 0)
+    drawn = bootstrap_counts(results.search(results.sweep()).scoring, 0)
     assert drawn.shape == (36, 1000) and (drawn[::2] == drawn[1::2]).all() and (drawn.sum(axis=0) == 36).all()
     assert drawn[y == 1].any(axis=0).all() and not drawn[y == 1].all(axis=0).any()
 
 
 def test_a_perfect_score_has_wilsons_interval(tmp_path):
     estimate = sweep(tmp_path, frame(*planted(shift=9)), metric="accuracy").estimate()
-    assert (estimate.score, estimate.high, estimate.baseline) == (1, 1, 0.5)
+    assert (estimate.score, estimate.high, estimate.baseline) == pytest.approx((1, 1, 0.5))
     assert estimate.low == pytest.approx(binomtest(60, 60).proportion_ci(method="wilson").low)
 
 
@@ -175,3 +175,19 @@ def test_many_tiny_classes_have_an_estimate(tmp_path):
 def test_folds_of_one_class_have_no_auc(tmp_path):
     with pytest.raises(gridsearch.NoEstimate, match="folds of both classes"):
         sweep(tmp_path, frame(*planted(10)), metric="auc", validation=["kfold"]).estimate()
+
+
+def test_a_clear_auc_on_small_folds_beats_chance(tmp_path):
+    tables = [frame(*planted(30, 100, shift=1.6, seed=seed)) for seed in range(8)]
+    estimates = [sweep(tmp_path, table, metric="auc").estimate() for table in tables]
+    clear = [estimate for estimate in estimates if estimate.score > 0.9]
+    assert len(clear) >= 4 and all(estimate.beats_chance for estimate in clear)
+
+
+def test_a_wide_interval_is_not_called_chance():
+    def verdict(score, low):
+        return gridsearch.Estimate("d", "kfold", "auc", score, low, 1, 1, 0.5, "run", "corrected", 9).verdict
+
+    assert verdict(0.8, 0.55) == "better than chance"
+    assert verdict(0.8, 0.45) == "not shown to beat chance"
+    assert verdict(0.52, 0.3) == "no better than chance"

@@ -5,28 +5,43 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+import gridsearch
 from gridsearch import InputError
 from gridsearch.analysis.comparisons import corrected_t_test, holm
 from gridsearch.analysis.stability import nogueira
-from tests.support import frame, planted, sweep
+from tests.support import experiment, frame, planted, sweep
 
 
-def test_selectors_are_compared_on_the_settings_that_they_share(tmp_path):
+def test_each_selector_is_tuned_without_the_samples_that_score_it(tmp_path):
     selectors = {"snr": {"gene_counts": [3, 10, 50]}, "t_test": {}, "random": {}}
     results = sweep(tmp_path, selectors=selectors, metric="accuracy", validation={"kfold": {"folds": 5, "repeats": 2}})
     pairs = results.compare("selector").set_index(["first", "second"])
+    in_tie_order = results.run_ids[results.sweep()][results.search(results.sweep()).candidates.runs]
 
     def by_fold(selector):
-        runs = results.leaderboard().query("selector == @selector and gene_count < 50")["run"]
-        calls = pd.concat(map(results.predictions, runs))
-        return (calls["label"] == calls["predicted"]).groupby([calls["repeat"], calls["fold"]]).mean()
+        wanted = set(results.leaderboard().query("selector == @selector")["run"])
+        runs = [results.predictions(run).eval("right = label == predicted") for run in in_tie_order if run in wanted]
+        scores = []
+        for _, fold in runs[0].groupby(["repeat", "fold"]):
+            best = np.argmax([round(run["right"][~run["sample"].isin(fold["sample"])].mean(), 10) for run in runs])
+            scores.append(runs[best]["right"][fold.index].mean())
+        return pd.Series(scores)
 
     gaps = by_fold("snr") - by_fold("random")
     t = gaps.mean() / np.sqrt((1 / 10 + 12 / 48) * gaps.var())
     row = pairs.loc["snr", "random"]
     assert (row["t"], row["p"]) == pytest.approx((t, 2 * stats.t.sf(t, 9)))
-    assert (row["settings"], row["verdict"]) == (8, "snr is better")
+    assert row["verdict"] == "snr is better"
     assert pairs["verdict"].iloc[-1] == "no difference" and set(pairs.index[-1]) == {"snr", "t_test"}
+
+
+@pytest.mark.parametrize("scheme", ["kfold", "nested"])
+def test_a_useless_setting_does_not_count_against_its_classifier(tmp_path, scheme):
+    y = np.repeat([0, 1], [40, 20])
+    classifiers = {"linear_svm": {"C": [1e-6, 1e-5, 1]}, "knn": {}}
+    results = sweep(tmp_path, frame(planted(shift=0)[0] + y[:, None], y), classifiers=classifiers, validation=[scheme])
+    assert results.leaderboard()["balanced_accuracy"].min() == 0.5
+    assert results.compare("classifier")["verdict"].tolist() == ["no difference"]
 
 
 def test_classifiers_are_compared_and_one_split_says_nothing(tmp_path):
@@ -55,7 +70,8 @@ def test_nogueira_on_a_worked_case():
 
 def test_stability_tells_signal_from_noise_even_under_leave_one_out(tmp_path):
     datasets = {"signal": frame(*planted(shift=3)), "noise": frame(*planted(shift=0))}
-    results = sweep(tmp_path, datasets=datasets, gene_counts=[5, "all"], validation=["leave_one_out"])
+    keys = experiment(datasets=datasets, gene_counts=[5, "all"], validation=["leave_one_out"])
+    results = gridsearch.run(keys, tmp_path, track=False, report=False, stability=True)
     assert results.stability("signal")["stability"].tolist() == [1]
     assert results.stability("noise")["stability"][0] < 0.25
 
@@ -109,4 +125,24 @@ def test_folds_that_lack_a_class_do_not_turn_the_metric_into_accuracy(tmp_path, 
 
 def test_all_genes_are_compared_with_each_selector(tmp_path):
     pairs = sweep(tmp_path, frame(*planted(shift=1.5)), gene_counts=[3, 10, "all"]).compare("selector")
-    assert pairs[["first", "second", "settings"]].to_numpy().tolist() == [["snr", "none", 4]]
+    assert pairs[["first", "second"]].to_numpy().tolist() == [["snr", "none"]]
+
+
+def test_reading_results_computes_nothing(tmp_path):
+    sweep(tmp_path)
+    shards = sorted(tmp_path.glob("_store/*/*"))
+    with pytest.raises(InputError, match="stability=True"):
+        gridsearch.load_results(experiment(), tmp_path).stability()
+    assert "stability of gene lists was not measured" in gridsearch.report(experiment(), tmp_path).read_text("utf-8")
+    assert sorted(tmp_path.glob("_store/*/*")) == shards
+    page = gridsearch.run(experiment(), tmp_path, track=False).folder / "report.html"
+    assert "stability of gene lists was not measured" not in page.read_text("utf-8")
+
+
+def test_a_direction_is_taken_within_batches(tmp_path):
+    batch = np.repeat([0, 1], 40)
+    y = np.repeat([0, 1, 0, 1], [32, 8, 8, 32])
+    X = planted(80, 20, shift=0)[0]
+    X[:, 0] += 12 * batch - 3 * y  # lower in class 1 within each batch, and higher in the pool
+    results = sweep(tmp_path, {"expression": frame(X, y, plate=batch), "batch": "plate"}, gene_counts=[3])
+    assert results.gene_table().set_index("gene")["higher_in"]["g0"] == "class0"

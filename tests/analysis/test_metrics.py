@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn import metrics
 
-from gridsearch.experiment.schema import METRICS
+from gridsearch.metrics import METRICS, metric_named
 from gridsearch.metrics.scoring import PredictionTable, Scoring
 from tests.support import frame, planted, sweep
 
@@ -46,13 +46,15 @@ def test_weighted_metrics_equal_scikit_learn(seed, n_classes, positive):
     labels[1] = 0  # a run that always says the same
     scores = rng.integers(4, size=(2, 48, n_classes)).astype(float)  # with ties
     positive = positive if n_classes == 2 else None
-    table = PredictionTable(labels, scores[..., 0] if n_classes == 2 else scores, rows, y, n_classes, positive)
+    table = PredictionTable(
+        labels, scores[..., 0] if n_classes == 2 else scores, rows, y, np.arange(24), n_classes, positive
+    )
     scoring = Scoring(table, np.split(np.arange(48), 6), [0, 0, 0, 1, 1, 1])
     weights = rng.integers(3, size=(24, 130)).astype(float)
     weights[:n_classes] = 1
     oriented = -scores if positive == 0 else scores
     for metric in METRICS:
-        ours = scoring.score(metric, np.arange(2), weights)
+        ours = scoring.score(metric_named(metric), np.arange(2), weights)
         for run, weighting in [(0, 0), (1, 129)]:
             about = np.arange(48) // 24, np.arange(48) // 8, weights[rows, weighting], list(range(n_classes)), positive
             expected = oracle(metric, y[rows], labels[run], oriented[run], *about)

@@ -32,7 +32,7 @@ def test_a_test_extends_and_gives_the_same_on_any_threads(tmp_path, monkeypatch)
     monkeypatch.setattr(
         "gridsearch.analysis.permutation.shuffled", lambda *given: asked.append(given[2]) or shuffled(*given)
     )
-    assert permute(tmp_path, 12).null.tolist() == at_once.null.tolist() and asked == list(range(5, 12))
+    assert permute(tmp_path, 12).null.tolist() == at_once.null.tolist() and sorted(asked) == list(range(5, 12))
     assert at_once.p == 1 / 13
 
 

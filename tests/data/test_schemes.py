@@ -7,7 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gridsearch import Dataset, InputError
-from gridsearch.validation.schemes import SCHEMES, HalfSamples
+from gridsearch.validation.auxiliary import HalfSamples
+from gridsearch.validation.schemes import SCHEMES
 from gridsearch.validation.shuffling import Shuffler
 from gridsearch.validation.splits import generator
 

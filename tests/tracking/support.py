@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 
 from gridsearch.analysis.leaderboard import AXES
-from gridsearch.experiment.schema import METRICS
+from gridsearch.metrics import METRICS
 from gridsearch.outputs import tracking
 
 

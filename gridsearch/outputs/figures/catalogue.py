@@ -125,7 +125,7 @@ def _honesty(subject: FigureContext) -> Named:
             f"The whole search was redone on {counted(test.n, 'shuffle')} of the labels, "
             f"of which {round(test.p * (test.n + 1)) - 1:,} did as well as the real ones: p = {test.p:.3g}."
         )
-        title = f"{'Nested' if subject.sweep.is_nested else 'Top'} {name}"
+        title = f"{'Nested' if subject.sweep.scheme.is_nested else 'Top'} {name}"
         draw = partial(charts.histogram, observed=test.observed, title=title)
         yield "permutation", Figure("Could it be luck?", caption, scores.null_counts(test.null), draw)
 

@@ -25,9 +25,8 @@ class FigureContext:
     def __init__(self, results: Results, dataset: str | None) -> None:
         self.results, self.sweep = results, results.sweep(dataset)
         self.name, self.data, self.optimistic = self.sweep.dataset, self.sweep.data, self.sweep.scheme.optimistic
-        runs = results.runs_of(self.sweep)
-        self.runs = runs[runs["run"] != results.run_ids[self.sweep][-1]]
-        self.metric = results.rule.metric if runs[results.rule.metric].notna().any() else "balanced_accuracy"
+        self.runs = results.grid_runs_of(self.sweep)
+        self.metric = self.sweep.ranking_metric(results.rule.metric)
         self.estimate: Estimate | None = None
         self.no_estimate = ""
         self.run: Any = self.runs.iloc[0] if len(self.runs) else None

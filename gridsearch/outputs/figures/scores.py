@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from gridsearch.analysis.stability import NotMeasured
 from gridsearch.outputs.figures.context import FigureContext
 
 _BINS = 30
@@ -50,17 +51,15 @@ def leaders(subject: FigureContext) -> pd.DataFrame:
 def times(subject: FigureContext) -> pd.DataFrame:
     """Medians over the folds, since a method's first call also pays for loading its code."""
     search, grid = subject.results.search(subject.sweep), subject.sweep.grid
-    selecting, classifying = (
-        np.array([np.median(getattr(one, name)[:, search.folds], axis=1) for one in search.cell_results], float)
-        for name in ("select_seconds", "seconds")
-    )
-    preprocessed, pipeline = np.divmod(search.candidates.runs, len(grid))
-    selection, classifier = grid.selection_of[pipeline], grid.classifier_of[pipeline]
+    runs = search.candidates.runs
+    axes = subject.sweep.runs.axes(runs)
+    selecting = np.median(search.selection_seconds()[runs], axis=1).astype(float)
+    classifying = np.median(search.classification_seconds()[runs], axis=1).astype(float)
     selectors = np.array([None if count == "all" else one.label for one, count in grid.selections], object)
     classifiers = np.array([one.label for one in grid.classifiers], object)
     means = {
-        "selector": pd.Series(selecting[preprocessed, selection]).groupby(selectors[selection]).mean(),
-        "classifier": pd.Series(classifying[preprocessed, pipeline]).groupby(classifiers[classifier]).mean(),
+        "selector": pd.Series(selecting).groupby(selectors[axes.selection]).mean(),
+        "classifier": pd.Series(classifying).groupby(classifiers[axes.classifier]).mean(),
     }
     rows = [(name, role, seconds) for role, own in means.items() for name, seconds in own.items()]
     table = pd.DataFrame(rows, columns=["method", "role", "seconds"])
@@ -71,14 +70,15 @@ def protocols(subject: FigureContext) -> pd.DataFrame:
     assert subject.estimate
     table = subject.results.protocols(subject.name).dropna().assign(low=np.nan, high=np.nan)
     table.loc[table.index[-1], ["low", "high"]] = subject.estimate.low, subject.estimate.high
-    if subject.estimate.method == "nested":
-        table.loc[table.index[-1], "protocol"] = "nested: picked by inner folds"
     return table.reset_index(drop=True)
 
 
 def stability(subject: FigureContext) -> pd.DataFrame:
     """Under the featured run's preprocessing, averaged over a selector's settings."""
-    table = subject.results.stability(subject.name).dropna(subset="stability")
+    try:
+        table = subject.results.stability(subject.name).dropna(subset="stability")
+    except NotMeasured:
+        return pd.DataFrame()
     table = table[table["preprocess"] == subject.preprocessed.name]
     means = table.groupby(["selector", "gene_count"], sort=False, as_index=False)["stability"].mean()
     sizes = subject.runs.groupby(["selector", "gene_count"], sort=False)["n_genes"].first().to_dict()

@@ -10,7 +10,7 @@ import pandas as pd
 
 from gridsearch.analysis.bbc_cv import metric_name
 from gridsearch.analysis.leaderboard import AXES
-from gridsearch.experiment.schema import METRICS
+from gridsearch.metrics import METRICS
 
 MOST_ROWS = 200_000  # at about 30 bytes each
 

@@ -12,7 +12,6 @@ from gridsearch.outputs.figures.canvas import WIDTH
 from gridsearch.outputs.figures.catalogue import figures_of
 from gridsearch.outputs.figures.context import FigureContext
 from gridsearch.results import Results
-from gridsearch.validation.schemes import CrossDataset
 
 _MOST_PAIRS = 6
 
@@ -34,7 +33,7 @@ class Comparison(NamedTuple):
             return f"There are too few splits to compare the {self.axis}s."
         clear = tested[tested["verdict"] != "no difference"]
         if len(clear) == len(self.table) == 1:
-            return f"Averaged over its settings, {clear['first'].iloc[0]} scores higher."
+            return f"Tuned on other samples, {clear['first'].iloc[0]} scores higher."
         if len(clear):
             return f"There is a difference in {len(clear):,} of {counted(len(tested), 'pair')}."
         return f"These samples show no difference between the {self.axis}s."
@@ -61,7 +60,7 @@ class Chapter:
         compared = (Comparison(axis, results.compare(axis, dataset)) for axis in ("selector", "classifier"))
         self.comparisons = [comparison for comparison in compared if len(comparison.table)]
         # A cohort that is only tested on has no chapter, so its audit is here.
-        tested = [sweep.scheme.test for sweep in sweeps if isinstance(sweep.scheme, CrossDataset)]
+        tested = [sweep.scheme.external_cohort for sweep in sweeps if sweep.scheme.external_cohort]
         self.cohorts = list(dict.fromkeys([dataset, *(name for name in tested if name not in results.datasets)]))
         self.warnings = [f for name in self.cohorts for f in results.study.findings[name] if f.level != "note"]
         self.files: dict[str, bytes | pd.DataFrame] = {}

@@ -7,14 +7,13 @@ from importlib.metadata import version
 import numpy as np
 
 from gridsearch.analysis.bbc_cv import metric_name
-from gridsearch.analysis.model_selection import RESAMPLES
+from gridsearch.analysis.resampling import N_RESAMPLES
 from gridsearch.core.lookup import built_in_names
 from gridsearch.core.text import counted
 from gridsearch.data.public import catalogue
 from gridsearch.experiment.methods import Setting, as_text
 from gridsearch.experiment.sweep import Sweep
 from gridsearch.outputs.report.chapter import Chapter
-from gridsearch.validation.schemes import CrossDataset
 
 _PACKAGES = ("numpy", "scipy", "scikit-learn", "numba", "dask")
 _MOST_VALUES = 12
@@ -72,7 +71,7 @@ def _data(chapter: Chapter) -> list[str]:
 def _search(sweep: Sweep, runs: np.ndarray) -> str:
     """What is said of the genes, and then the classifiers."""
     grid = sweep.grid
-    pipelines = runs % len(grid)
+    pipelines = sweep.runs.axes(runs).pipeline
     selections = [grid.selections[number] for number in np.unique(grid.selection_of[pipelines])]
     classifiers = _methods(grid.classifiers[number] for number in np.unique(grid.classifier_of[pipelines]))
     counts = {count for _, count in selections}
@@ -101,9 +100,9 @@ def _validation(sweeps: Sequence[Sweep]) -> list[str]:
             "samples beforehand, which gives optimistic scores (Ambroise and McLachlan 2002, PNAS)."
         )
     for sweep in sweeps:
-        if isinstance(sweep.scheme, CrossDataset):
+        if sweep.scheme.external_cohort:
             shared = counted(len(sweep.data.genes), "gene")
-            sentences.append(f"The test on {sweep.scheme.test} used the {shared} that both datasets have.")
+            sentences.append(f"The test on {sweep.scheme.external_cohort} used the {shared} that both datasets have.")
     return list(dict.fromkeys(sentences))
 
 
@@ -121,7 +120,7 @@ def _statistics(chapter: Chapter) -> list[str]:
             "(Tsamardinos et al. 2018, Machine Learning)"
         )
         sentences.append(
-            f"{how}. The 95% interval is the percentile interval of up to {RESAMPLES:,} resamples of the tested "
+            f"{how}. The 95% interval is the percentile interval of up to {N_RESAMPLES:,} resamples of the tested "
             f"{'samples' if subject.data.groups is None else 'groups'}, widened to at least Wilson's."
         )
     if any(comparison.pairs for comparison in chapter.comparisons):

@@ -12,6 +12,7 @@ from gridsearch.analysis import genes, wording
 from gridsearch.analysis.bbc_cv import metric_name
 from gridsearch.core.errors import listing
 from gridsearch.core.text import counted
+from gridsearch.metrics import metric_named
 from gridsearch.outputs.figures.catalogue import capital
 from gridsearch.outputs.figures.figure import data_address
 from gridsearch.outputs.report import board, folder, methods
@@ -20,15 +21,6 @@ from gridsearch.results import Results
 
 _TEMPLATES = Path(__file__).parent / "templates"
 _MOST_REASONS = 20
-_MEANINGS = {
-    "accuracy": "the share of samples called correctly",
-    "balanced_accuracy": "the share of samples called correctly, with each class counting equally",
-    "sensitivity": "the share of a class's samples that are found",
-    "specificity": "the share of the samples outside a class that are not called so",
-    "f1": "the harmonic mean of sensitivity and precision",
-    "mcc": "the correlation between calls and labels, from −1 to 1",
-    "auc": "the chance that a sample of a class scores higher than one outside it",
-}
 
 
 def write_page(results: Results) -> None:
@@ -44,7 +36,7 @@ def write_page(results: Results) -> None:
         results=results,
         chapters=chapters,
         metric=metric_name(results.rule.metric),
-        meaning=_MEANINGS[results.rule.metric],
+        meaning=metric_named(results.rule.metric).meaning,
         n_runs=len(leaderboard),
         n_shown=len(shown),
         board=board.packed(shown, results.rule.metric, recommended),

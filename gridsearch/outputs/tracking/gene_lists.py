@@ -35,7 +35,7 @@ class GeneLists:
             self._name(genes.max() + 1)
         rows = zip(self._about[genes], map(_rounded, frequencies.tolist()), map(_rounded, ranks.tolist()), strict=True)
         files = {GENES_FILE: _lines([self._header, *map(",".join, rows)]), "genes_by_fold.csv": self._by_fold(lists)}
-        return GeneList(genes_tag(self._ids[genes[: self._search.n_genes[run]]].tolist()), files)
+        return GeneList(genes_tag(self._ids[genes[: self._search.n_genes_of(run)]].tolist()), files)
 
     def _by_fold(self, lists: Sequence[np.ndarray]) -> bytes:
         names = self._fold_names

@@ -11,8 +11,8 @@ from gridsearch.analysis.leaderboard import AXES, COLUMNS, TIMES
 from gridsearch.analysis.wording import run_line
 from gridsearch.core.keys import digest
 from gridsearch.experiment.methods import as_text
-from gridsearch.experiment.schema import METRICS
 from gridsearch.experiment.sweep import Sweep
+from gridsearch.metrics import METRICS
 from gridsearch.outputs.tracking.gene_lists import CUT, GeneList, GeneLists
 from gridsearch.outputs.tracking.records import BASIS, LONGEST_NAME, LONGEST_PARAM, Rows, now
 from gridsearch.results import Results
@@ -23,10 +23,9 @@ _NAMED_BY = ("preprocess", "selector", "gene_count", "n_genes", "classifier", "p
 
 def batches(results: Results, sweep: Sweep, rows: pd.DataFrame, bases: np.ndarray, most: int) -> Iterator[Rows]:
     """These rows of a sweep's leaderboard, with one gene list for all the runs of a selection."""
-    ids, grid = results.run_ids[sweep], sweep.grid
+    ids = results.run_ids[sweep]
     numbers = pd.Index(ids).get_indexer(rows["run"])
-    preprocessings, pipelines = np.divmod(numbers, len(grid))  # the nested run comes out as a variant of its own
-    selections = preprocessings * len(grid.selections) + grid.selection_of[pipelines]
+    selections = sweep.runs.gene_list_numbers(numbers)
     # MLflow lists the newest first and settles ties that way, so it shows the leaderboard's order.
     rows = rows.assign(**{BASIS: bases, "mlflow.time": now() - rows.index.to_numpy() + rows.index[0] - 1})
     gene_lists = GeneLists(results.search(sweep))

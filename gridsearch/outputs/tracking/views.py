@@ -47,7 +47,7 @@ def _leaderboard(results: "Results", sweep: "Sweep") -> dict[str, Any]:
     from gridsearch.analysis.leaderboard import label_of
     from gridsearch.outputs.tracking.runs import as_key, tuned
 
-    metric = results.rule.metric if sweep.scheme.has_auc or results.rule.metric != "auc" else "balanced_accuracy"
+    metric = sweep.ranking_metric(results.rule.metric)
     scores = dict.fromkeys([metric, "accuracy", *(["auc"] if sweep.scheme.has_auc else []), "n_genes"])
     axes = [*(["preprocess"] if len(sweep.preprocessings) > 1 else []), "selector", "classifier"]
     settings = ["parameters"] if 1 < results.runs_of(sweep)["parameters"].nunique() <= _MOST_SETTINGS else []

@@ -1,0 +1,71 @@
+"""95% intervals for a score."""
+
+import numpy as np
+from scipy.special import stdtrit
+
+from gridsearch.metrics import Metric
+from gridsearch.metrics.base import SampleSizes
+from gridsearch.metrics.scoring import Scoring
+
+Interval = tuple[float, float]
+_Z = 1.959964
+_BISECTIONS = 40
+
+
+def percentile_interval(resampled_scores: np.ndarray) -> Interval:
+    """From the 2.5th to the 97.5th percentile."""
+    low, high = np.nanpercentile(resampled_scores, [2.5, 97.5])
+    return float(low), float(high)
+
+
+def score_interval(metric: Metric, score: float, sizes: SampleSizes) -> Interval:
+    """The true values from which ``score`` is within 1.96 standard errors: Wilson's interval, or Newcombe's for AUC.
+
+    Unlike a bootstrap's, it has a width where the score is perfect.
+    """
+
+    def limit_toward(bound: float) -> float:
+        inside, outside = score, bound
+        for _ in range(_BISECTIONS):
+            middle = (inside + outside) / 2
+            if (middle - score) ** 2 <= _Z**2 * metric.variance(middle, sizes):
+                inside = middle
+            else:
+                outside = middle
+        return inside
+
+    return limit_toward(metric.lowest), limit_toward(metric.highest)
+
+
+def student_interval(score: float, site_scores: np.ndarray) -> Interval:
+    """Student's interval over sites. Resampling patients cannot see that sites differ."""
+    site_scores = site_scores[~np.isnan(site_scores)]
+    n_sites = len(site_scores)
+    if n_sites < 2:
+        return -np.inf, np.inf
+    half_width = stdtrit(n_sites - 1, 0.975) * site_scores.std(ddof=1) / np.sqrt(n_sites)
+    return score - half_width, score + half_width
+
+
+def spanning(metric: Metric, score: float, intervals: list[Interval]) -> Interval:
+    """The narrowest interval that holds the score and all these, within the metric's range."""
+    ends = np.clip([score, *np.ravel(intervals)], metric.lowest, metric.highest)
+    return float(ends.min()), float(ends.max())
+
+
+def sample_sizes(scoring: Scoring, n_repeats: int, cross_validated: bool) -> SampleSizes:
+    """The numbers of groups behind a score."""
+    table = scoring.table
+
+    def by_class(rows: np.ndarray) -> np.ndarray:
+        pairs = np.unique(table.groups[rows] * table.n_classes + table.y[rows])
+        return np.bincount(pairs % table.n_classes, minlength=table.n_classes)
+
+    return SampleSizes(
+        n_groups=len(np.unique(table.groups[scoring.rows])),
+        by_class=by_class(scoring.rows),
+        by_fold=np.array([by_class(table.rows[columns]) for columns in scoring.folds]),
+        n_repeats=n_repeats,
+        positive=table.positive,
+        cross_validated=cross_validated,
+    )

@@ -1,0 +1,62 @@
+"""The run index: what each run of a sweep is."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from gridsearch.classification.base import Classifier
+from gridsearch.experiment.grid import Grid, Selection
+from gridsearch.experiment.methods import Setting
+
+DERIVED_KINDS = ("nested",)  # runs made from the grid's predictions, numbered after the grid's in this order
+
+
+class RunAxes(NamedTuple):
+    """For each of some runs, its number among the sweep's preprocessings, and the grid's pipelines and so on."""
+
+    preprocessing: np.ndarray
+    pipeline: np.ndarray
+    selection: np.ndarray
+    classifier: np.ndarray
+
+
+class Run(NamedTuple):
+    """One run of the grid. ``preprocessing`` is a number among the sweep's, and ``pipeline`` one among the grid's."""
+
+    preprocessing: int
+    pipeline: int
+    selection: Selection
+    classifier: Setting[Classifier]
+
+
+@dataclass(frozen=True)
+class RunIndex:
+    """Runs are the grid's pipelines under the first preprocessing, then under the second, and so on."""
+
+    grid: Grid
+    n_preprocessings: int
+
+    def __len__(self) -> int:
+        return self.n_preprocessings * len(self.grid)
+
+    def __getitem__(self, run: int) -> Run:
+        preprocessing, pipeline = divmod(int(run), len(self.grid))
+        return Run(preprocessing, pipeline, *self.grid.pipeline(pipeline))
+
+    def axes(self, runs: np.ndarray | Sequence[int] | None = None) -> RunAxes:
+        """The axes of these runs, by default of all."""
+        numbers = np.arange(len(self)) if runs is None else np.asarray(runs, np.intp)
+        preprocessing, pipeline = np.divmod(numbers, len(self.grid))
+        return RunAxes(preprocessing, pipeline, self.grid.selection_of[pipeline], self.grid.classifier_of[pipeline])
+
+    def gene_list_numbers(self, runs: np.ndarray) -> np.ndarray:
+        """A number that is equal for runs that share their gene lists. Each derived run has its own."""
+        axes = self.axes(runs)
+        shared = axes.preprocessing * len(self.grid.selections) + axes.selection
+        return np.where(runs < len(self), shared, runs + self.n_preprocessings * len(self.grid.selections))
+
+    def derived(self, kind: str) -> int:
+        """The number of a derived run."""
+        return len(self) + DERIVED_KINDS.index(kind)

@@ -1,0 +1,36 @@
+"""Leaving out one batch, site or group at a time."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from gridsearch.core.errors import InputError
+from gridsearch.data.source import Name
+from gridsearch.validation.given import LEFT_OUT, GivenScheme, column_of
+
+if TYPE_CHECKING:
+    from gridsearch.data.dataset import Dataset
+
+
+class LeaveOneGroupOut(GivenScheme):
+    """Each batch or site is tested once: the values of `column`, else the dataset's `batch`, else its `group`."""
+
+    name = "leave_one_group_out"
+    tests_sites = True
+    column: Name = ""
+
+    def describe(self) -> str:
+        return f"leaving out one {self.column or 'batch or group'} at a time"
+
+    def parts(self, data: "Dataset") -> np.ndarray:
+        names = self._part_names(data)
+        return np.where(names == "", LEFT_OUT, np.unique(names, return_inverse=True)[1])
+
+    def _part_names(self, data: "Dataset") -> np.ndarray:
+        if self.column:
+            return column_of(data, self.column)
+        declared_batches = None if data.batches_inferred else data.batches
+        for names in (declared_batches, data.groups, data.batches):
+            if names is not None:
+                return names
+        raise InputError('Say what to leave out, as in column = "site", or give the dataset a batch.')
