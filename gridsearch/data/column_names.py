@@ -39,6 +39,8 @@ ABOUT_GENES = (
     "adj p val|lfc se|stat"
 )
 UNASSIGNED_READS = "__[a-z_]+|n_(unmapped|multimapping|nofeature|ambiguous)|eweight"
+NOT_GENES = f"{ABOUT_SAMPLES}|{SUMMARY}|{UNASSIGNED_READS}"
+_FLY_GENES = ("run", "y", "sd", "os")  # runt, yellow, scalloped and outstretched
 _FILE_ENDING = (
     r"(?i)(aligned.*|[._]sorted|([._-](htseq|counts?))*)\.(bam|sam|cram|cel|fastq|txt|[ct]sv|counts?)(\.gz)?$"
 )
@@ -60,6 +62,13 @@ def named(names: Any, pattern: str) -> np.ndarray:
 def _expanded(pattern: str) -> str:
     spaced = re.sub(r"\[.*?\]| ", lambda found: "[ _.:#()/-]*" if found[0] == " " else found[0], pattern)
     return f"^(?:{spaced})$"
+
+
+def name_facts(names: np.ndarray) -> np.ndarray:
+    """Which names say by themselves that they are no genes. Where one is a gene's name too, the values decide."""
+    found = named(names, NOT_GENES)
+    found[found] = [name not in _FLY_GENES for name in names[found]]
+    return found
 
 
 def first_named(names: Any, *patterns: str) -> int | None:

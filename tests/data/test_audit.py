@@ -3,8 +3,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from gridsearch.data.audit.checks import audit, value_scale
+from gridsearch.data.audit.checks import audit
 from gridsearch.data.loading.pipeline import load
+from gridsearch.data.scale import value_scale
 from gridsearch.data.source import DataSource
 from tests.support import frame, planted
 

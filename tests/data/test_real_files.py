@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from gridsearch.core.errors import InputError
-from gridsearch.data.audit.checks import value_scale
+from gridsearch.data.scale import value_scale
 from gridsearch.data.loading.pipeline import load
 from gridsearch.data.source import DataSource
 from tests.support import public_file
@@ -47,7 +47,7 @@ CELLS = [129, 95, 13, 68, 8, 19, 31, 54, 43, 240]
 )
 def test_a_published_file(name, keys, n_genes, sizes, corners, scale):
     data = load(DataSource.parse({"expression": name, **keys}), public_file("data"))
-    assert (data.X.shape[1], np.bincount(data.codes).tolist(), value_scale(data)) == (n_genes, sizes, scale)
+    assert (data.X.shape[1], np.bincount(data.codes).tolist(), value_scale(data.X)) == (n_genes, sizes, scale)
     assert (data.X[0, 0], data.X[-1, -1]) == pytest.approx(corners)
 
 

@@ -1,128 +1,193 @@
 """What a user should know of a dataset before any model sees it."""
 
 from collections.abc import Iterator
-from typing import Literal
 
 import numpy as np
-import pandas as pd
 
 from gridsearch.core.errors import listing
-from gridsearch.data import column_names
+from gridsearch.data.audit.batches import association, batch_columns, contingency
+from gridsearch.data.audit.depth import depth_ratio
 from gridsearch.data.dataset import Dataset, Finding
+from gridsearch.data.scale import look_like_cycles, value_scale
 
-Scale = Literal["raw", "logged", "counts"]
-_SCALES = {"raw": "raw (not logged)", "logged": "logged or standardised", "counts": "read counts"}
-
-
-def audit(dataset: Dataset, logs: bool = False) -> list[Finding]:
-    """All findings, the gravest first. ``logs`` says that the preprocessing takes logarithms."""
-    findings = [*_classes(dataset), *_values(dataset, logs), *_gaps(dataset), *_batches(dataset), *dataset.findings]
-    return sorted(findings, key=lambda finding: ("stop", "warning", "note").index(finding.level))
-
-
-def value_scale(X: np.ndarray | Dataset) -> Scale:
-    """Whether values look like intensities or ratios, logarithms (or other symmetric scores), or read counts."""
-    values = _some(X.X if isinstance(X, Dataset) else X)
-    if not len(values):
-        return "raw"
-    low, middle, ninth, upper, high = values[(np.array([0, 0.5, 0.9, 0.999, 1]) * (len(values) - 1)).astype(int)]
-    if low >= 0 and high > 30 and (values[values > 0][:1] <= 5).all() and (values == np.round(values)).mean() > 0.9:
-        return "counts" if low == 0 else "raw"
-    ratios = low > 0 and middle < 2 and upper > 2.8 * ninth
-    return "raw" if upper > 30 or ratios else "logged"
+_LEVELS = ("stop", "warning", "note")
+_SCALES = {"raw": "raw (not logged)", "logged": "logged or standardised", "counts": "like read counts"}
+_SMALL_CLASS = 5
+_IMBALANCE = 4
+_SAMPLED_GENES = 300
+_FEWEST_FOR_MIXED_SCALES = 50  # genes
+_LOGGED_BELOW = 25
+_RAW_ABOVE = 1000
+_MANY_MISSING = 0.2
+_MOSTLY_MISSING = 0.5
+_MORE_THAN_USUAL = 0.25
+_MISSING_CONTRAST = 0.3  # between the shares of missing values in a class and outside it
+_FAMILYWISE_ERROR = 0.05
+_CONFOUNDED = 0.6  # Cramér's V
+_ALL_BUT_EQUAL = 0.8
 
 
-def _some(X: np.ndarray) -> np.ndarray:
-    """Up to about 20,000 values from all over the matrix, sorted."""
-    rows = X[:: max(len(X) // 20, 1)]
-    values = rows[:, :: max(rows.size // 20_000, 1)].ravel()
-    return np.sort(values[~np.isnan(values)])
+def audit(dataset: Dataset, logs: bool = False, keeps_depth: bool = False) -> list[Finding]:
+    """All findings, the gravest first.
+
+    ``logs`` says that a preprocessing takes logarithms, and ``keeps_depth`` that one has no library-size step.
+    """
+    findings = [
+        *_classes(dataset),
+        *_scale(dataset, logs, keeps_depth),
+        *_mixed_scales(dataset),
+        *_constant_genes(dataset),
+        *_missing_values(dataset),
+        *_batches(dataset),
+        *dataset.findings,
+    ]
+    return sorted(findings, key=lambda finding: _LEVELS.index(finding.level))
 
 
 def _classes(dataset: Dataset) -> Iterator[Finding]:
+    classes = dataset.classes
     sizes = np.bincount(dataset.codes)
-    if len(alone := dataset.classes[sizes == 1]):
+    if (sizes == 1).any():
         yield Finding(
             "stop",
-            f"A class of one sample cannot be both learned and tested: {listing(map(repr, alone))}. "
+            f"A class of one sample cannot be both learned and tested: {listing(map(repr, classes[sizes == 1]))}. "
             "Leave it out with `drop`, or join it to another with `merge`.",
+            "class_of_one",
         )
-    if small := [f"{name} ({size})" for name, size in zip(dataset.classes, sizes, strict=True) if 1 < size < 5]:
-        yield Finding("warning", f"Scores will be very uncertain for classes this small: {listing(small)}.")
-    if sizes.max() >= 4 * sizes.min() > 4:
+    small = [f"{name} ({size})" for name, size in zip(classes, sizes, strict=True) if 1 < size < _SMALL_CLASS]
+    if small:
+        text = f"Scores will be very uncertain for classes this small: {listing(small)}."
+        yield Finding("warning", text, "small_classes")
+    if sizes.min() > 1 and sizes.max() >= _IMBALANCE * sizes.min():
         yield Finding(
             "note",
-            f"Always answering '{dataset.classes[sizes.argmax()]}' has an accuracy of {sizes.max() / sizes.sum():.0%}, "
+            f"Always answering '{classes[sizes.argmax()]}' has an accuracy of {sizes.max() / sizes.sum():.0%}, "
             "so judge by balanced accuracy or MCC.",
+            "class_imbalance",
         )
 
 
-def _values(dataset: Dataset, logs: bool) -> Iterator[Finding]:
+def _scale(dataset: Dataset, logs: bool, keeps_depth: bool) -> Iterator[Finding]:
     scale = value_scale(dataset.X)
-    if logs and scale == "logged":
-        yield Finding("warning", "The values look already logged, yet `preprocess` takes logs. Remove that step.")
-    elif not logs and scale == "counts":
+    ratio = depth_ratio(dataset, scale) if keeps_depth else None
+    if ratio is not None:
+        cause = "sequencing depth" if scale == "counts" else "sequencing depth or overall intensity"
         yield Finding(
-            "warning",
-            'The values look like read counts, which depend on sequencing depth. Add preprocess = ["log_cpm"].',
+            "stop",
+            f"The {cause} is {ratio:.2f} times as high in one class as in another, so any gene would tell them apart. "
+            'Begin every `preprocess` with "log_cpm" (in place of any other log), or add "quantile".',
+            "depth_differs_by_class",
         )
+    elif logs and scale == "logged":
+        text = "The values look already logged, yet `preprocess` takes logs. Remove that step."
+        yield Finding("warning", text, "logged_twice")
+    elif not logs and scale == "counts":
+        text = 'The values look like read counts, which depend on sequencing depth. Add preprocess = ["log_cpm"].'
+        yield Finding("warning", text, "counts_not_normalised")
     else:
         advice = " Logs often help: see `preprocess`." if scale == "raw" and not logs else ""
-        yield Finding("note", f"The values look {'like ' * (scale == 'counts')}{_SCALES[scale]}.{advice}")
-    part = np.abs(dataset.X[:, :: max(dataset.X.shape[1] // 300, 1)])
-    tops = np.fmax.reduce(part, axis=1)
-    if part.shape[1] >= 50 and (low := tops < 25).any() and (high := tops > 1000).any():
-        odd = dataset.samples[low if low.sum() < high.sum() else high]
-        yield Finding("warning", f"Some samples look logged and others not; the fewer are {listing(odd)}. Check them.")
+        yield Finding("note", f"The values look {_SCALES[scale]}.{advice}", "value_scale")
 
 
-def _gaps(dataset: Dataset) -> Iterator[Finding]:
+def _mixed_scales(dataset: Dataset) -> Iterator[Finding]:
+    part = np.abs(dataset.X[:, :: max(dataset.X.shape[1] // _SAMPLED_GENES, 1)])
+    highest = np.fmax.reduce(part, axis=1)
+    is_logged = highest < _LOGGED_BELOW
+    is_raw = highest > _RAW_ABOVE
+    if part.shape[1] >= _FEWEST_FOR_MIXED_SCALES and is_logged.any() and is_raw.any():
+        fewer = dataset.samples[min(is_raw, is_logged, key=np.count_nonzero)]
+        text = f"Some samples look logged and others not; the fewer are {listing(fewer)}. Check them."
+        yield Finding("warning", text, "mixed_scales")
+
+
+def _constant_genes(dataset: Dataset) -> Iterator[Finding]:
     X = dataset.X
     suspects = np.flatnonzero(~(np.abs(X[[len(X) // 2, -1]] - X[0]) > 0).any(axis=0))
-    constant = int((~(np.fmax.reduce(X[:, suspects]) > np.fmin.reduce(X[:, suspects]))).sum())
-    if constant == X.shape[1]:
-        yield Finding("stop", "No gene differs between the samples. Check that this is the right file.")
-    elif constant:
-        yield Finding("note", f"{constant:,} of {X.shape[1]:,} genes are the same in every sample, or have no values.")
-    if not (missing := np.isnan(X)).any():
+    values = X[:, suspects]
+    highest = np.fmax.reduce(values)
+    empty = dataset.genes[suspects[np.isnan(highest)]]
+    n_constant = np.count_nonzero(highest == np.fmin.reduce(values))
+    if n_constant + len(empty) == X.shape[1]:
+        yield Finding("stop", "No gene differs between the samples. Check that this is the right file.", "no_variation")
+        return
+    if n_constant:
+        yield Finding("note", f"{n_constant:,} of {X.shape[1]:,} genes are the same in every sample.", "constant_genes")
+    if len(empty):
+        text = f"These genes have no value in any sample ({len(empty):,} in all): {listing(empty, 5)}."
+        yield Finding("note", text, "empty_genes")
+
+
+def _missing_values(dataset: Dataset) -> Iterator[Finding]:
+    missing = np.isnan(dataset.X)
+    if not missing.any():
         return
     shares = missing.mean(axis=1)
     yield Finding(
-        "warning" if shares.mean() > 0.2 else "note",
+        "warning" if shares.mean() > _MANY_MISSING else "note",
         f"{missing.sum():,} values ({shares.mean():.1%}) are missing, in {missing.any(axis=0).sum():,} genes. "
-        "By default each takes its gene's median in the training rows.",
+        "By default each takes its gene's median in the training data.",
+        "missing_values",
     )
-    if (sparse := shares > max(0.5, np.median(shares) + 0.25)).any():
-        names = listing(dataset.samples[sparse])
-        yield Finding("warning", f"These samples lack most of their values: {names}. Consider `drop_samples`.")
+    is_sparse = shares > max(_MOSTLY_MISSING, np.median(shares) + _MORE_THAN_USUAL)
+    if is_sparse.any():
+        text = f"These samples lack most of their values: {listing(dataset.samples[is_sparse])}."
+        yield Finding("warning", f"{text} Consider `drop_samples`.", "sparse_samples")
+    yield from _missing_by_class(dataset, missing)
+
+
+def _missing_by_class(dataset: Dataset, missing: np.ndarray) -> Iterator[Finding]:
+    """Genes whose gaps fall in one class, by a G-test with Bonferroni's correction."""
+    incomplete = np.flatnonzero(missing.any(axis=0))
+    codes = dataset.codes
+    classes = dataset.classes
+    sizes = np.bincount(codes)[:, None]
+    gaps = np.array([missing[codes == code].sum(axis=0)[incomplete] for code in range(len(sizes))])
+    other_sizes = np.maximum(len(codes) - sizes, 1)
+    other_gaps = gaps.sum(axis=0) - gaps
+    log_ratio = _log_likelihood(gaps, sizes) + _log_likelihood(other_gaps, other_sizes)
+    log_ratio -= _log_likelihood(gaps.sum(axis=0), len(codes))
+    contrast = gaps / sizes - other_gaps / other_sizes
+    is_telling = (contrast >= _MISSING_CONTRAST) & (log_ratio > np.log(len(incomplete) / _FAMILYWISE_ERROR))
+    found = np.flatnonzero(is_telling.any(axis=0))
+    if not len(found):
+        return
+    worst = contrast[:, found].argmax(axis=0)
+    genes = [
+        f"{dataset.genes[incomplete[gene]]} ({gaps[code, gene]} of {sizes[code, 0]} {classes[code]})"
+        for gene, code in zip(found, worst, strict=True)
+    ]
+    limit = "the cycle limit, such as 40, for Undetermined" if look_like_cycles(dataset.X) else "the detection limit"
+    yield Finding(
+        "warning",
+        f"These genes are missing in one class only, or mostly: {listing(genes, 5)}. Filling the gaps with medians "
+        f"erases that difference. If a gap means that the gene was not detected, write {limit} in those cells.",
+        "missing_in_one_class",
+    )
+
+
+def _log_likelihood(successes: np.ndarray, trials: np.ndarray | int) -> np.ndarray:
+    """The binomial log likelihood at its maximum, without the coefficient."""
+    failures = trials - successes
+    return sum(count * np.log(np.maximum(count, 1) / trials) for count in (successes, failures))
 
 
 def _batches(dataset: Dataset) -> Iterator[Finding]:
-    names = dataset.sheet.columns.to_numpy(object)
-    columns = {
-        f"'{name}'": dataset.sheet[name].to_numpy(object)
-        for name in names[column_names.named(names, column_names.BATCH)]
-    }
-    for name, batches in (columns if dataset.batches is None else {"The batch": dataset.batches}).items():
-        codes, distinct = pd.factorize(batches)
-        if not 2 <= len(distinct) <= len(codes) / 2:
+    if dataset.batches is not None and not dataset.batches_inferred:
+        columns = {"The batch": dataset.batches}
+    else:
+        columns = {f"'{name}'": dataset.sheet[name].to_numpy(object) for name in batch_columns(dataset.sheet)}
+    for name, batches in columns.items():
+        if not 2 <= len(set(batches)) <= len(batches) / 2:
             continue
-        crossed = np.zeros((len(distinct), len(dataset.classes)))
-        np.add.at(crossed, (codes, dataset.codes), 1)
-        if (strength := _association(crossed)) >= 0.6:
-            right = crossed.max(axis=1).sum() / len(codes)
-            yield Finding(
-                "warning",
-                f"{name} {'all but equals' if strength >= 0.8 else 'is confounded with'} the label: alone it gives the "
-                f"class of {right:.0%} of the samples. A model may learn the batch instead of the biology; only "
-                "samples of each class from the same batches can tell them apart.",
-            )
-
-
-def _association(crossed: np.ndarray) -> float:
-    """Cramér's V, less what many small batches would give by chance."""
-    total, (rows, columns) = crossed.sum(), crossed.shape
-    phi_squared = (crossed**2 / np.outer(crossed.sum(axis=1), crossed.sum(axis=0))).sum() - 1
-    chance = (rows - 1) * (columns - 1) / (total - 1)
-    most = min(rows, columns) - 1
-    return float(np.sqrt(max(phi_squared - chance, 0) / (most - chance))) if most > chance else 0.0
+        strength = association(batches, dataset.y)
+        if strength < _CONFOUNDED:
+            continue
+        relation = "all but equals" if strength >= _ALL_BUT_EQUAL else "is confounded with"
+        accuracy = contingency(batches, dataset.y).max(axis=1).sum() / len(batches)
+        yield Finding(
+            "warning",
+            f"{name} {relation} the label: alone it gives the class of {accuracy:.0%} of the samples. A model may "
+            "learn the batch instead of the biology; only samples of each class from the same batches can tell them "
+            "apart.",
+            "batch_confounded",
+        )

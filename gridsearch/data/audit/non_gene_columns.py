@@ -1,117 +1,138 @@
-"""Columns among the genes that are something else: a copy of the label, a patient's number, a row number."""
+"""Columns among the genes that describe the samples: clinical facts, ids, row numbers. No label is looked at."""
 
+import re
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
-from gridsearch.core.errors import listing
+from gridsearch.core.errors import listing, unknown
 from gridsearch.data import column_names
+from gridsearch.data.audit import name_forms
+from gridsearch.data.audit.name_forms import Form
+from gridsearch.data.audit.value_profiles import GeneValues, Profile
 from gridsearch.data.table import Table
 
-_FEW = 10  # more whole-number columns than this are what the data is like, not strays
+_FEWEST_GENES = 4  # for their values to be a standard
+_FEWEST_SPOTS = 3  # a careless merge gives a fact twice
+_COMMON_FORM = 0.2  # share of the columns
+_FEWEST_COUNTED_ROWS = 6
+_FEWEST_SHUFFLED_ROWS = 12
+_EDGE = 5  # columns at either end of a table
+_SAMPLED_WORDS = 200
+_SUGGESTED_GENES = 5000
+
+
+def set_aside_metadata(table: Table, are_genes: Sequence[str]) -> None:
+    """Move the columns whose names or values are unlike the genes' to the sample sheet, unless in ``are_genes``."""
+    for name in are_genes:
+        if not column_names.among(table.genes, [name]).any():
+            raise unknown("column in `are_genes`:", name, table.genes[:_SUGGESTED_GENES])
+    if not table.X.size:
+        return
+    found = unlike_genes(table.X, table.genes) & ~column_names.among(table.genes, are_genes)
+    if found.any():
+        table.warn(
+            f"These are unlike the genes in name or values, so they are taken for facts about the samples and left "
+            f"out: {listing(table.genes[found])}. List any true gene in `are_genes`.",
+            "metadata_columns",
+        )
+        move_to_sheet(table, found)
+
+
+def unlike_genes(X: np.ndarray, names: np.ndarray) -> np.ndarray:
+    """Which columns describe the samples.
+
+    Any one of these is enough: values that no gene could have; a name made of words where the genes' are not; a name
+    of a rare form, together with unusual values or a place between two such columns.
+    """
+    forms = name_forms.forms_of(names)
+    is_wordy = np.isin(forms, [Form.PHRASE, Form.WORD, Form.CAPITALISED])
+    is_usual = _has_usual_form(X, names, forms, is_wordy)
+    short = np.flatnonzero(forms == Form.SHORT)
+    is_usual[short[column_names.named(names[short], column_names.NOT_GENES)]] = False
+    if np.count_nonzero(is_usual) < _FEWEST_GENES:
+        values = GeneValues(X, np.arange(len(names)))
+    else:
+        values = GeneValues(X, np.flatnonzero(is_usual))
+    found = values.impossible()
+    odd = np.flatnonzero(~is_usual)
+    if not len(odd):
+        return found
+    odd = odd[~_named_like_probes(names[odd], names[is_usual])]
+    found[odd] |= values.unusual(odd)
+    found[odd] |= is_wordy[odd] | column_names.name_facts(names[odd])
+    return found | _enclosed(found, odd)
+
+
+def _has_usual_form(X: np.ndarray, names: np.ndarray, forms: np.ndarray, is_wordy: np.ndarray) -> np.ndarray:
+    """Which names are built as this table's genes are. Columns of codes, however many, set no standard."""
+    counts = np.bincount(forms, minlength=len(Form)).astype(float)
+    for form in np.unique(forms[is_wordy]):
+        sampled = name_forms.spread(np.flatnonzero(forms == form), _SAMPLED_WORDS)
+        if len(sampled) >= _COMMON_FORM * min(len(names), _SAMPLED_WORDS) and not _mostly_measured(X[:, sampled]):
+            counts[form] = 0
+    is_common = counts >= _COMMON_FORM * counts.sum()
+    n_worded = counts[Form.PHRASE] + counts[Form.WORD]
+    n_coined = counts[Form.ID] + counts[Form.SYMBOL]
+    if n_worded > n_coined + counts[Form.CAPITALISED] / 2 and n_worded >= _COMMON_FORM * counts.sum():
+        return np.ones(len(names), bool)  # metabolites, or descriptions in place of ids
+    is_common[[Form.PHRASE, Form.WORD]] = False
+    is_common[Form.ID] = True
+    if is_wordy.any() and (is_common[Form.SHORT] or name_forms.are_from_the_fly(names)):
+        is_common[[Form.WORD, Form.CAPITALISED, Form.SHORT, Form.OTHER, Form.SYMBOL]] = True
+    return is_common[forms]
+
+
+def _mostly_measured(X: np.ndarray) -> bool:
+    return bool(Profile(X).is_coded.mean() < 1 - _COMMON_FORM)
+
+
+def _named_like_probes(names: np.ndarray, genes: np.ndarray) -> np.ndarray:
+    """Controls on an array are spotted several times, or share the other probes' prefix or suffix."""
+    known = set(names.tolist())
+    stems = [re.sub(r"[._]\d+$", "", name) for name in names]  # pandas and R number the repeats
+    stems = [stem if stem in known else name for stem, name in zip(stems, names, strict=True)]
+    counts = Counter(stems)
+    is_repeated = np.array([counts[stem] >= _FEWEST_SPOTS for stem in stems], bool)
+    return is_repeated | name_forms.share_an_affix(names, genes)
+
+
+def _enclosed(found: np.ndarray, odd: np.ndarray) -> np.ndarray:
+    """The oddly named columns that stand between two found ones, with no gene among them."""
+    enclosed = np.zeros(len(found), bool)
+    if np.count_nonzero(found) < 2:
+        return enclosed
+    for run in np.split(odd, np.flatnonzero(np.diff(odd) > 1) + 1):
+        ends = run[found[run]]
+        if len(ends):
+            enclosed[ends[0] : ends[-1]] = True
+    return enclosed
 
 
 def move_to_sheet(table: Table, chosen: np.ndarray) -> None:
-    for position in np.flatnonzero(chosen):
-        if table.genes[position] not in table.sheet:
-            texts = ["" if value != value else f"{value:.15g}" for value in table.X[:, position]]
-            table.sheet = table.sheet.assign(**{table.genes[position]: pd.Series(texts, dtype=object)})
+    """Turn the marked genes into columns of the sample sheet."""
+    columns = {
+        table.genes[position]: ["" if np.isnan(value) else f"{value:.15g}" for value in table.X[:, position].tolist()]
+        for position in np.flatnonzero(chosen)
+        if table.genes[position] not in table.sheet
+    }
+    if columns:
+        table.sheet = pd.concat([table.sheet.reset_index(drop=True), pd.DataFrame(columns, dtype=object)], axis=1)
     table.keep_genes(~chosen)
 
 
 def counts_rows(X: np.ndarray) -> np.ndarray:
     """Which columns go up by one from row to row, or, at the table's edges, did before rows were sorted or dropped."""
     found = np.zeros(X.shape[1], bool)
-    if len(X) >= 6:
+    if len(X) >= _FEWEST_COUNTED_ROWS:
         suspects = np.flatnonzero((X[1] - X[0] == 1) & (X[2] - X[1] == 1))
         found[suspects] = (np.diff(X[:, suspects], axis=0) == 1).all(axis=0)
-    if len(X) >= 12:
-        edges = np.arange(-5, 5) % X.shape[1]
-        steps, sorted_steps = np.diff(X[:, edges], axis=0), np.diff(np.sort(X[:, edges], axis=0), axis=0)
+    if len(X) >= _FEWEST_SHUFFLED_ROWS:
+        edges = np.arange(-_EDGE, _EDGE) % X.shape[1]
+        steps = np.diff(X[:, edges], axis=0)
+        sorted_steps = np.diff(np.sort(X[:, edges], axis=0), axis=0)
         rising = ((steps >= 1) & (steps == np.floor(steps))).all(axis=0) & (steps.mean(axis=0) < 2)
         found[edges] |= rising | (sorted_steps == 1).all(axis=0)
     return found
-
-
-def set_aside(table: Table, y: np.ndarray, groups: np.ndarray | None, are_genes: Sequence[str]) -> None:
-    """Leave out what would give the answer away, and warn of what only looks out of place."""
-    X = table.X
-    copies, numbers = _recodes(X, y, fewest=2), np.zeros(X.shape[1], bool)
-    if groups is not None and len(X) - (n_groups := len(set(groups))) >= 5:
-        numbers = _recodes(X, groups, fewest=max(2, 0.9 * n_groups))
-    strays = whole_among_fractions(X)
-    for position in np.flatnonzero((strays | _steady_in_classes(X, y)) & ~copies):
-        copies[position] = _nearly_recodes(X[:, position], y)
-    if not (copies | numbers | strays).any():
-        return
-    free = ~column_names.among(table.genes, are_genes)
-    sizes = np.unique(y, return_counts=True)[1]
-    chance = np.prod((sizes / len(y)) ** sizes) / (2 * len(y))  # roughly, that a gene of low counts equals the label
-    if X.shape[1] * chance > 0.05 and (lucky := copies & free & ~strays).any():
-        table.warn(
-            f"These genes equal the label, which can be chance among so few samples: {listing(table.genes[lucky])}. "
-            "List any that is a copy of the label in `not_genes`."
-        )
-        free &= ~lucky
-    copies, numbers, strays = copies & free, numbers & free & ~copies, strays & free & ~copies & ~numbers
-    if strays.any():
-        table.warn(
-            f"Only these columns hold whole numbers, as ids and clinical facts do: {listing(table.genes[strays])}. "
-            "They are used as genes: list them in `not_genes`, or else in `are_genes`."
-        )
-    for found, what in (copies, "copy the label"), (numbers, "number the groups"):
-        if found.any():
-            names = listing(table.genes[found])
-            table.warn(f"These columns {what}, so they are left out: {names}. List any true gene in `are_genes`.")
-    move_to_sheet(table, copies | numbers)
-
-
-def _recodes(X: np.ndarray, values: np.ndarray, fewest: float) -> np.ndarray:
-    """Which columns have one number for each of the values, and at least ``fewest`` different ones."""
-    codes = pd.factorize(values)[0]
-    firsts = np.unique(codes, return_index=True)[1]
-    suspects = np.arange(X.shape[1])
-    for row in np.flatnonzero(firsts[codes] != np.arange(len(X))):
-        suspects = suspects[X[row, suspects] == X[firsts[codes[row]], suspects]]
-        if not len(suspects):
-            break
-    levels = 1 + (np.diff(np.sort(X[np.ix_(firsts, suspects)], axis=0), axis=0) > 0).sum(axis=0)
-    found = np.zeros(X.shape[1], bool)
-    found[suspects] = levels >= fewest
-    return found
-
-
-def _steady_in_classes(X: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Which columns mostly have one number for each class, unless the data is discretised and so has many such."""
-    found = np.zeros(X.shape[1], bool)
-    codes = pd.factorize(y)[0]
-    if len(X) < 12 or not np.fmax.reduce(X[0]) - np.fmin.reduce(X[0]) > _FEW:
-        return found
-    usual = np.empty((codes.max() + 1, X.shape[1]))
-    for code in range(len(usual)):
-        rows = np.flatnonzero(codes == code)
-        first, middle, last = X[rows[0]], X[rows[len(rows) // 2]], X[rows[-1]]
-        usual[code] = np.where(first == middle, first, np.where((last == first) | (last == middle), last, np.nan))
-    suspects = np.flatnonzero(np.ptp(usual, axis=0) > 0)
-    slips = (np.abs(X[:, suspects] - usual[:, suspects][codes]) > 0).sum(axis=0)
-    found[suspects] = slips < (len(X) - np.bincount(codes).max()) / 10
-    return found
-
-
-def whole_among_fractions(X: np.ndarray) -> np.ndarray:
-    found = np.zeros(X.shape[1], bool)
-    probe = X[:: max(len(X) // 4, 1)]
-    suspects = np.flatnonzero(~(probe > np.floor(probe)).any(axis=0))
-    if len(X) >= 6 and len(suspects) < X.shape[1] / 2:
-        part = X[:, suspects]
-        varies = np.fmax.reduce(part, axis=0) > np.fmin.reduce(part, axis=0)
-        found[suspects] = varies & ~(part > np.floor(part)).any(axis=0)
-    return found if found.sum() <= _FEW else np.zeros_like(found)
-
-
-def _nearly_recodes(column: np.ndarray, y: np.ndarray) -> bool:
-    """Whether a few levels all but settle the class, as a copy with gaps or slips does."""
-    crossed = pd.crosstab(column, y).to_numpy()
-    mistakes, without = crossed.sum() - crossed.max(axis=1).sum(), crossed.sum() - crossed.sum(axis=0).max()
-    return bool(len(crossed) <= min(crossed.shape[1] + 3, len(y) / 4) and mistakes < without / 10)

@@ -56,8 +56,7 @@ def choose_genes(genes: Axis, hints: Hints, result: Table) -> np.ndarray:
 
 
 def _is_named_unlike_a_gene(genes: Axis, hints: Hints) -> np.ndarray:
-    pattern = f"{column_names.ABOUT_SAMPLES}|{column_names.SUMMARY}|{column_names.UNASSIGNED_READS}"
-    is_suspect = column_names.named(genes.names, pattern) | (genes.names == "")
+    is_suspect = column_names.name_facts(genes.names) | (genes.names == "")
     # Under a header of several rows, pandas gives the name of the index a row of its own.
     is_suspect[genes.is_blank] |= column_names.named(genes.names[genes.is_blank], column_names.GENE_ID)
     for position in np.flatnonzero(is_suspect):

@@ -1,0 +1,57 @@
+"""Whether sequencing depth, or an array's overall brightness, gives the class away."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gridsearch.data.dataset import Dataset
+from gridsearch.data.scale import Scale, log_depths
+
+
+class _Evidence(NamedTuple):
+    fewest_genes: int  # among fewer, a signature itself moves the depth
+    smallest_effect: float  # standard deviation of the classes' mean log depth
+    p_value: float
+
+
+# Intensities have mostly been normalised, so more is asked of them.
+_NEEDED = {"counts": _Evidence(50, 0.025, 0.01), "raw": _Evidence(100, 0.1, 0.001)}
+
+
+def depth_ratio(dataset: Dataset, scale: Scale) -> float | None:
+    """The deepest class's depth over the shallowest's, if depth differs by class, and otherwise None.
+
+    The log size factors must differ by one-way ANOVA, and the totals with them: a few abundant markers move only the
+    totals, and in values that are scaled to one total already only the size factors can move.
+    """
+    needed = _NEEDED.get(scale)
+    if needed is None or dataset.X.shape[1] < needed.fewest_genes:
+        return None
+    depths = log_depths(dataset.X)
+    if depths is None or not _differs_by_class(depths, dataset.codes, needed):
+        return None
+    totals = np.nansum(dataset.X, axis=1)
+    if (dataset.X < 0).any() or not totals.all():
+        return None
+    depth_means = _class_means(depths, dataset.codes)
+    total_means = _class_means(np.log(totals), dataset.codes)
+    if total_means[depth_means.argmax()] - total_means[depth_means.argmin()] < needed.smallest_effect:
+        return None
+    return float(np.exp(np.ptp(depth_means)))
+
+
+def _class_means(values: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    return np.bincount(codes, values) / np.bincount(codes)
+
+
+def _differs_by_class(values: np.ndarray, codes: np.ndarray, needed: _Evidence) -> bool:
+    fitted = _class_means(values, codes)[codes]
+    df_between = int(codes.max())
+    df_within = len(codes) - df_between - 1
+    if fitted.std() < needed.smallest_effect or df_within < 1:
+        return False
+    from scipy.special import fdtrc  # slow to import, and seldom needed
+
+    residual_variance = max((values - fitted).var(), np.finfo(float).eps)
+    f_statistic = (fitted.var() / df_between) / (residual_variance / df_within)
+    return bool(fdtrc(df_between, df_within, f_statistic) < needed.p_value)

@@ -1,0 +1,109 @@
+"""Copies of the label or the groups that pass for genes by name and values, as 0 and 1 do among low counts."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from gridsearch.core.errors import listing
+from gridsearch.data import column_names
+from gridsearch.data.audit.non_gene_columns import move_to_sheet
+from gridsearch.data.table import Table
+
+_TRAIN = r"train(ing)?"
+_FEWEST_REPEATS = 5  # samples beyond the first of each group
+_MOST_GROUPS = 0.9  # share of the groups that a group number must tell apart
+_LIKELY_BY_CHANCE = 0.05
+_FEWEST_FOR_SLIPS = 12  # samples
+_DISCRETISED_RANGE = 10
+_SLIPS = 0.1  # share of the samples outside the largest class
+
+
+def set_aside_copies(table: Table, y: np.ndarray, groups: np.ndarray | None, are_genes: Sequence[str]) -> None:
+    """Leave out the columns that copy the label or number the groups. Only training labels are looked at."""
+    rows = _training_rows(table.sheet)
+    X = table.X[rows]
+    is_copy = _recodes(X, y[rows], fewest=2) | _nearly_copies(X, y[rows])
+    is_group_number = np.zeros(X.shape[1], bool)
+    if groups is not None and len(y) - len(set(groups)) >= _FEWEST_REPEATS:
+        is_group_number = _recodes(table.X, groups, fewest=max(2, _MOST_GROUPS * len(set(groups))))
+    if not (is_copy | is_group_number).any():
+        return
+    is_free = ~column_names.among(table.genes, are_genes)
+    is_copy &= is_free
+    is_group_number &= is_free & ~is_copy
+    if is_copy.any() and X.shape[1] * _chance_of_a_copy(y[rows]) > _LIKELY_BY_CHANCE:
+        table.warn(
+            f"These genes equal the label, which can be chance among so few samples: {listing(table.genes[is_copy])}. "
+            "List any that is a copy of the label in `not_genes`.",
+            "equals_label",
+        )
+        is_copy[:] = False
+    kinds = (is_copy, "copy the label", "label_copies"), (is_group_number, "number the groups", "group_numbers")
+    for found, what, code in kinds:
+        if found.any():
+            names = listing(table.genes[found])
+            table.warn(f"These columns {what}, so they are left out: {names}. List any true gene in `are_genes`.", code)
+    move_to_sheet(table, is_copy | is_group_number)
+
+
+def _training_rows(sheet: pd.DataFrame) -> np.ndarray | slice:
+    """The rows that every column of a given split marks for training; without such a column, all."""
+    if sheet.empty:
+        return slice(None)
+    cells = sheet.to_numpy(object)
+    is_marked = column_names.named([str(cell).strip() for cell in cells.ravel()], _TRAIN).reshape(cells.shape)
+    splits = is_marked[:, is_marked.any(axis=0)]
+    if not splits.size:
+        return slice(None)
+    is_training = splits.all(axis=1)
+    return np.flatnonzero(is_training if is_training.any() else splits[:, 0])
+
+
+def _chance_of_a_copy(y: np.ndarray) -> float:
+    """Roughly, the probability that a gene of low counts equals the label."""
+    sizes = np.unique(y, return_counts=True)[1]
+    return float(np.prod((sizes / len(y)) ** sizes) / (2 * len(y)))
+
+
+def _recodes(X: np.ndarray, values: np.ndarray, fewest: float) -> np.ndarray:
+    """Which columns have one number for each of the values, and at least ``fewest`` different ones."""
+    codes = pd.factorize(values)[0]
+    firsts = np.unique(codes, return_index=True)[1]
+    suspects = np.arange(X.shape[1])
+    for row in np.flatnonzero(firsts[codes] != np.arange(len(X))):
+        suspects = suspects[X[row, suspects] == X[firsts[codes[row]], suspects]]
+        if not len(suspects):
+            break
+    levels = 1 + (np.diff(np.sort(X[np.ix_(firsts, suspects)], axis=0), axis=0) > 0).sum(axis=0)
+    found = np.zeros(X.shape[1], bool)
+    found[suspects] = levels >= fewest
+    return found
+
+
+def _nearly_copies(X: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Which columns have one number for each class but for a few slips. Discretised data has many such genes."""
+    found = np.zeros(X.shape[1], bool)
+    if len(X) < _FEWEST_FOR_SLIPS or not np.fmax.reduce(X[0]) - np.fmin.reduce(X[0]) > _DISCRETISED_RANGE:
+        return found
+    codes = pd.factorize(y)[0]
+    usual = np.array([_usual_values(X, np.flatnonzero(codes == code)) for code in range(codes.max() + 1)])
+    suspects = np.flatnonzero(np.ptp(usual, axis=0) > 0)
+    slips = (np.abs(X[:, suspects] - usual[:, suspects][codes]) > 0).sum(axis=0)
+    for position in suspects[slips < _SLIPS * (len(X) - np.bincount(codes).max())]:
+        found[position] = _settles_the_class(X[:, position], y)
+    return found
+
+
+def _usual_values(X: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """For each column the value that two of three rows share, or NaN."""
+    first, middle, last = X[rows[[0, len(rows) // 2, -1]]]
+    usual = np.where((last == first) | (last == middle), last, np.nan)
+    return np.where(first == middle, first, usual)
+
+
+def _settles_the_class(column: np.ndarray, y: np.ndarray) -> bool:
+    crossed = pd.crosstab(column, y).to_numpy()
+    mistakes = crossed.sum() - crossed.max(axis=1).sum()
+    mistakes_without = crossed.sum() - crossed.sum(axis=0).max()
+    return bool(mistakes < _SLIPS * mistakes_without)

@@ -1,0 +1,144 @@
+"""Whether a column's values are like those of the genes around it. No label is looked at."""
+
+from functools import cached_property
+
+import numpy as np
+
+from gridsearch.data.audit.name_forms import spread
+from gridsearch.data.scale import value_scale
+
+_SAMPLED_GENES = 200
+_PROBED_ROWS = 12  # more than _MOST_LEVELS + 1, so that a column of codes has a tie among them
+_FEWEST_SAMPLES = 6
+_FEWEST_GENES = 4
+_MOST_LEVELS = 10
+_SAMPLES_PER_LEVEL = 3
+_PARTLY_WHOLE = 0.35  # share of a gene's values
+_RARE = 0.02  # share of the genes
+_SIZEABLE = 0.2
+_FAR = 2  # times the range of the genes' values
+_OTHER_SPREAD = 4  # times the genes' narrowest or widest spread
+_UNDERDISPERSED = 0.7  # variance over mean, which is at least 1 for counts
+
+
+class Profile:
+    """What the values of some columns are like.
+
+    Ties and whole numbers are counted above each column's lowest value, where zeros and floors do not blur them.
+    """
+
+    def __init__(self, X: np.ndarray) -> None:
+        self.values = np.sort(np.ascontiguousarray(X.T), axis=1)  # missing values come last
+        is_above = self.values > self.values[:, :1]
+        self.n_above = np.count_nonzero(is_above, axis=1)
+        self.n_levels = np.count_nonzero(self.values[:, 1:] > self.values[:, :-1], axis=1)
+        self.n_whole = np.count_nonzero(is_above & (self.values == np.floor(self.values)), axis=1)
+        self.is_whole = (self.n_whole == self.n_above) & (self.n_above >= _SAMPLES_PER_LEVEL)
+        self.is_coded = self.has_levels(_MOST_LEVELS, _SAMPLES_PER_LEVEL)
+
+    def has_levels(self, most: int, samples_per_level: float) -> np.ndarray:
+        """Which columns keep repeating a few values."""
+        return (self.n_levels >= 1) & (self.n_levels <= most) & (self.n_above >= samples_per_level * self.n_levels)
+
+    @cached_property
+    def means(self) -> np.ndarray:
+        return self._average(self.values)
+
+    @cached_property
+    def deviations(self) -> np.ndarray:
+        return np.sqrt(self._average((self.values - self.means[:, None]) ** 2))
+
+    def _average(self, values: np.ndarray) -> np.ndarray:
+        return np.nansum(values, axis=1) / np.maximum(np.count_nonzero(~np.isnan(values), axis=1), 1)
+
+
+class GeneValues:
+    """A matrix, and the values of an even sample of the columns that are taken for ``genes``."""
+
+    def __init__(self, X: np.ndarray, genes: np.ndarray) -> None:
+        self.X = X
+        sampled = X[:, spread(genes, _SAMPLED_GENES)]
+        self.genes = Profile(sampled)
+        self.can_judge = len(X) >= _FEWEST_SAMPLES and np.count_nonzero(self.genes.n_levels) >= _FEWEST_GENES
+        # Counts, logged counts and rounded values shade from codes into measurements. Continuous values do not.
+        measured = (self.genes.n_levels > 0) & ~self.genes.is_coded
+        fractional = (self.genes.n_levels > 0) & ~self.genes.is_whole
+        nearly_coded = self.genes.has_levels(2 * _MOST_LEVELS, _SAMPLES_PER_LEVEL / 2)
+        partly_whole = self.genes.n_whole >= np.maximum(_PARTLY_WHOLE * self.genes.n_above, _SAMPLES_PER_LEVEL)
+        self.are_fractions = _is_rare(partly_whole, among=fractional)
+        if self.are_fractions:
+            measured &= fractional
+        self.are_continuous = _is_rare(nearly_coded, among=measured)
+        self._usual = sampled[:_PROBED_ROWS, measured]
+        self.are_logged = value_scale(self._usual) == "logged"
+
+    def impossible(self) -> np.ndarray:
+        """Which of all columns no gene could give: codes or whole numbers among measurements, or another scale."""
+        found = np.zeros(self.X.shape[1], bool)
+        if not self.can_judge or not (self.are_fractions or self.are_continuous or self.are_logged):
+            return found
+        rows = np.linspace(0, len(self.X) - 1, min(_PROBED_ROWS, len(self.X))).astype(int)
+        probe = self.X[rows]
+        is_suspect = self._is_far(np.fmax.reduce(probe)) | self._is_far(np.fmin.reduce(probe))
+        if self.are_fractions:
+            is_suspect |= ~(probe > np.floor(probe)).any(axis=0)
+        if self.are_continuous:
+            is_suspect |= _has_tie(probe)
+        suspects = np.flatnonzero(is_suspect)
+        profile = Profile(self.X[:, suspects])
+        found[suspects] = self._is_far(profile.means) & (profile.n_levels > 0)
+        found[suspects] |= profile.is_whole & self.are_fractions
+        found[suspects] |= self._are_codes(profile) & self.are_continuous
+        return found
+
+    def unusual(self, columns: np.ndarray) -> np.ndarray:
+        """Which of these columns are unlike nearly all genes. That is weaker than ``impossible``."""
+        if not self.can_judge or not len(columns):
+            return np.zeros(len(columns), bool)
+        profile = Profile(self.X[:, columns])
+        varies = self.genes.n_levels > 0
+        found = profile.is_whole & _is_rare(self.genes.is_whole, among=varies)
+        found |= self._are_codes(profile) & _is_rare(self.genes.is_coded, among=varies)
+        if self.genes.is_whole.mean() > _SIZEABLE:
+            found |= profile.is_coded & (profile.deviations**2 < _UNDERDISPERSED * profile.means)
+        if self.genes.is_whole[varies].mean() > 1 - _RARE:
+            found |= profile.n_whole < profile.n_above / 2
+        if self.are_logged:
+            margin = _OTHER_SPREAD * np.median(self.genes.deviations[varies])
+            found |= profile.means < self.genes.means.min() - margin
+            found |= profile.means > self.genes.means.max() + margin
+            found |= profile.deviations > _OTHER_SPREAD * self.genes.deviations.max()
+        found |= profile.deviations < self.genes.deviations[varies].min() / _OTHER_SPREAD
+        return found & (profile.n_levels > 0)
+
+    def _are_codes(self, profile: Profile) -> np.ndarray:
+        """Quantile normalisation leaves the highest and lowest genes with few values too, but not with whole ones."""
+        low, high = np.quantile(self.genes.means, [_RARE, 1 - _RARE])
+        is_extreme = (profile.means < low - profile.deviations) | (profile.means > high + profile.deviations)
+        return profile.is_coded & (profile.is_whole | ~is_extreme)
+
+    def _is_far(self, values: np.ndarray) -> np.ndarray:
+        """Raw values have a long tail, so only on a log scale can a value be too far out."""
+        if not self.are_logged:
+            return np.zeros(len(values), bool)
+        low, high = self._range
+        margin = _FAR * (high - low)
+        return (values < low - margin) | (values > high + margin)
+
+    @cached_property
+    def _range(self) -> np.ndarray:
+        return np.nanquantile(self._usual, [_RARE / 4, 1 - _RARE / 4])
+
+
+def _is_rare(trait: np.ndarray, among: np.ndarray) -> bool:
+    """Whether a sizeable part of the genes is marked by ``among``, and hardly any of those has the trait."""
+    is_sizeable = np.count_nonzero(among) >= max(_FEWEST_GENES, _SIZEABLE * len(among))
+    return bool(is_sizeable and trait[among].mean() < _RARE)
+
+
+def _has_tie(rows: np.ndarray) -> np.ndarray:
+    """Which columns repeat a value, or have a gap."""
+    found = np.isnan(rows).any(axis=0)
+    for number in range(1, len(rows)):
+        found |= (rows[:number] == rows[number]).any(axis=0)
+    return found

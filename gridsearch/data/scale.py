@@ -1,0 +1,105 @@
+"""The scale of expression values: logged, raw or read counts."""
+
+from typing import Literal
+
+import numpy as np
+
+Scale = Literal["raw", "logged", "counts"]
+
+_HIGHEST_LOG = 30  # log₂ of a billion
+_CYCLES = (5, 50)  # no instrument reports a Ct value outside these
+_USUAL_CYCLES = (18, 38)
+_RATIO_MEDIAN = 2
+_RATIO_SKEW = 2.8  # the 99.9th percentile over the 90th
+_SMALL_COUNT = 5
+_MOSTLY_WHOLE = 0.9
+_PARTLY_WHOLE = 0.2  # rounding to one decimal makes a tenth of the values whole
+_SPARSE = 0.01  # share of zeros
+_FLOORED = 0.02  # share of values at a positive minimum
+_UNEQUAL_DEPTH = 0.05  # standard deviation of the samples' log depth
+_FEWEST_FOR_DEPTH = 20  # genes
+_FEWEST_FOR_LOGGED = 10  # genes
+_SAMPLED_ROWS = 20
+_SAMPLED_VALUES = 20_000
+_SAMPLED_GENES = 1000
+
+
+def value_scale(X: np.ndarray) -> Scale:
+    """Whether values look like intensities or ratios, logarithms (Ct values and other scores too), or counts."""
+    values = _sorted_sample(X)
+    if not len(values):
+        return "raw"
+    positions = np.array([0, 0.5, 0.9, 0.999, 1]) * (len(values) - 1)
+    lowest, median, ninth_decile, upper, highest = values[positions.astype(int)]
+    if _are_cycles(values):
+        return "logged"
+    if lowest >= 0 and highest > _HIGHEST_LOG and _are_counts(X, values):
+        return "counts"
+    are_ratios = lowest > 0 and median < _RATIO_MEDIAN and upper > _RATIO_SKEW * ninth_decile
+    return "raw" if upper > _HIGHEST_LOG or are_ratios else "logged"
+
+
+def look_like_cycles(X: np.ndarray) -> bool:
+    """Whether values lie where the Ct values of qPCR do."""
+    return _are_cycles(_sorted_sample(X))
+
+
+def log_depths(X: np.ndarray) -> np.ndarray | None:
+    """Each sample's log size factor: the median ratio of its genes to their geometric means, as in DESeq.
+
+    Unlike a total, it is not moved by a few abundant genes. None where too few genes are expressed.
+    """
+    part = X[:, :: max(X.shape[1] // _SAMPLED_GENES, 1)]
+    if part.shape[1] < _FEWEST_FOR_DEPTH:
+        return None
+    expressed = part[:, (part > 0).all(axis=0)]
+    if expressed.shape[1] < _FEWEST_FOR_DEPTH:  # sparse counts
+        totals = np.nansum(part, axis=1)
+        return np.log(totals) if (totals > 0).all() else None
+    logs = np.log(expressed)
+    return np.median(logs - logs.mean(axis=0), axis=1)
+
+
+def logged_samples(X: np.ndarray) -> np.ndarray:
+    """Which rows of non-negative values are logarithms and not counts: all small, and mostly fractions."""
+    if X.shape[1] < _FEWEST_FOR_LOGGED:
+        return np.zeros(len(X), bool)
+    highest = np.fmax.reduce(X, axis=1)
+    is_logged = (highest > 1) & (highest <= _HIGHEST_LOG)  # proportions stay below 1
+    rows = X[is_logged]
+    is_logged[is_logged] = (rows > np.floor(rows)).sum(axis=1) > (rows > 1).sum(axis=1) / 2
+    return is_logged
+
+
+def _sorted_sample(X: np.ndarray) -> np.ndarray:
+    rows = X[:: max(len(X) // _SAMPLED_ROWS, 1)]
+    values = rows[:, :: max(rows.size // _SAMPLED_VALUES, 1)].ravel()
+    return np.sort(values[~np.isnan(values)])
+
+
+def _are_cycles(values: np.ndarray) -> bool:
+    if not len(values) or values[0] < _CYCLES[0] or values[-1] > _CYCLES[1]:
+        return False
+    return bool(_USUAL_CYCLES[0] <= values[len(values) // 2] <= _USUAL_CYCLES[1])
+
+
+def _are_counts(X: np.ndarray, values: np.ndarray) -> bool:
+    """Counts are whole numbers from zero up, or else rise and fall together with each sample's total."""
+    positive = values[values > 0]
+    has_zeros = values[0] == 0
+    is_sparse = len(positive) < (1 - _SPARSE) * len(values)
+    if has_zeros and positive[0] <= _SMALL_COUNT and _share_whole(values) > _MOSTLY_WHOLE:
+        return True
+    if not has_zeros and (values == values[0]).mean() > _FLOORED:
+        return False
+    if not is_sparse and _share_whole(positive) < _PARTLY_WHOLE:  # intensities
+        return False
+    totals = np.nansum(X[:: max(len(X) // _SAMPLED_ROWS, 1)], axis=1)
+    if totals.std() < _UNEQUAL_DEPTH * totals.mean():  # as in TPM and CPM
+        return False
+    depths = log_depths(X[:: max(len(X) // _SAMPLED_ROWS, 1)])
+    return depths is not None and bool(depths.std() >= _UNEQUAL_DEPTH)
+
+
+def _share_whole(values: np.ndarray) -> float:
+    return float((values == np.round(values)).mean())

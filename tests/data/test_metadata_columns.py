@@ -1,0 +1,115 @@
+"""Clinical columns among the genes are found without the labels, on any scale and among any kind of gene id."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import gridsearch
+from gridsearch import InputError
+from gridsearch.data.audit.non_gene_columns import unlike_genes
+
+N, P = 60, 300
+IS_TUMOUR = np.arange(N) % 2
+LABELS = np.array(["normal", "tumour"])[IS_TUMOUR]
+STEMS = ["".join(letters) for letters in np.random.default_rng(0).choice(list("abcdefghklmnprst"), (P, 4))]
+IDS = {
+    "numbered": [f"g{j}" for j in range(P)],
+    "series": [f"spot{j}" for j in range(P)],
+    "ensembl": [f"ENSG{j:011}.3" for j in range(P)],
+    "probes": ["hum_alu_at", "AFFX-BioB-M_at", *(f"{200_000 + j}_s_at" for j in range(P - 2))],
+    "human": ["C1orf112", "HLA-DRA", "HLA.A", *(f"{stem.upper()}{j % 9 or ''}" for j, stem in enumerate(STEMS[3:]))],
+    "mouse": ["mt-Co1", "a", *(f"{stem.capitalize()}{j % 9 or ''}" for j, stem in enumerate(STEMS[2:]))],
+    "fly": ["run", "y", "sd", "nanos", "Su(var)3-9", *STEMS[5:100], *(f"CG{j + 1000}" for j in range(P - 100))],
+    "mirna": [f"hsa-miR-{j}-5p" for j in range(P)],
+}
+SCALES = ["logged", "raw", "counts", "logged counts", "standardised"]
+
+
+def expression(scale, seed=0):
+    rng = np.random.default_rng(seed)
+    logged = rng.normal(size=(N, P)) + rng.uniform(6, 11, P)
+    counts = rng.poisson(2 ** (2 * logged - 15)).astype(float)
+    return {
+        "logged": logged,
+        "raw": 2**logged,
+        "counts": counts,
+        "logged counts": np.log2(counts + 1),
+        "standardised": (logged - logged.mean(axis=0)) / logged.std(axis=0),
+    }[scale]
+
+
+def clinical(n_numbered=11):
+    rng = np.random.default_rng(1)
+    columns = {
+        "ajcc_t": IS_TUMOUR * rng.integers(1, 5, N),
+        "tumor_fraction": IS_TUMOUR * rng.uniform(0.3, 0.9, N),
+        "t.dmfs": rng.exponential(1000, N),
+        "Ki67 (%)": rng.uniform(0, 90, N),
+        "NODES_EXAMINED": rng.poisson(12, N),
+        "stromalScore": rng.normal(8, 1, N),
+    }
+    return pd.DataFrame(columns | {f"clin{j}": rng.integers(0, 5, N) for j in range(n_numbered)}, dtype=float)
+
+
+def table(X, genes, **columns):
+    return pd.DataFrame(X, [f"s{row}" for row in range(N)], genes).assign(label=LABELS, **columns)
+
+
+@pytest.mark.parametrize("ids", IDS)
+@pytest.mark.parametrize("scale", SCALES)
+def test_clinical_columns_go_and_genes_stay(scale, ids):
+    facts = clinical(0 if ids == "fly" else 11)
+    if scale == "standardised":
+        facts = (facts - facts.mean()) / facts.std()
+    X = np.hstack([expression(scale), facts])
+    names = np.array([*IDS[ids], *facts], object)
+    order = np.random.default_rng(2).permutation(len(names))
+    assert set(names[order][unlike_genes(X[:, order], names[order])]) == set(facts)
+
+
+@pytest.mark.parametrize("scale", SCALES)
+def test_there_may_be_more_of_them_than_genes(scale):
+    facts = clinical(500)
+    names = np.array([*facts, *IDS["numbered"]], object)
+    assert list(names[unlike_genes(np.hstack([facts, expression(scale)]), names)]) == list(facts)
+
+
+@pytest.mark.parametrize("scale", ["logged", "raw", "standardised"])
+def test_values_alone_give_away_a_column_named_like_a_gene(scale):
+    codes = np.random.default_rng(3).integers(0, 4, (N, 40))
+    facts = np.column_stack([codes, codes[:, 0] / 3, 40 + np.arange(N) * 7 % 45])
+    names = np.array([*IDS["human"], *(f"Q{j}A" for j in range(42))], object)
+    assert np.flatnonzero(unlike_genes(np.hstack([expression(scale), facts]), names)).tolist() == list(range(P, P + 42))
+
+
+@pytest.mark.parametrize("genes_in_rows", [False, True])
+@pytest.mark.parametrize("scale", ["logged", "counts"])
+@pytest.mark.parametrize("ids", [IDS["fly"], ["run", "y", "sd", *IDS["numbered"][3:]]])
+def test_files_keep_the_flys_genes_and_lose_the_clinical_ones(ids, scale, genes_in_rows, tmp_path):
+    frame = table(expression(scale), ids, ajcc_t=clinical()["ajcc_t"].to_numpy())
+    (frame.T if genes_in_rows else frame).to_csv(tmp_path / "data.csv")
+    data = gridsearch.load_dataset(tmp_path / "data.csv")
+    assert list(data.genes) == ids
+    assert data.sheet["ajcc_t"].astype(float).tolist() == frame["ajcc_t"].tolist()
+
+
+@pytest.mark.parametrize("scale", SCALES)
+def test_an_outcome_called_y_is_no_gene(scale):
+    names = np.array([*IDS["human"], "y"], object)
+    assert list(names[unlike_genes(np.column_stack([expression(scale), IS_TUMOUR]), names)]) == ["y"]
+
+
+def test_the_entry_overrides_and_its_names_must_exist():
+    frame = table(expression("logged"), IDS["numbered"], ajcc_t=clinical()["ajcc_t"].to_numpy())
+    assert gridsearch.load_dataset(frame, are_genes="AJCC_T").genes[-1] == "ajcc_t"
+    for key in "are_genes", "not_genes":
+        with pytest.raises(InputError, match=f"`{key}`: 'ajcc'. Did you mean 'ajcc_t'"):
+            gridsearch.load_dataset(frame, **{key: "ajcc"})
+
+
+def test_test_labels_do_not_decide_which_columns_are_kept():
+    is_test = np.arange(N) >= 40
+    frame = table(expression("counts"), IDS["numbered"], g900=IS_TUMOUR, split=np.where(is_test, "test", "train"))
+    flipped = frame.assign(label=np.where(is_test, LABELS[::-1], LABELS))
+    for labelled in frame, flipped:
+        assert list(gridsearch.load_dataset(labelled).genes) == IDS["numbered"]
