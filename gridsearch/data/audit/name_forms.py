@@ -19,11 +19,12 @@ class Form(IntEnum):
 
     ID = 0  # ENSG00000141510, 1007_s_at, g12
     SYMBOL = 1  # TP53, HLA-A, C1orf112
-    PHRASE = 2  # tumor_fraction, t.dmfs, OS_MONTHS, tumorSize
-    WORD = 3  # purity, clin7, and the fly's nanos
+    PHRASE = 2  # tumor_fraction, t.dmfs, OS_MONTHS
+    WORD = 3  # purity, clin7, tumorSize, and the fly's nanos
     CAPITALISED = 4  # Gleason, and the mouse's Actb
     SHORT = 5  # psa, and the fly's run
-    OTHER = 6  # hsa-miR-21, dnaA, pT
+    ABBREVIATION = 6  # ki67, and the zebrafish's tp53
+    OTHER = 7  # hsa-miR-21, dnaA, pT
 
 
 _GENERIC = "(?i:[a-z]?|gene|probe|feat|feature|var|variable|att|attr|attribute|transcript|protein)"
@@ -33,10 +34,11 @@ _PATTERNS = {
     Form.SYMBOL: r"[A-Z\d][A-Z\d.@/|;,-]*(orf\d.*)?(_\d+)?|.*///.*",
     Form.CAPITALISED: r"[A-Z][a-z]+(\d[a-z\d]*)?",
     Form.SHORT: r"[a-z]{1,3}",
-    Form.WORD: r"[a-z]{4,}\d*",
+    Form.ABBREVIATION: r"[a-z]{2,3}\d[a-z\d]*",
+    Form.WORD: r"([a-z]{4}|[A-Za-z\d]*[A-Z][a-z]{4})[A-Za-z\d]*",
     Form.PHRASE: (
         r"[a-z]+([ _.]+[a-z]+)+\d*|"  # t.os
-        r"([^-]*[ _.(])?[a-z]{4,}[^-]*|[^-]*[A-Z][a-z]{4,}[^-]*|.*[a-z]{3} .*|[a-z]{4,}(-[a-z]{3,})+.*|"  # has a word
+        r"([^-]*[ _.(])?[a-z]{4,}[^-]*|[^-]*[A-Z][a-z]{4,}[^-]*|.*[ %].*|[a-z]{4,}(-[a-z]{3,})+.*|"  # has a word
         r"[A-Za-z][A-Za-z\d]*(_[A-Za-z\d]+)*_[a-z]{3,}|[A-Z][a-z]{3}_[A-Za-z]+|"  # TP53_mut, Node_Pos
         r"([A-Z]+[ _])*[A-Z]{4,}([ _][A-Z]+)*"  # AJCC_T
     ),
@@ -67,6 +69,12 @@ def share_an_affix(names: np.ndarray, genes: np.ndarray) -> np.ndarray:
     counts = Counter(affix for gene in sampled for affix in _affixes(gene))
     fewest = max(_FEWEST_WITH_AFFIX, _COMMON_AFFIX * len(sampled))
     return np.array([any(counts[affix] >= fewest for affix in _affixes(name)) for name in names], bool)
+
+
+def are_varied(names: np.ndarray) -> bool:
+    """Whether the names mostly differ in more than their numbers."""
+    sampled = spread(names, _SAMPLED_NAMES)
+    return len({re.sub(r"\d+", "", name) for name in sampled}) > len(sampled) / 2
 
 
 def are_from_the_fly(names: np.ndarray) -> bool:

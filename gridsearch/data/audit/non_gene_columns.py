@@ -19,9 +19,11 @@ _FEWEST_SPOTS = 3  # a careless merge gives a fact twice
 _COMMON_FORM = 0.2  # share of the columns
 _FEWEST_COUNTED_ROWS = 6
 _FEWEST_SHUFFLED_ROWS = 12
+_MANY_NAMES = 100
 _EDGE = 5  # columns at either end of a table
 _SAMPLED_WORDS = 200
 _SUGGESTED_GENES = 5000
+_WORDY = [Form.PHRASE, Form.WORD, Form.CAPITALISED, Form.ABBREVIATION]
 
 
 def set_aside_metadata(table: Table, are_genes: Sequence[str]) -> None:
@@ -48,8 +50,7 @@ def unlike_genes(X: np.ndarray, names: np.ndarray) -> np.ndarray:
     of a rare form, together with unusual values or a place between two such columns.
     """
     forms = name_forms.forms_of(names)
-    is_wordy = np.isin(forms, [Form.PHRASE, Form.WORD, Form.CAPITALISED])
-    is_usual = _has_usual_form(X, names, forms, is_wordy)
+    is_usual = _usual_forms(X, names, forms)[forms]
     short = np.flatnonzero(forms == Form.SHORT)
     is_usual[short[column_names.named(names[short], column_names.NOT_GENES)]] = False
     if np.count_nonzero(is_usual) < _FEWEST_GENES:
@@ -62,27 +63,32 @@ def unlike_genes(X: np.ndarray, names: np.ndarray) -> np.ndarray:
         return found
     odd = odd[~_named_like_probes(names[odd], names[is_usual])]
     found[odd] |= values.unusual(odd)
-    found[odd] |= is_wordy[odd] | column_names.name_facts(names[odd])
+    found[odd] |= np.isin(forms[odd], _WORDY) | column_names.name_facts(names[odd])
     return found | _enclosed(found, odd)
 
 
-def _has_usual_form(X: np.ndarray, names: np.ndarray, forms: np.ndarray, is_wordy: np.ndarray) -> np.ndarray:
-    """Which names are built as this table's genes are. Columns of codes, however many, set no standard."""
-    counts = np.bincount(forms, minlength=len(Form)).astype(float)
-    for form in np.unique(forms[is_wordy]):
-        sampled = name_forms.spread(np.flatnonzero(forms == form), _SAMPLED_WORDS)
-        if len(sampled) >= _COMMON_FORM * min(len(names), _SAMPLED_WORDS) and not _mostly_measured(X[:, sampled]):
-            counts[form] = 0
-    is_common = counts >= _COMMON_FORM * counts.sum()
-    n_worded = counts[Form.PHRASE] + counts[Form.WORD]
-    n_coined = counts[Form.ID] + counts[Form.SYMBOL]
-    if n_worded > n_coined + counts[Form.CAPITALISED] / 2 and n_worded >= _COMMON_FORM * counts.sum():
-        return np.ones(len(names), bool)  # metabolites, or descriptions in place of ids
-    is_common[[Form.PHRASE, Form.WORD]] = False
-    is_common[Form.ID] = True
-    if is_wordy.any() and (is_common[Form.SHORT] or name_forms.are_from_the_fly(names)):
-        is_common[[Form.WORD, Form.CAPITALISED, Form.SHORT, Form.OTHER, Form.SYMBOL]] = True
-    return is_common[forms]
+def _usual_forms(X: np.ndarray, names: np.ndarray, forms: np.ndarray) -> np.ndarray:
+    """For each ``Form``, whether this table's genes are named so. Columns of codes, however many, set no standard."""
+    counts = np.bincount(forms, minlength=len(Form))
+    for form in _WORDY:
+        if counts[form] >= _COMMON_FORM * min(len(names), _SAMPLED_WORDS):
+            sampled = name_forms.spread(np.flatnonzero(forms == form), _SAMPLED_WORDS)
+            counts[form] *= _mostly_measured(X[:, sampled])
+    is_usual = counts >= max(_COMMON_FORM * counts.sum(), 1)
+    is_usual[Form.ID] = True
+    n_coined = counts[[Form.ID, Form.SYMBOL, Form.CAPITALISED]].sum()
+    for form in Form.PHRASE, Form.WORD, Form.ABBREVIATION:
+        if is_usual[form] and n_coined >= _FEWEST_GENES:
+            # Beside true ids, words name genes only if they are many or most, and no series like clin1, clin2, …
+            is_usual[form] = counts[form] >= min(n_coined, _MANY_NAMES) and name_forms.are_varied(names[forms == form])
+    if is_usual[Form.PHRASE]:  # metabolites, or descriptions in place of ids
+        is_usual[:] = True
+    elif is_usual[[Form.WORD, Form.SHORT, Form.ABBREVIATION]].any() or name_forms.are_from_the_fly(names):
+        is_usual[:] = True
+        is_usual[Form.PHRASE] = False
+    elif is_usual[Form.OTHER] and n_coined < counts[Form.OTHER]:  # bacteria: dnaA and cas9
+        is_usual[Form.ABBREVIATION] = True
+    return is_usual
 
 
 def _mostly_measured(X: np.ndarray) -> bool:

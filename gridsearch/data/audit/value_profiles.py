@@ -112,10 +112,9 @@ class GeneValues:
         return found & (profile.n_levels > 0)
 
     def _are_codes(self, profile: Profile) -> np.ndarray:
-        """Quantile normalisation leaves the highest and lowest genes with few values too, but not with whole ones."""
-        low, high = np.quantile(self.genes.means, [_RARE, 1 - _RARE])
-        is_extreme = (profile.means < low - profile.deviations) | (profile.means > high + profile.deviations)
-        return profile.is_coded & (profile.is_whole | ~is_extreme)
+        """Quantile normalisation leaves the highest genes with few values too, but not with whole ones."""
+        is_highest = profile.means > np.quantile(self.genes.means, 1 - _RARE) + profile.deviations
+        return profile.is_coded & (profile.is_whole | ~is_highest)
 
     def _is_far(self, values: np.ndarray) -> np.ndarray:
         """Raw values have a long tail, so only on a log scale can a value be too far out."""

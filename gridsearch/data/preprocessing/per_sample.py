@@ -9,6 +9,7 @@ from pydantic import Field, model_validator
 from gridsearch.core.errors import InputError, listing
 from gridsearch.core.text import counted
 from gridsearch.data.preprocessing.base import Ids, Map, Number, UnsuitableValues, culprits
+from gridsearch.data.scale import logged_samples
 
 
 class Log(Map):
@@ -89,6 +90,13 @@ class LogCPM(Map):
             raise InputError(
                 f"log_cpm found no reads in {counted(empty.sum(), 'sample')}{named}. "
                 "Remove such samples, from a dataset with drop_samples."
+            )
+        if (is_logged := logged_samples(X)).any():
+            named = "" if ids is None else f" ({listing(ids.samples[is_logged], 3)})"
+            raise UnsuitableValues(
+                f"log_cpm needs read counts, but the values of {counted(is_logged.sum(), 'sample')}{named} look "
+                f"logged already: they are fractions, and at most {np.nanmax(X[is_logged]):.3g}.",
+                "Give the raw counts, or leave log_cpm out.",
             )
 
     def apply(self, X: np.ndarray) -> np.ndarray:
