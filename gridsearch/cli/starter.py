@@ -5,34 +5,36 @@ import json
 import os
 import re
 from collections import Counter
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from gridsearch.cli import label_guess
 from gridsearch.core.errors import InputError, listing
-from gridsearch.data import column_names
-from gridsearch.data.audit import non_gene_columns
-from gridsearch.data.audit.checks import value_scale
+from gridsearch.data.audit.depth import depth_ratio
 from gridsearch.data.dataset import Dataset
 from gridsearch.data.loading import folders, labels
 from gridsearch.data.loading.assembly import assemble
 from gridsearch.data.loading.pipeline import load
+from gridsearch.data.scale import look_like_cycles, value_scale
 from gridsearch.data.source import DataSource, Pattern
 from gridsearch.data.table import Table
 
-_TELLING = ".*(diagnos|disease|tissue|sample type|subtype|histolog|phenotype|condition|status|outcome|respon|cancer).*"
-_PLAIN = "sample type|tissue( type)?|diagnosis|disease state"
-_INCIDENTAL = f"{column_names.BATCH}|{column_names.PATIENT}|.*(sex|gender|race|age|split|fold|date|replicate|unit)"
-_PATTERNS = (
-    r"^[A-Za-z]+",
-    r"([A-Za-z]+)[^A-Za-z]*$",
-    r"^(.*?)[\s_.,-]*(?:[Rr]ep(?:licate)?)?[\s_.-]*\d+$",
-    r"^[^\s_.-]+",
-    r"^[^\s_.-]+[\s_.-]+([A-Za-z]+)",
-)
-_TCGA_SAMPLE_TYPE = labels.TCGA_PATIENT + r"[-.](\d\d)"
+_MOST_ALTERNATIVES = 8
+_LONGEST_NAME = 60
+_LONGEST_COMMENT = 150
+_MOSTLY_ALONE = 0.9  # groups per sample
+_GENE_COUNTS = (5, 10, 20, 50)
+_NEIGHBOURS = (1, 3, 5)
+_SAMPLES_PER_NEIGHBOUR = 3
+_MANY_FOLDS = 10
+_FEW_FOLDS = 5
+_FEWEST_FOR_CPM = 100  # genes; among fewer, a marker moves the total
+_HALF_NEGATIVE = 0.42
+_BRIGHT = 100
+_OFTEN_BRIGHT = 0.25
+_NOISE_FLOOR = 20  # of Affymetrix intensities
 
 _TEMPLATE = """\
 name = {name}
@@ -73,8 +75,7 @@ def starter_experiment(
     table = assemble(DataSource.parse(files | reading | {"label": label}), folder, None)
     if len(table.samples) == 1:
         raise InputError(f"{data.name} holds one sample. Give the folder with the files of all samples.")
-    non_gene_columns.move_to_sheet(table, non_gene_columns.whole_among_fractions(table.X))  # such as a label of 0 and 1
-    choices = _choices(table)
+    choices = label_guess.label_choices(table)
     rule = label or table.defaults.get("label") or labels.default_label(table) or next(iter(choices), None)
     if rule is None:
         raise InputError(
@@ -83,74 +84,52 @@ def starter_experiment(
             "a sheet of sample ids and labels with --samples."
         )
     y = labels.values_of(table, rule, "label")
-    sizes = Counter(y[y != ""].tolist())
-    fewest = 3 if sum(size >= 3 for size in sizes.values()) >= 2 else 2
-    rare = sorted(name for name, size in sizes.items() if size < fewest) if len(sizes) <= max(10, len(y) / 2) else []
+    rare = _rare_classes(y)
     lines = [f"{key} = {_toml(_written(path, folder))}" for key, path in files.items()]
     if "values" in table.defaults and "values" not in reading:
         lines.append(f"values = {_toml(table.defaults['values'])}  # of the columns that each sample has")
     lines += [f"{key} = {_toml(value)}" for key, value in reading.items()]
     lines.append(f"label = {_toml(rule)}  # {_comment(labels.sizes(y))}")
     others = [(other, values) for other, values in choices.items() if not np.array_equal(values, y)]
-    lines += [f"# label = {_toml(other)}  # {_comment(labels.sizes(values))}" for other, values in others[:8]]
-    lines += [f"drop = {_toml(rare)}  # too few samples to learn and test"] if rare else []
-    if (group := labels.default_group(table)) is not None:
-        lines.append(f"group = {_toml(group)}  # a patient's samples stay on one side of every split")
-    elif (group := _pairs(table, y)) is not None:
-        lines.append(f"group = {_toml(group)}  # the names suggest pairs; remove this if the number is no patient's")
-    else:
-        lines.append('# group = "patient"  # set this if a patient has several samples')
-    dataset = load(DataSource.parse(files | reading | {"label": rule, "drop": rare, "group": group}), folder)
-    lines += [] if dataset.positive is None else [f"positive = {_toml(dataset.positive)}"]
-    return _text(re.sub(r"[^A-Za-z0-9-]+", "_", data.name.split(".")[0]).strip("_-")[:60] or "data", dataset, lines)
+    for other, values in others[:_MOST_ALTERNATIVES]:
+        lines.append(f"# label = {_toml(other)}  # {_comment(labels.sizes(values))}")
+    if rare:
+        lines.append(f"drop = {_toml(rare)}  # too few samples to learn and test")
+    dataset, group_line = _load_with_groups(files | reading | {"label": rule, "drop": rare}, folder, table, y)
+    lines.append(group_line)
+    if dataset.positive is not None:
+        lines.append(f"positive = {_toml(dataset.positive)}")
+    name = re.sub(r"[^A-Za-z0-9-]+", "_", data.name.split(".")[0]).strip("_-")
+    return _text(name[:_LONGEST_NAME] or "data", dataset, lines)
+
+
+def _rare_classes(y: np.ndarray) -> list[str]:
+    """The classes that are too small to learn and test."""
+    sizes = Counter(y[y != ""].tolist())
+    if len(sizes) > max(label_guess.MOST_CLASSES, len(y) / 2):  # no classes at all, as loading will say
+        return []
+    n_large = sum(size >= label_guess.SMALLEST_CLASS for size in sizes.values())
+    fewest = label_guess.SMALLEST_CLASS if n_large >= 2 else 2
+    return sorted(name for name, size in sizes.items() if size < fewest)
+
+
+def _load_with_groups(entry: dict[str, Any], folder: Path, table: Table, y: np.ndarray) -> tuple[Dataset, str]:
+    """The dataset, and its line on ``group``. What loading finds is not written, as the key would end its search."""
+    dataset = load(DataSource.parse(entry), folder)
+    n_groups = dataset.group_codes.max() + 1
+    if n_groups < _MOSTLY_ALONE * len(dataset.y):
+        return dataset, f'# group = "patient"  # without it, related samples were found to form {n_groups:,} groups'
+    pairs = label_guess.pair_pattern(table, y)
+    if pairs is None:
+        return dataset, '# group = "patient"  # set this if a patient has several samples'
+    line = f"group = {_toml(pairs)}  # the names suggest pairs; remove this if the number is no patient's"
+    return load(DataSource.parse(entry | {"group": pairs}), folder), line
 
 
 def _beside(data: Path) -> Path | None:
     """GenePattern keeps the labels of ``x.gct`` in ``x.cls``."""
     labelled = data.with_name(re.sub(r"(?i)\.(gct|res)(\.gz)?$", ".cls", data.name)) if data.name else data
     return labelled if labelled != data and labelled.is_file() else None
-
-
-def _choices(table: Table) -> dict[str | Pattern, np.ndarray]:
-    """The rules that give classes, the likeliest first."""
-    columns = labels.candidates(table.sheet)
-    names = np.array(list(columns), object)
-    by_name = (
-        2.0 * column_names.named(names, _INCIDENTAL)
-        - column_names.named(names, _TELLING) / 2
-        - column_names.named(names, _PLAIN) / 2
-    )
-    doubts: dict[str | Pattern, float] = dict(zip(names, by_name, strict=True))
-    choices: dict[str | Pattern, np.ndarray] = dict(zip(names, columns.values(), strict=True))
-    for column in _name_columns(table):
-        for pattern in _TCGA_SAMPLE_TYPE, *_PATTERNS:
-            with suppress(InputError):
-                values = labels.values_of(table, rule := Pattern(pattern=pattern, column=column), "label")
-                if 2 <= len(set(values)) <= 10 and "" not in values and _lost(values) < 0.25:
-                    choices[rule], doubts[rule] = values, 0.05
-                    break
-    return dict(sorted(choices.items(), key=lambda choice: doubts[choice[0]] + 2 * _lost(choice[1])))
-
-
-def _pairs(table: Table, y: np.ndarray) -> Pattern | None:
-    """The last number in names like ``Tumor 27`` and ``Normal 27``, where most recur, and never within a class."""
-    for column in _name_columns(table):
-        with suppress(InputError):
-            numbers = labels.values_of(table, rule := Pattern(pattern=r"(\d+)\D*$", column=column), "group")
-            given = [(number, name) for number, name in zip(numbers, y, strict=True) if number and name]
-            if len(set(given)) == len(given) and 5 <= len(dict(given)) <= 0.75 * len(given):
-                return rule
-    return None
-
-
-def _name_columns(table: Table) -> list[str | None]:
-    """Where samples have names; None stands for their ids."""
-    return [*([None] if table.has_ids else []), *(name for name in ("title", "source_name") if name in table.sheet)]
-
-
-def _lost(values: np.ndarray) -> float:
-    """The share of samples that have no class, or one too small to use."""
-    return sum(size for name, size in Counter(values.tolist()).items() if size < 3 or not name) / len(values)
 
 
 def _text(name: str, dataset: Dataset, lines: list[str]) -> str:
@@ -161,26 +140,33 @@ def _text(name: str, dataset: Dataset, lines: list[str]) -> str:
         name=_toml(name),
         key=name,
         about=f"{n_samples:,} samples × {n_genes:,} genes",
-        gene_counts=[count for count in (5, 10, 20, 50) if count <= n_genes] or [n_genes],
+        gene_counts=[count for count in _GENE_COUNTS if count <= n_genes] or [n_genes],
         entry="\n".join([*lines, _preprocess(dataset)]),
-        neighbours=[k for k in (1, 3, 5) if k == 1 or k <= n_samples // 3],
-        folds=max(2, min(10 if smallest >= 10 else 5, smallest)),
+        neighbours=[k for k in _NEIGHBOURS if k == 1 or k <= n_samples // _SAMPLES_PER_NEIGHBOUR],
+        folds=_MANY_FOLDS if smallest >= _MANY_FOLDS else max(2, min(_FEW_FOLDS, smallest)),
     )
 
 
 def _preprocess(dataset: Dataset) -> str:
-    scale, lowest = value_scale(dataset), np.fmin.reduce(dataset.X, axis=None)
+    """The ``preprocess`` line that suits the values."""
+    X = dataset.X
+    scale = value_scale(X)
+    lowest = np.fmin.reduce(X, axis=None)
+    if look_like_cycles(X):
+        return "preprocess = []  # the values look like Ct values, or are otherwise logged already"
     if scale == "logged":
         return "preprocess = []  # the values look logged already"
-    if scale == "counts" and lowest >= 0 and dataset.X.shape[1] >= 100 and (dataset.X > 0).any(axis=1).all():
+    if scale == "counts" and lowest >= 0 and X.shape[1] >= _FEWEST_FOR_CPM and (X > 0).any(axis=1).all():
         return 'preprocess = ["log_cpm"]  # the values look like read counts'
+    if depth_ratio(dataset, scale) is not None:
+        return 'preprocess = ["log_cpm"]  # the totals of the samples differ by class'
     if lowest > 0:
         return 'preprocess = ["log2"]  # the values look raw'
     if lowest == 0:
         return 'preprocess = [{ use = "log2", offset = 1 }]  # the values look raw, with zeros'
-    if (dataset.X < 0).mean() > 0.42:
+    if (X < 0).mean() > _HALF_NEGATIVE:
         return "preprocess = []  # nearly half of the values are negative, so logs do not fit"
-    floor = 20 if (dataset.X > 100).mean() > 0.25 else 1  # below it, intensities are noise
+    floor = _NOISE_FLOOR if (X > _BRIGHT).mean() > _OFTEN_BRIGHT else 1
     return f'preprocess = [{{ use = "clip", low = {floor} }}, "log2"]  # the values look raw, with negatives'
 
 
@@ -211,4 +197,4 @@ def _toml(value: Any) -> str:
 
 
 def _comment(text: str) -> str:
-    return "".join(character if character.isprintable() else " " for character in text[:150])
+    return "".join(character if character.isprintable() else " " for character in text[:_LONGEST_COMMENT])

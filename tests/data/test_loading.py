@@ -120,7 +120,7 @@ def test_a_copy_of_the_label_a_patient_number_and_a_row_number_are_not_genes(tab
 
 def test_doubtful_columns_are_reported_and_the_entry_decides(table):
     table = table.assign(c1=np.arange(24) % 2, c2=np.arange(24) * 37 % 101)
-    assert "whole numbers, as ids and clinical facts do: c2" in said(loaded(table))
+    assert "facts about the samples and left out: c1, c2" in said(loaded(table))
     assert list(loaded(table, are_genes="c1", not_genes="c2").genes[-2:]) == ["g79", "c1"]
 
 

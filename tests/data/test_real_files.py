@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from gridsearch.core.errors import InputError
-from gridsearch.data.scale import value_scale
 from gridsearch.data.loading.pipeline import load
+from gridsearch.data.scale import value_scale
 from gridsearch.data.source import DataSource
 from tests.support import public_file
 

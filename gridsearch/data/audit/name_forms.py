@@ -19,12 +19,13 @@ class Form(IntEnum):
 
     ID = 0  # ENSG00000141510, 1007_s_at, g12
     SYMBOL = 1  # TP53, HLA-A, C1orf112
-    PHRASE = 2  # tumor_fraction, t.dmfs, OS_MONTHS
-    WORD = 3  # purity, clin7, tumorSize, and the fly's nanos
+    PHRASE = 2  # tumor_fraction, t.dmfs, OS_MONTHS, stromalScore
+    WORD = 3  # purity, clin7, and the fly's nanos and alphaTub84B
     CAPITALISED = 4  # Gleason, and the mouse's Actb
     SHORT = 5  # psa, and the fly's run
     ABBREVIATION = 6  # ki67, and the zebrafish's tp53
-    OTHER = 7  # hsa-miR-21, dnaA, pT
+    NUMBERED_SYMBOL = 7  # the mouse's Trp53
+    OTHER = 8  # hsa-miR-21, dnaA, pT
 
 
 _GENERIC = "(?i:[a-z]?|gene|probe|feat|feature|var|variable|att|attr|attribute|transcript|protein)"
@@ -32,10 +33,11 @@ _GENERIC = "(?i:[a-z]?|gene|probe|feat|feature|var|variable|att|attr|attribute|t
 _PATTERNS = {
     Form.ID: rf".*\d{{4}}.*|{_GENERIC}[ _.-]?\d+(_\d+)?|\d+(_[a-z])?_[as]t",
     Form.SYMBOL: r"[A-Z\d][A-Z\d.@/|;,-]*(orf\d.*)?(_\d+)?|.*///.*",
-    Form.CAPITALISED: r"[A-Z][a-z]+(\d[a-z\d]*)?",
+    Form.CAPITALISED: r"[A-Z][a-z]+",
+    Form.NUMBERED_SYMBOL: r"[A-Z][a-z]+\d[a-z\d]*",
     Form.SHORT: r"[a-z]{1,3}",
     Form.ABBREVIATION: r"[a-z]{2,3}\d[a-z\d]*",
-    Form.WORD: r"([a-z]{4}|[A-Za-z\d]*[A-Z][a-z]{4})[A-Za-z\d]*",
+    Form.WORD: r"[a-z]{4,}(\d[A-Za-z\d]*|[A-Z][a-z]{0,3}([A-Z\d][A-Za-z\d]*)?)?",
     Form.PHRASE: (
         r"[a-z]+([ _.]+[a-z]+)+\d*|"  # t.os
         r"([^-]*[ _.(])?[a-z]{4,}[^-]*|[^-]*[A-Z][a-z]{4,}[^-]*|.*[ %].*|[a-z]{4,}(-[a-z]{3,})+.*|"  # has a word

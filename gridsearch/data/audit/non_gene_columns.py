@@ -23,6 +23,7 @@ _MANY_NAMES = 100
 _EDGE = 5  # columns at either end of a table
 _SAMPLED_WORDS = 200
 _SUGGESTED_GENES = 5000
+_MOUSE = [Form.CAPITALISED, Form.NUMBERED_SYMBOL]
 _WORDY = [Form.PHRASE, Form.WORD, Form.CAPITALISED, Form.ABBREVIATION]
 
 
@@ -76,7 +77,8 @@ def _usual_forms(X: np.ndarray, names: np.ndarray, forms: np.ndarray) -> np.ndar
             counts[form] *= _mostly_measured(X[:, sampled])
     is_usual = counts >= max(_COMMON_FORM * counts.sum(), 1)
     is_usual[Form.ID] = True
-    n_coined = counts[[Form.ID, Form.SYMBOL, Form.CAPITALISED]].sum()
+    is_usual[_MOUSE] = counts[_MOUSE].sum() >= _COMMON_FORM * counts.sum()
+    n_coined = counts[[Form.ID, Form.SYMBOL, *_MOUSE]].sum()
     for form in Form.PHRASE, Form.WORD, Form.ABBREVIATION:
         if is_usual[form] and n_coined >= _FEWEST_GENES:
             # Beside true ids, words name genes only if they are many or most, and no series like clin1, clin2, …

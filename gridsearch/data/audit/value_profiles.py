@@ -44,6 +44,11 @@ class Profile:
     def means(self) -> np.ndarray:
         return self._average(self.values)
 
+    @property
+    def medians(self) -> np.ndarray:
+        middle = np.count_nonzero(~np.isnan(self.values), axis=1) // 2
+        return self.values[np.arange(len(middle)), middle]
+
     @cached_property
     def deviations(self) -> np.ndarray:
         return np.sqrt(self._average((self.values - self.means[:, None]) ** 2))
@@ -61,15 +66,16 @@ class GeneValues:
         self.genes = Profile(sampled)
         self.can_judge = len(X) >= _FEWEST_SAMPLES and np.count_nonzero(self.genes.n_levels) >= _FEWEST_GENES
         # Counts, logged counts and rounded values shade from codes into measurements. Continuous values do not.
-        measured = (self.genes.n_levels > 0) & ~self.genes.is_coded
-        fractional = (self.genes.n_levels > 0) & ~self.genes.is_whole
+        fractional = self.genes.n_whole < self.genes.n_above
         nearly_coded = self.genes.has_levels(2 * _MOST_LEVELS, _SAMPLES_PER_LEVEL / 2)
+        nearly_coded |= ~fractional & (self.genes.deviations < _MOST_LEVELS / 2) & (self.genes.n_levels > 0)
+        measured = (nearly_coded | (self.genes.n_levels >= _SAMPLES_PER_LEVEL)) & ~self.genes.is_coded
         partly_whole = self.genes.n_whole >= np.maximum(_PARTLY_WHOLE * self.genes.n_above, _SAMPLES_PER_LEVEL)
         self.are_fractions = _is_rare(partly_whole, among=fractional)
         if self.are_fractions:
             measured &= fractional
         self.are_continuous = _is_rare(nearly_coded, among=measured)
-        self._usual = sampled[:_PROBED_ROWS, measured]
+        self._usual = spread(sampled, _PROBED_ROWS)[:, measured]
         self.are_logged = value_scale(self._usual) == "logged"
 
     def impossible(self) -> np.ndarray:
@@ -86,7 +92,7 @@ class GeneValues:
             is_suspect |= _has_tie(probe)
         suspects = np.flatnonzero(is_suspect)
         profile = Profile(self.X[:, suspects])
-        found[suspects] = self._is_far(profile.means) & (profile.n_levels > 0)
+        found[suspects] = self._is_far(profile.medians) & (profile.n_levels > 0)
         found[suspects] |= profile.is_whole & self.are_fractions
         found[suspects] |= self._are_codes(profile) & self.are_continuous
         return found

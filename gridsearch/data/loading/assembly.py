@@ -53,6 +53,8 @@ def assemble(source: DataSource, folder: Path, name: str | None, known_genes: Co
         if "warning" in sheet.attrs:
             table.warn(sheet.attrs["warning"], "sheet_read_with_doubt")
     _drop_by_name(table, source, must_exist=not is_for_prediction)
+    if not is_for_prediction:  # a panel takes its genes by name
+        non_gene_columns.set_aside_metadata(table, source.are_genes)
     return table
 
 

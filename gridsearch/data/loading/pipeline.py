@@ -9,7 +9,7 @@ import pandas as pd
 
 from gridsearch.core.errors import InputError, listing
 from gridsearch.data import column_names, gene_ids
-from gridsearch.data.audit import non_gene_columns
+from gridsearch.data.audit import label_copies
 from gridsearch.data.dataset import Dataset
 from gridsearch.data.loading import annotations, classes, design, labels
 from gridsearch.data.loading.assembly import assemble
@@ -17,8 +17,11 @@ from gridsearch.data.source import DataSource, Pattern
 from gridsearch.data.table import Table
 
 
-def load(source: DataSource, folder: Path, name: str | None = None) -> Dataset:
-    """Read and label a dataset. Paths are relative to ``folder``; without ``expression`` it is a public set."""
+def load(source: DataSource, folder: Path, name: str | None = None, is_external: bool = False) -> Dataset:
+    """Read and label a dataset. Paths are relative to ``folder``; without ``expression`` it is a public set.
+
+    The labels of an external cohort have no say in which of its columns are genes.
+    """
     table = assemble(source, folder, name)
     label = source.label or table.defaults.get("label") or labels.default_label(table)
     if label is None:
@@ -26,7 +29,8 @@ def load(source: DataSource, folder: Path, name: str | None = None) -> Dataset:
     y = classes.choose_classes(table, source, _rule(label))
     positive = classes.choose_positive(table, source, y)
     groups = design.named_groups(table, source)
-    non_gene_columns.set_aside(table, y, groups, source.are_genes)
+    if not is_external:
+        label_copies.set_aside_copies(table, y, groups, source.are_genes)
     found = design.find_design(table, source, _rule(label), y, groups)
     return _finished(table, source, y, positive=positive, **found._asdict())
 

@@ -9,9 +9,9 @@ import pandas as pd
 from gridsearch.core.errors import InputError
 from gridsearch.core.schema import located
 from gridsearch.data import gene_matching
-from gridsearch.data.audit.checks import value_scale
 from gridsearch.data.loading import annotations
 from gridsearch.data.preprocessing.per_sample import Log2, LogCPM
+from gridsearch.data.scale import value_scale
 from gridsearch.data.source import Collapse
 from gridsearch.data.table import Table
 
