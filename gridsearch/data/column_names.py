@@ -40,7 +40,7 @@ ABOUT_GENES = (
 )
 UNASSIGNED_READS = "__[a-z_]+|n_(unmapped|multimapping|nofeature|ambiguous)|eweight"
 NOT_GENES = f"{ABOUT_SAMPLES}|{SUMMARY}|{UNASSIGNED_READS}"
-_FLY_GENES = ("run", "y", "sd", "os")  # runt, yellow, scalloped and outstretched
+FLY_GENES = ("run", "y", "sd", "os")  # runt, yellow, scalloped and outstretched
 _FILE_ENDING = (
     r"(?i)(aligned.*|[._]sorted|([._-](htseq|counts?))*)\.(bam|sam|cram|cel|fastq|txt|[ct]sv|counts?)(\.gz)?$"
 )
@@ -67,7 +67,7 @@ def _expanded(pattern: str) -> str:
 def name_facts(names: np.ndarray) -> np.ndarray:
     """Which names say by themselves that they are no genes. Where one is a gene's name too, the values decide."""
     found = named(names, NOT_GENES)
-    found[found] = [name not in _FLY_GENES for name in names[found]]
+    found[found] = [name not in FLY_GENES for name in names[found]]
     return found
 
 

@@ -43,7 +43,7 @@ def test_the_likeliest_label_is_chosen_and_the_others_are_offered(tmp_path):
     table = frame(X, Y, sex=["f", "f", "m"] * 8, diagnosis=diagnoses, patient=np.arange(24) // 2).drop(columns="label")
     text, _, data = started(table, tmp_path)
     assert data.y.tolist() == diagnoses[:-1]
-    assert '# label = "sex"' in text and 'group = "patient"' in text
+    assert '# label = "sex"' in text and "related samples were found to form" in text
 
 
 def test_labels_are_cut_from_sample_names(tmp_path):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from gridsearch.core.errors import listing
-from gridsearch.data.audit.batches import association, batch_columns, contingency
+from gridsearch.data.audit.batches import check_confounding
 from gridsearch.data.audit.depth import depth_ratio
 from gridsearch.data.dataset import Dataset, Finding
 from gridsearch.data.scale import look_like_cycles, value_scale
@@ -23,8 +23,6 @@ _MOSTLY_MISSING = 0.5
 _MORE_THAN_USUAL = 0.25
 _MISSING_CONTRAST = 0.3  # between the shares of missing values in a class and outside it
 _FAMILYWISE_ERROR = 0.05
-_CONFOUNDED = 0.6  # Cramér's V
-_ALL_BUT_EQUAL = 0.8
 
 
 def audit(dataset: Dataset, logs: bool = False, keeps_depth: bool = False) -> list[Finding]:
@@ -38,7 +36,7 @@ def audit(dataset: Dataset, logs: bool = False, keeps_depth: bool = False) -> li
         *_mixed_scales(dataset),
         *_constant_genes(dataset),
         *_missing_values(dataset),
-        *_batches(dataset),
+        *check_confounding(dataset),
         *dataset.findings,
     ]
     return sorted(findings, key=lambda finding: _LEVELS.index(finding.level))
@@ -169,25 +167,3 @@ def _log_likelihood(successes: np.ndarray, trials: np.ndarray | int) -> np.ndarr
     """The binomial log likelihood at its maximum, without the coefficient."""
     failures = trials - successes
     return sum(count * np.log(np.maximum(count, 1) / trials) for count in (successes, failures))
-
-
-def _batches(dataset: Dataset) -> Iterator[Finding]:
-    if dataset.batches is not None and not dataset.batches_inferred:
-        columns = {"The batch": dataset.batches}
-    else:
-        columns = {f"'{name}'": dataset.sheet[name].to_numpy(object) for name in batch_columns(dataset.sheet)}
-    for name, batches in columns.items():
-        if not 2 <= len(set(batches)) <= len(batches) / 2:
-            continue
-        strength = association(batches, dataset.y)
-        if strength < _CONFOUNDED:
-            continue
-        relation = "all but equals" if strength >= _ALL_BUT_EQUAL else "is confounded with"
-        accuracy = contingency(batches, dataset.y).max(axis=1).sum() / len(batches)
-        yield Finding(
-            "warning",
-            f"{name} {relation} the label: alone it gives the class of {accuracy:.0%} of the samples. A model may "
-            "learn the batch instead of the biology; only samples of each class from the same batches can tell them "
-            "apart.",
-            "batch_confounded",
-        )

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from gridsearch.data.audit.checks import value_scale
+from gridsearch.data.scale import value_scale
 
 FEWEST_GENES = 8
 _GENES_ALWAYS_USED = 2000  # of more, every second is enough

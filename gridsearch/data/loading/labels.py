@@ -161,19 +161,3 @@ def rule_for(key: Literal["group", "batch"], table: Table, source: DataSource) -
     if rule is None:
         rule = table.defaults.get(key)
     return Pattern.parse(rule) if isinstance(rule, dict) else rule
-
-
-def default_group(table: Table) -> str | Pattern | None:
-    """A column of patients, or TCGA's barcodes, where some patient has several samples."""
-    names = table.sheet.columns.to_numpy(object)
-    rules: list[str | Pattern] = (
-        list(names[column_names.named(names, f" ({column_names.PATIENT})")]) if len(names) else []
-    )
-    if all(re.match(TCGA_PATIENT, sample) for sample in table.samples):
-        rules.append(Pattern(pattern=TCGA_PATIENT))
-    for rule in rules:
-        values = values_of(table, rule, "group")
-        given = values[values != ""].tolist()
-        if max(3, len(given) / 20) <= len(set(given)) < len(given):
-            return rule
-    return None

@@ -102,7 +102,10 @@ def _column_with_the_sheets_ids(columns: _Candidates) -> int | None:
 
 
 def _column_named_like_sample_ids(columns: _Candidates) -> int | None:
-    return columns.first_named(SAMPLE_ID)
+    position = columns.first_named(SAMPLE_ID)
+    if position is None or columns.is_text[position]:
+        return position
+    return None if columns.table.names[position] in column_names.FLY_GENES else position
 
 
 def _first_column_of_distinct_samples(columns: _Candidates) -> int | None:
