@@ -229,7 +229,8 @@ def test_init_takes_a_folder_and_predict_one_file(tmp_path):
     pd.testing.assert_frame_equal(alone, every[every["sample"] == "tumour_2"].reset_index(drop=True))
 
 
-CASES, WILD = "cases/files/", "data/wild"
+CASES = "cases/files/"
+WILD = "data/wild"
 GDC = {"samples": "gdc_sample_sheet.tsv", "label": "Sample Type"}
 PORTAL = {"samples": ["data_clinical_samples.txt", "data_clinical_patients.txt"], "label": "DFS_STATUS"}
 
@@ -237,20 +238,41 @@ PORTAL = {"samples": ["data_clinical_samples.txt", "data_clinical_patients.txt"]
 @pytest.mark.parametrize(
     ("folder", "expression", "keys", "shape", "sizes", "spot"),
     [
-        (CASES + "01_salmon_files", "*/quant.sf", {"samples": "sheet.csv"}, (20, 600), [10, 10], ("tumour_1", 0, 368.8153)),
+        (
+            CASES + "01_salmon_files",
+            "*/quant.sf",
+            {"samples": "sheet.csv"},
+            (20, 600),
+            [10, 10],
+            ("tumour_1", 0, 368.8153),
+        ),
         (CASES + "02_gdc_star_counts", "gdc", GDC, (6, 600), [3, 3], ("00000009-dddd-4eee-8fff-0123456789ab", 0, 58)),
         (CASES + "03_star_readspergene", "star", {"label": BY_NAME}, (6, 600), [3, 3], ("normal_6", 2, 189)),
         (CASES + "04_illumina_columns", "profile.txt", {"samples": "s.csv"}, (12, 600), [6, 6], ("Tumour_1", 0, 117.7)),
-        (CASES + "19_maxquant", "proteinGroups.txt", {"label": {"pattern": "^."}}, (8, 600), [4, 4], ("T1", 0, 1271496)),
+        (
+            CASES + "19_maxquant",
+            "proteinGroups.txt",
+            {"label": {"pattern": "^."}},
+            (8, 600),
+            [4, 4],
+            ("T1", 0, 1271496),
+        ),
         (WILD, "rsem", {"samples": "rsem/samples.txt", "label": "pop"}, (6, 58288), [6], ("ERR188021", 3, 20.62)),
         (WILD, "test_set_1.final.tsv.gz", {}, (1, 96), [], ("test_set_1.final", 0, 429)),
         (WILD, "ReadsPerGene.out.tab", {}, (1, 62836), [], ("wild", 2, 297)),
         (WILD, "SpikesAveragedControls.txt", {}, (48, 7), [], ("1377192003_A", 0, 10597.15)),
         (WILD, "proteinGroups.txt", {"label": {"pattern": r"t\d"}}, (8, 3165), [4, 4], ("t1.1", 0, 0)),
         (WILD, "salmon.merged.gene_counts.tsv", {}, (6, 63140), [], ("X2O", 0, 740.999)),
-        (WILD + "/cbioportal", "data_expression_median.txt", PORTAL, (526, 6), [466, 39], ("TCGA-A1-A0SD-01", 0, 1.4345)),
+        (
+            WILD + "/cbioportal",
+            "data_expression_median.txt",
+            PORTAL,
+            (526, 6),
+            [466, 39],
+            ("TCGA-A1-A0SD-01", 0, 1.4345),
+        ),
     ],
-)  # fmt: skip
+)
 def test_a_real_file(folder, expression, keys, shape, sizes, spot):
     data = load_unlabelled(DataSource.parse({"expression": expression, **keys}), public_file(folder))
     assert data.X.shape == shape
