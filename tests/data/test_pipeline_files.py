@@ -116,6 +116,13 @@ def test_values_chooses_the_measurement_and_a_wrong_one_is_refused(tmp_path):
         loaded(tmp_path, "*/quant.txt")
 
 
+@pytest.mark.parametrize(("name", "value"), [("stranded_first", 29), ("fpkm_unstranded", 49.767)])
+def test_any_of_gdcs_columns_can_be_chosen(name, value):
+    data = loaded(public_file("cases/files/02_gdc_star_counts"), "gdc", values=name, **GDC)
+    assert data.X.shape == (6, 600)
+    assert data.X[3, 0] == value
+
+
 def test_columns_that_recur_in_every_file_are_asked_about(tmp_path):
     pattern = write(tmp_path, "{}.tsv", unheard_of)
     with pytest.raises(InputError, match="several columns: brightness, wobble"):
@@ -141,7 +148,7 @@ def test_a_file_that_differs_from_the_first_is_read_in_full(tmp_path):
     odd.write_text(text(table[:100]))
     assert "genes_not_shared" in codes(loaded(tmp_path, pattern, label=BY_NAME))
     odd.write_text(text(table.rename(columns={"TPM": "FPKM"})))
-    with pytest.raises(InputError, match=r"different measurements.*tumour_2/quant\.sf has NumReads"):
+    with pytest.raises(InputError, match=r"different measurements.*tumour_2/quant\.sf has numreads"):
         loaded(tmp_path, pattern, label=BY_NAME)
 
 
@@ -210,6 +217,32 @@ def test_measurements_in_a_second_header_row(tmp_path):
     data = loaded(tmp_path, "x.txt", label=BY_NAME)
     np.testing.assert_array_equal(data.X, COUNTS)
     assert data.samples.tolist() == SAMPLES
+
+
+@pytest.mark.parametrize(
+    "write_file", [salmon, lambda row: text(wide("{sample}_{kind}", {"tpm": TPM, "reads": COUNTS}))]
+)
+def test_the_order_of_columns_does_not_matter(tmp_path, write_file):
+    (tmp_path / "x.tsv").write_text(write_file(0))
+    table = pd.read_csv(tmp_path / "x.tsv", sep="\t")
+    (tmp_path / "x.tsv").write_text(text(table.iloc[:, ::-1]))
+    data = load_unlabelled(DataSource(expression="x.tsv"), tmp_path)
+    assert data.genes.tolist() == GENES
+    np.testing.assert_array_equal(data.X[::-1], TPM[: len(data.X)])
+
+
+def test_thousands_marks_in_one_file_are_not_taken_for_decimals(tmp_path):
+    pattern = write(tmp_path, "{}.tab", star)
+    lines = (tmp_path / "tumour_2.tab").read_text().splitlines()
+    lines[4] = f"{GENES[0]}\t1.085\t0\t3"
+    (tmp_path / "tumour_2.tab").write_text("\n".join(lines))
+    with pytest.raises(InputError, match=r"tumour_2\.tab.*whole reads, but holds 1\.085"):
+        loaded(tmp_path, pattern, label=BY_NAME)
+
+
+def test_a_total_beside_the_samples_columns_is_no_sample(tmp_path):
+    table = wide("{kind} {sample}", {"Peptides": COUNTS, "Intensity": TPM}).assign(Intensity=TPM.sum(axis=0))
+    np.testing.assert_array_equal(loaded(tmp_path, table, label=BY_NAME).X, TPM)
 
 
 def test_init_takes_a_folder_and_predict_one_file(tmp_path):

@@ -17,8 +17,8 @@ MOST_FILES = 200_000
 PROBED_BYTES = 2**14
 
 _TABLE = re.compile(r"(?i)\.(sf|[ct]sv|txt|c?tab|results|counts?|out|quantification|fpkm_tracking)(\.gz)?$")
-_NOT_EXPRESSION = re.compile(r"(?i)(^|[._])(log|sj|summary|manifest|annotations|ambig_info|[ei]2t|[ei]_data)[._]")
-_ENDS_IN_A_NUMBER = re.compile(rb"[\t,; ]\"?-?[\d.,]+(e[-+]?\d+)?\"?([\t,;][A-Za-z]*)?\s*$")
+_NOT_EXPRESSION = re.compile(r"Log\.|SJ\.out|(?i:(^|[._])(summary|manifest|annotations|ambig_info|[ei]2t|[ei]_data)\.)")
+_HOLDS_A_NUMBER = re.compile(rb'[\t,;]"?-?[\d.]+(e[-+]?\d+)?"?([\t,;]|$)|^\S+ +[\d.]+$')
 
 
 def patterns_for(folder: Path) -> list[str]:
@@ -63,7 +63,7 @@ def _layout(path: Path) -> int | None:
     """How many separators the file's rows have, if most of them hold numbers."""
     with suppress(OSError, EOFError), (gzip.open if path.suffix == ".gz" else open)(path, "rb") as file:
         rows = [line for line in file.read(PROBED_BYTES).splitlines()[1:-1] if line and not line.startswith(b"#")]
-        if sum(bool(_ENDS_IN_A_NUMBER.search(row)) for row in rows) > len(rows) / 2:
+        if sum(bool(_HOLDS_A_NUMBER.search(row)) for row in rows) > len(rows) / 2:
             return rows[-1].count(b"\t") or rows[-1].count(b";") or rows[-1].count(b",")
     return None
 

@@ -36,7 +36,7 @@ def read_tables(
         for part, sheet in zip(parts[1:], sheet_of_each[1:], strict=True):
             tables.append(_read(part, first_hints if share_a_sheet else _hints(source, sheet, known_genes)))
             _check_columns_are_samples(tables, len(parts), source)
-    if source.values not in (None, measurement_names.EVERY_COLUMN):
+    if source.values not in (None, measurement_names.EVERY_COLUMN) and not known_genes:  # a panel's may not apply
         _check_values_were_chosen(tables, source)
     if are_files and are_sample_files(tables):
         _name_after_files(tables, parts)
@@ -117,14 +117,14 @@ def _check_values_were_chosen(tables: Sequence[Table], source: DataSource) -> No
 
 def _name_after_files(tables: Sequence[Table], paths: Sequence[Path]) -> None:
     """A pipeline's file does not name its sample, but its path does."""
-    measurements = {table.defaults.get("values"): path for table, path in zip(tables, paths, strict=True)}
+    measurements = {table.defaults.get("values", "").lower(): path for table, path in zip(tables, paths, strict=True)}
     if len(measurements) > 1:
         found = [f"{path.parent.name}/{path.name} has {name or 'one column'}" for name, path in measurements.items()]
         raise InputError(
             f"The files hold different measurements: {listing(found)}. "
             "Give files of one pipeline, or set `values` to a column that all have."
         )
-    if None not in measurements and not any(table.has_ids for table in tables):
+    if "" not in measurements and not any(table.has_ids for table in tables):
         for table, name in zip(tables, file_names.sample_names(paths), strict=True):
             table.samples = np.array([name], object)
             table.has_ids = True

@@ -72,6 +72,7 @@ class _Layout:
     n_genes: int
     id_column: str
     value_column: str
+    value_type: pa.DataType  # whole numbers stay so, or 1.085 could be a spreadsheet's 1085
 
     @classmethod
     def from_file(cls, path: Path, table: Table) -> "_Layout | None":
@@ -94,12 +95,20 @@ class _Layout:
         with_values = [name for name, column in columns.items() if _holds(column, table.X[0])]
         if not with_ids or len(with_values) != 1 or above.count(b"\n") > MOST_LINES_ABOVE:
             return None
-        heading = _NUMBER_OR_COMMENT.sub(b"", above)
-        return cls(heading, above.count(b"\n"), separator, cells[with_ids[0]], n_genes, with_ids[0], with_values[0])
+        return cls(
+            heading=_NUMBER_OR_COMMENT.sub(b"", above),
+            lines_above=above.count(b"\n"),
+            separator=separator,
+            ids=cells[with_ids[0]],
+            n_genes=n_genes,
+            id_column=with_ids[0],
+            value_column=with_values[0],
+            value_type=cells[with_values[0]].type,
+        )
 
     def read_into(self, path: Path, values: np.ndarray) -> bool:
         """Fill in a file's values. False if it differs in any way, so that the full reader must judge it."""
-        types = {self.id_column: pa.string(), self.value_column: pa.float64()}
+        types = {self.id_column: pa.string(), self.value_column: self.value_type}
         try:
             text = contents(path)
             start = 0

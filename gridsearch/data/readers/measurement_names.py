@@ -20,14 +20,15 @@ MEASUREMENTS = (
 )
 # Values that are used only when asked for.
 ALTERNATIVES = (
-    "stranded (first|second)|(tpm|fpkm|fpkm uq) unstranded|(un)?methylated( signal| intensity)?|signal [ab]|m values?"
+    "stranded (first|second)|(tpm|fpkm|fpkm uq) unstranded|(un)?methylated( signal| intensity)?|signal [ab]|m values?|"
+    "log2? (cpm|tpm|[fr]pkm)|z scores?"
 )
 # What is said about a measurement: its quality, its error, the length of its gene.
 COMPANIONS = (
     "detection( (p val(ue)?|score))?|[pq] val(ue)?|(bead |array )?(std err(or)?|st dev|std dev)|s[ed]|error|variance|"
     "(avg )?n beads( [ab])?|n arrays|(min|max) signal|conf (lo|hi)|flags?|(abs )?call|quality|"
     "(eff |effective )?length|start|end|(sequence )?cov(erage)?|((razor )?unique )?peptides|ms ms count|"
-    "chromosome|genomic coordinate"
+    "chromosome|genomic coordinate|num exons"
 )
 KNOWN = "|".join([*MEASUREMENTS, ALTERNATIVES, COMPANIONS])
 EVERY_COLUMN = "all"  # as `values`, it says that each column is a sample

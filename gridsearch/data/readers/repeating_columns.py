@@ -11,8 +11,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
-from gridsearch.core.errors import listing
+from gridsearch.core.errors import InputError, listing
 from gridsearch.data import column_names
 from gridsearch.data.dataset import Finding
 from gridsearch.data.readers import measurement_names
@@ -26,14 +27,20 @@ PROBED_ROWS = 300
 PROBED_NAMES = 100
 LEAST_SHARE_OF_COLUMNS = 0.25  # MaxQuant writes many columns about the proteins beside those of the samples
 LEAST_SHARE_OF_DISTINCT_IDS = 0.6  # with fewer, it is a long table
+LEAST_SHARE_OF_KNOWN_NAMES = 1 / 3
 FEWEST_SAMPLES_TO_COMPARE = 3
 UNLIKE_MAGNITUDE = 20  # times; classes do not differ that much in depth or brightness
 
 _SEPARATOR = re.compile(r"[\s._:|/()\[\]-]+")
 _STAR_COLUMNS = ("gene_id", "unstranded", "stranded_first", "stranded_second")
+_STAR_TOTALS = "n_(unmapped|multimapping|nofeature|ambiguous)"
 _UNNAMED = "unnamed"  # the measurement in a column that has only its sample's name
 _NAMELESS_SAMPLE = "the sample"
+_OTHER_IDS = "(t )?names?|(protein|mirna) ids?"
 _ABOUT_A_GENE = f"{column_names.GENE_ID}|{column_names.SYMBOL}|{column_names.ENTREZ}|{column_names.DESCRIPTION}"
+_NOT_A_SAMPLE = (
+    f"{column_names.ABOUT_GENES}|{measurement_names.KNOWN}|uq unstranded|pme|raw|normali[sz]ed|ci .*|coefficient .*"
+)
 
 # For each measurement, the position of each sample's column.
 Columns = dict[str, dict[str, int]]
@@ -52,16 +59,19 @@ def one_measurement(table: RawTable, hints: Hints) -> OneMeasurement | None:
     """Keep one column of each sample. None where every column of numbers is a sample or a gene of its own."""
     if hints.values == measurement_names.EVERY_COLUMN or _has_samples_in_rows(table, hints):
         return None
-    table = _with_names(table, hints)
+    table = _with_ids_first(_with_names(table, hints))
     numeric = _numeric_columns(table)
     columns = _under_two_headers(table, numeric)
     if columns:
         table = replace(table, rows=table.rows[1:])
     else:
-        columns = _of_one_sample(table, numeric, hints) or _named_with_samples(table, numeric, hints)
+        columns = _named_with_samples(table, numeric, hints)
+        if len(columns) < 2 or _size(columns) == len(columns):  # raw_count and scaled_count are not two samples
+            columns = _of_one_sample(table, numeric, hints) or columns
     if not columns:
         return None
     name = measurement_names.choose(list(columns), hints.values)
+    _check_counts_are_whole(table, columns, name)
     return OneMeasurement(_narrowed(table, numeric, columns, name), name, _NAMELESS_SAMPLE not in columns[name])
 
 
@@ -72,26 +82,35 @@ def _has_samples_in_rows(table: RawTable, hints: Hints) -> bool:
         probed = table.names[spread(len(table.names), PROBED_NAMES)]
         parts = [*probed, *(part for name in probed for _, part, _ in _splits(name))]
         parts += table.cells.text(table.rows[0], table.columns[:MOST_MEASUREMENTS]).tolist()
-        if hints.values is None and not measurement_names.are_known(parts).any():
+        is_asked_for = hints.values is not None and column_names.find(hints.values, parts) is not None
+        if not is_asked_for and not measurement_names.are_known(parts).any():
             return True
-    if hints.values is not None:
-        return False
     has_label = column_names.named(table.names, f"{column_names.LABEL}|{column_names.OUTCOME}").any()
     return bool(has_label or column_names.among(table.names, hints.about_samples).any())
 
 
 def _with_names(table: RawTable, hints: Hints) -> RawTable:
     """Name the columns of a file without a header: STAR's as GDC does, others by number if one is asked for."""
-    if table.has_header:
+    if table.has_header and not column_names.named(table.names[:1], _STAR_TOTALS)[0]:
         return table
-    first_cell = table.cells.text(table.rows[0], table.columns[0]).item()
-    if len(table.names) == len(_STAR_COLUMNS) and first_cell == "N_unmapped":
+    first_ids = table.cells.text(table.rows[: len(_STAR_COLUMNS)], table.columns[0])
+    if len(table.names) == len(_STAR_COLUMNS) and column_names.named(first_ids, _STAR_TOTALS).any():
         names = np.array(_STAR_COLUMNS, object)
-    elif hints.values is not None:
+    elif hints.values is not None and hints.values.startswith("column_"):
         names = column_names.numbered("column", len(table.names))
     else:
         return table
     return replace(table, names=names, has_header=True, findings=[])
+
+
+def _with_ids_first(table: RawTable) -> RawTable:
+    """Where the first column holds numbers and a later one is named as ids and holds text, that one comes first."""
+    is_text = table.cells.kinds[table.rows[-1], table.columns] == TEXT
+    could_be_ids = is_text & column_names.named(table.names, f"{column_names.GENE_ID}|{_OTHER_IDS}")
+    if is_text[0] or not could_be_ids.any() or column_names.named(table.names[:1], _ABOUT_A_GENE)[0]:
+        return table
+    order = np.argsort(np.arange(len(is_text)) != could_be_ids.argmax(), kind="stable")
+    return replace(table, columns=table.columns[order], names=table.names[order])
 
 
 def _numeric_columns(table: RawTable) -> np.ndarray:
@@ -125,15 +144,23 @@ def _of_one_sample(table: RawTable, numeric: np.ndarray, hints: Hints) -> Column
     names = table.names[numeric]
     if not 0 < len(names) <= MOST_MEASUREMENTS or not _has_a_row_for_each_gene(table):
         return {}
-    columns = {name: {_NAMELESS_SAMPLE: position} for name, position in zip(names, numeric, strict=True)}
-    if hints.values is not None and column_names.find(hints.values, names) is not None:
-        return columns
-    could_be_samples = names[~column_names.named(names, column_names.ABOUT_GENES)]
-    if len(could_be_samples) < 2 and hints.values is None:
+    is_asked_for = hints.values is not None and column_names.find(hints.values, names) is not None
+    if not is_asked_for and not _are_named_as_measurements(names):
         return {}
-    has_measurement = column_names.first_named(names, *measurement_names.MEASUREMENTS) is not None
-    has_known_word = column_names.named(could_be_samples, f"(.*[_. -])?({measurement_names.KNOWN})([_. -].*)?")
-    return columns if has_measurement and has_known_word.sum() > len(could_be_samples) / 2 else {}
+    if len(set(names)) < len(names) and measurement_names.are_known(names).sum() > len(set(names)):
+        raise InputError(
+            f"Its columns repeat ({listing(dict.fromkeys(names))}) without the names of their samples. Give the "
+            "samples' own files as `expression`, or name the columns as in S1_TPM."
+        )
+    return {name: {_NAMELESS_SAMPLE: position} for name, position in zip(names, numeric, strict=True)}
+
+
+def _are_named_as_measurements(names: np.ndarray) -> bool:
+    could_be_samples = pd.unique(names[~column_names.named(names, column_names.ABOUT_GENES)])
+    if column_names.first_named(names, *measurement_names.MEASUREMENTS) is None:
+        return False
+    n_known = column_names.named(could_be_samples, f"(.*[_. -])?({measurement_names.KNOWN})([_. -].*)?").sum()
+    return bool(n_known >= max(2, LEAST_SHARE_OF_KNOWN_NAMES * len(could_be_samples)))
 
 
 def _has_a_row_for_each_gene(table: RawTable) -> bool:
@@ -188,7 +215,7 @@ def _size(columns: Columns) -> int:
 def _are_measurements(columns: Columns, table: RawTable, hints: Hints) -> bool:
     names = list(columns)
     samples = list(columns[names[0]])
-    if names == [_UNNAMED] or column_names.named(samples, column_names.ABOUT_GENES).any():
+    if names == [_UNNAMED] or column_names.named(samples, _NOT_A_SAMPLE).all():
         return False
     if hints.values is not None and column_names.find(hints.values, names) is not None:
         return True
@@ -203,7 +230,7 @@ def _needs_narrowing(columns: Columns, table: RawTable, hints: Hints) -> bool:
     """One measurement beside statistics such as p-values is read as it is, unless the sheet has the bare names."""
     names = [table.names[list(samples.values())] for samples in columns.values()]
     measured = [written for written in names if not column_names.named(written, column_names.ABOUT_GENES).all()]
-    if hints.values is not None or len(measured) > 1:
+    if len(measured) > 1 or column_names.find(hints.values or "", columns) is not None:
         return True
 
     def count_listed(samples: Iterable[str]) -> int:
@@ -229,6 +256,17 @@ def _divides(has_trait: np.ndarray) -> bool:
     return bool(has_trait.all(axis=1).any() and (~has_trait).all(axis=1).any())
 
 
+def _check_counts_are_whole(table: RawTable, columns: Columns, name: str) -> None:
+    """STAR counts whole reads, so a fraction shows that a spreadsheet wrote 1085 as 1.085."""
+    if name.lower() in _STAR_COLUMNS:
+        values = table.cells.values[np.ix_(table.rows, table.columns[list(columns[name].values())])]
+        if len(fractions := values[has_fraction(values)]):
+            raise InputError(
+                f"'{name}' counts whole reads, but holds {fractions[0]:g}. If points set off thousands, set "
+                'decimal = ","; if the values are no longer counts, rename the column.'
+            )
+
+
 def _narrowed(table: RawTable, numeric: np.ndarray, columns: Columns, name: str) -> RawTable:
     """The table with the genes' ids and symbols, and one measurement under the names of its samples."""
     names = table.names.copy()
@@ -244,4 +282,8 @@ def _narrowed(table: RawTable, numeric: np.ndarray, columns: Columns, name: str)
         text += f" Columns of no sample are left out: {listing(table.names[strays])}."
     lacks_samples = any(name in stray for stray in table.names[strays] if stray != name)
     findings = [*table.findings, Finding("warning" if lacks_samples else "note", text, "measurement_chosen")]
-    return replace(table, columns=table.columns[is_kept], names=names[is_kept], findings=findings)
+    if column_names.named(names[:1], "transcript ids?")[0] and not column_names.named(names, column_names.SYMBOL).any():
+        names[column_names.named(names, "gene ids?")] = "gene name"  # by which `collapse` sums the transcripts
+    kept = np.flatnonzero(is_kept)
+    kept = kept[np.argsort(table.columns[kept])]  # the reader takes columns in the order of the file
+    return replace(table, columns=table.columns[kept], names=names[kept], findings=findings)
