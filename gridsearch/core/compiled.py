@@ -19,6 +19,11 @@ def summing_kernel(function: Function) -> Function:
     return _compile(function, fastmath={"reassoc", "contract", "nsz"})
 
 
+def inlined_kernel(function: Function) -> Function:
+    """A part of other kernels that is compiled into them, which spares a hot loop the cost of passing arrays."""
+    return cast(Function, numba.njit(error_model="numpy", inline="always")(function))
+
+
 def _compile(function: Function, fastmath: bool | set[str]) -> Function:
     compiled = numba.njit(nogil=True, error_model="numpy", fastmath=fastmath)(function)
     with suppress(RuntimeError):  # no writable cache folder, as in a read-only container: compile at each start

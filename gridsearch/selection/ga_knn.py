@@ -1,5 +1,7 @@
 """A genetic search for gene sets that suit nearest neighbours."""
 
+from collections.abc import Iterator
+from itertools import islice
 from math import ceil
 from typing import Annotated, ClassVar
 
@@ -7,14 +9,16 @@ import numpy as np
 from pydantic import Field
 
 from gridsearch.core.compiled import kernel
+from gridsearch.core.memory import aligned_zeros
 from gridsearch.core.method import Count, Fraction, Seed
-from gridsearch.core.moments import class_moments, f_statistic, standardised
+from gridsearch.core.moments import class_moments, f_statistic
+from gridsearch.selection._genetic_search import DRAWS_PER_CHILD, Samples, evolve
+from gridsearch.selection._lanes import N_LANES
 from gridsearch.selection._ranking import best_first, rounded
 from gridsearch.selection.base import Selector
 
-_MOST_MUTATIONS = 5
-_LANES = 8  # rows are padded to whole SIMD registers
-_FAR = 2**31 - 1
+_ROUNDING_SLACK = 1e-9
+_MAX_FLOYD_SIZE = 200  # up to here, NumPy's choice always uses Floyd's algorithm
 
 
 class GAKNN(Selector):
@@ -59,113 +63,44 @@ class GAKNN(Selector):
 
     def occurrences(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
         """In how many searches' fittest sets each gene is."""
-        n, n_all = X.shape
-        size, width = min(self.set_size, max(n_all // 2, 1)), -(-n // _LANES) * _LANES
-        # Whole numbers let a child's distances follow exactly from its parent's. Standardised, no squared
-        # difference exceeds 2n, which sets how fine they can be.
-        genes = np.zeros((n_all, width), np.int32)
-        genes[:, :n] = np.rint(standardised(X).T * np.sqrt(_FAR / (4 * n * size)))
-        barriers = np.zeros((n, width), np.int32)
-        barriers[:, :n] = (y[:, None] == y) * _FAR
-        needed = np.minimum(np.bincount(y)[y], self.k + 1)  # a sample is its own nearest neighbour
-        enough = ceil(self.target * n - 1e-9)
-
-        random, occurrences = np.random.default_rng(self.random_state), np.zeros(n_all)
-        distances = np.empty((self.population + 1, n, width), np.int32)
-        for _ in range(self.searches):
-            sets = np.array([random.choice(n_all, size, replace=False) for _ in distances])
-            draws = random.random((self.generations * self.population, 3 + 2 * _MOST_MUTATIONS))
-            occurrences[sets[_evolve(genes, barriers, needed, enough, draws, sets, distances)]] += 1
+        n_samples, n_genes = X.shape
+        set_size = min(self.set_size, max(n_genes // 2, 1))
+        samples = Samples.from_data(X, y, self.k, set_size)
+        enough = ceil(self.target * n_samples - _ROUNDING_SLACK)
+        n_sets = self.population + 1  # one is room for a child
+        distances = aligned_zeros((n_sets, len(samples.needed) // N_LANES, n_samples, N_LANES), np.int32)
+        draws = np.empty((self.generations * self.population, DRAWS_PER_CHILD))
+        random = np.random.default_rng(self.random_state)
+        occurrences = np.zeros(n_genes)
+        for sets in islice(_random_sets(random, n_sets, set_size, n_genes), self.searches):
+            random.random(out=draws)
+            fittest = evolve(samples, enough, draws, sets, distances)
+            occurrences[sets[fittest]] += 1
         return occurrences
 
 
-@kernel
-def _evolve(
-    genes: np.ndarray,
-    barriers: np.ndarray,
-    needed: np.ndarray,
-    enough: int,
-    draws: np.ndarray,
-    sets: np.ndarray,
-    distances: np.ndarray,
-) -> int:
-    """Breed one child for each row of ``draws``, and return the place of the fittest in ``sets``.
-
-    Two sets meet: the fitter has a mutated child, which replaces the other unless it is less fit.
-    """
-    population, size = len(sets) - 1, sets.shape[1]
-    n, width = barriers.shape
-    fitness, places = np.zeros(len(sets), np.int64), np.empty(population, np.int64)
-    scratch, best, child = np.empty((2, width), np.int32), 0, population
-    for member in range(population):
-        places[member] = member
-        for row in range(n):
-            for column in range(width):
-                distances[member, row, column] = 0
-            for gene in sets[member]:
-                for column in range(width):
-                    step = genes[gene, row] - genes[gene, column]
-                    distances[member, row, column] += step * step
-        fitness[member] = _placed_well(distances[member], barriers, needed, scratch)
-        if fitness[member] > fitness[best]:
-            best = member
-    for draw in draws:
-        if fitness[best] >= enough:
-            break
-        winner = int(draw[0] * population)
-        loser = (winner + 1 + int(draw[1] * (population - 1))) % population
-        if fitness[places[loser]] > fitness[places[winner]]:
-            winner, loser = loser, winner
-        source = places[winner]
-        for slot in range(size):
-            sets[child, slot] = sets[source, slot]
-        for mutation in range(_MOST_MUTATIONS):
-            if draw[2] * (1 << mutation) >= 1:  # each further one is half as likely
-                break
-            slot, new = int(draw[3 + 2 * mutation] * size), int(draw[4 + 2 * mutation] * len(genes))
-            repeats = 0
-            for gene in sets[child]:
-                repeats += gene == new
-            if repeats == 0:
-                _exchange(distances[source], genes[sets[child, slot]], genes[new], distances[child], source == child)
-                sets[child, slot], source = new, child
-        if source == child:
-            fitness[child] = _placed_well(distances[child], barriers, needed, scratch)
-            if fitness[child] >= fitness[places[loser]]:
-                if fitness[child] >= fitness[best]:
-                    best = child
-                places[loser], child = child, places[loser]
-    return best
-
-
-@kernel
-def _exchange(before: np.ndarray, old: np.ndarray, new: np.ndarray, after: np.ndarray, in_place: bool) -> None:
-    """Squared distances with the gene ``new`` instead of ``old``."""
-    for row in range(len(after)):
-        old_value, new_value = old[row], new[row]
-        if in_place:  # a loop of its own: one that reads and writes overlapping arrays would not use SIMD
-            for column in range(len(old)):
-                gone, come = old_value - old[column], new_value - new[column]
-                after[row, column] += come * come - gone * gone
+def _random_sets(random: np.random.Generator, n_sets: int, set_size: int, n_genes: int) -> Iterator[np.ndarray]:
+    """First populations without end: what ``n_sets`` calls of ``random.choice`` give, from one call."""
+    bounds = np.tile([*range(n_genes - set_size + 1, n_genes + 1), *range(set_size, 1, -1)], (n_sets, 1))
+    while True:
+        if set_size <= _MAX_FLOYD_SIZE:
+            yield _floyd_samples(random.integers(bounds), set_size, n_genes)
         else:
-            for column in range(len(old)):
-                gone, come = old_value - old[column], new_value - new[column]
-                after[row, column] = before[row, column] + come * come - gone * gone
+            yield np.array([random.choice(n_genes, set_size, replace=False) for _ in range(n_sets)])
 
 
 @kernel
-def _placed_well(distances: np.ndarray, barriers: np.ndarray, needed: np.ndarray, scratch: np.ndarray) -> int:
-    """How many samples have the ``needed`` number of samples nearer than any of another class."""
-    stranger, nearer = scratch[0], scratch[1]
-    for column in range(len(stranger)):
-        stranger[column], nearer[column] = _FAR, 0
-    for row in range(len(distances)):
-        for column in range(len(stranger)):
-            stranger[column] = min(stranger[column], max(distances[row, column], barriers[row, column]))
-    for row in range(len(distances)):
-        for column in range(len(stranger)):
-            nearer[column] += distances[row, column] < stranger[column]
-    placed = 0
-    for sample in range(len(needed)):
-        placed += nearer[sample] >= needed[sample]
-    return placed
+def _floyd_samples(draws: np.ndarray, set_size: int, n_genes: int) -> np.ndarray:
+    """For each row of ``draws``, distinct genes by Floyd's algorithm, in an order by Fisher and Yates's."""
+    sets = np.empty((len(draws), set_size), np.int64)
+    for row in range(len(draws)):
+        for slot in range(set_size):
+            sets[row, slot] = draws[row, slot]
+            for earlier in range(slot):
+                if sets[row, earlier] == draws[row, slot]:
+                    sets[row, slot] = n_genes - set_size + slot
+        for step in range(set_size - 1):
+            i = set_size - 1 - step
+            j = draws[row, set_size + step]
+            sets[row, i], sets[row, j] = sets[row, j], sets[row, i]
+    return sets

@@ -2,16 +2,16 @@
 
 import numpy as np
 import pytest
+from scipy.spatial.distance import cdist
 from scipy.stats import zscore
 from sklearn.feature_selection import RFE, SelectFdr
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
-from sklearn.neighbors import KNeighborsClassifier, NearestNeighbors
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 
 from gridsearch.classification import WeightedVoting
 from gridsearch.selection import GAKNN, MFMW, MRMR, SNR, SVMRFE, Cascade, Chi2, Chi2MRMR, Pearson, Random, TTest
 from gridsearch.selection.base import Selector
-from gridsearch.selection.ga_knn import _evolve
 from tests.support import planted
 
 
@@ -40,22 +40,48 @@ def test_ga_knn_finds_a_pair_that_no_filter_sees():
     assert not {11, 29} & set(SNR(10).fit(X, y).genes_)
 
 
-def test_ga_knn_keeps_exact_distances_and_returns_its_fittest_set():
-    random = np.random.default_rng(0)
-    genes, y = random.integers(-2000, 2000, (50, 32), dtype=np.int32), np.arange(32) % 2
-    barriers = ((y[:, None] == y) * (2**31 - 1)).astype(np.int32)
+def plain_genetic_search(X, y, size, seed, searches=3, population=5, generations=8, k=3):
+    """The documented search, with every fitness computed afresh."""
+    (n, n_genes), random = X.shape, np.random.default_rng(seed)
+    values = np.rint(zscore(X, ddof=1) * np.sqrt((2**31 - 1) / (4 * n * size)))
+    needed = np.minimum(np.bincount(y)[y], k + 1)
 
-    def fitness(members):
-        nearest = NearestNeighbors(n_neighbors=3).fit(genes[members].T).kneighbors(return_distance=False)
-        return (y[nearest] == y[:, None]).all(axis=1).sum()
+    def fitness(genes):
+        distances = cdist(values[:, genes], values[:, genes], "sqeuclidean")
+        nearest_other = np.where(y[:, None] == y, np.inf, distances).min(axis=0)
+        return ((distances < nearest_other).sum(axis=0) >= needed).sum()
 
-    sets, distances = random.permutation(50)[:24].reshape(6, 4), np.empty((6, 32, 32), np.int32)
-    at_first = max(map(fitness, sets[:5]))
-    best = _evolve(genes, barriers, np.full(32, 4), 33, random.random((300, 13)), sets, distances)
-    assert fitness(sets[best]) == max(map(fitness, sets)) > at_first
-    assert len(set(sets[best])) == 4
-    values = genes[sets[best]].astype(np.int64)
-    assert (distances[best] == ((values[:, :, None] - values[:, None]) ** 2).sum(axis=0)).all()
+    occurrences = np.zeros(n_genes)
+    for _ in range(searches):
+        sets = [random.choice(n_genes, size, replace=False) for _ in range(population + 1)][:-1]
+        best = max(sets, key=fitness)
+        for draw in random.random((generations * population, 13)):
+            if fitness(best) >= 0.95 * n:
+                break
+            first = int(draw[0] * population)
+            pair = [first, (first + 1 + int(draw[1] * (population - 1))) % population]
+            winner, loser = sorted(pair, key=lambda member: -fitness(sets[member]))
+            child, is_new = sets[winner].copy(), False
+            for mutation in (number for number in range(5) if draw[2] * 2**number < 1):
+                gene = int(draw[4 + 2 * mutation] * n_genes)
+                if gene not in child:
+                    child[int(draw[3 + 2 * mutation] * size)], is_new = gene, True
+            if is_new and fitness(child) >= fitness(sets[loser]):
+                best = child if fitness(child) >= fitness(best) else best
+                sets[loser] = child
+        occurrences[best] += 1
+    return occurrences
+
+
+@pytest.mark.parametrize(
+    ("n_samples", "n_genes", "n_classes", "size"),
+    [(32, 50, 2, 4), (7, 9, 3, 1), (17, 12, 2, 6), (50, 300, 5, 11), (33, 12_000, 2, 200), (20, 10_001, 2, 250)],
+)
+def test_ga_knn_equals_a_plain_search(n_samples, n_genes, n_classes, size):
+    X, y = planted(n_samples, n_genes, n_classes, n_planted=2, shift=1.5)
+    for seed in range(3):
+        selector = GAKNN(set_size=size, searches=3, population=5, generations=8, random_state=seed)
+        np.testing.assert_array_equal(selector.occurrences(X, y), plain_genetic_search(X, y, size, seed))
 
 
 def test_every_search_on_noise_ends_and_gives_a_set():
