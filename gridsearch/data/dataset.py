@@ -1,12 +1,14 @@
 """A loaded dataset."""
 
-from dataclasses import dataclass, field
+from copy import copy
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
+from gridsearch.core.errors import InputError, listing
 from gridsearch.core.keys import digest
 
 
@@ -25,6 +27,8 @@ class Finding:
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
     """Expression values as read, before any preprocessing, with what is known of the samples and genes.
+
+    Its arrays may be edited in place. An experiment works on a copy, taken when it starts.
 
     Attributes
     ----------
@@ -61,31 +65,83 @@ class Dataset:
             return self.genes
         return np.array([self.renamed_genes.get(gene, gene) for gene in self.genes], object)
 
-    @cached_property
+    @property
     def classes(self) -> np.ndarray:
         """Class names in scikit-learn's order."""
         return np.unique(self.y)
 
-    @cached_property
+    @property
     def codes(self) -> np.ndarray:
         """Each sample's position in ``classes``."""
         return np.searchsorted(self.classes, self.y).astype(np.int64)
 
-    @cached_property
+    @property
     def group_codes(self) -> np.ndarray:
         """Each sample's group, numbered from 0 in order of appearance; without groups each sample is its own."""
         return np.arange(len(self.y)) if self.groups is None else pd.factorize(self.groups)[0]
 
-    @cached_property
+    @property
     def key(self) -> str:
         """A digest of the values and ids. Labels are part of each fold's key instead."""
         return digest(self.X, self.genes, self.samples)
 
     def gene_ids(self, columns: np.ndarray) -> np.ndarray:
         """Ids for column numbers. Numbers past the last gene are features that a transformer such as PCA made."""
-        made = [f"feature_{number + 1}" for number in range(int(columns.max(initial=0)) + 1 - len(self.genes))]
-        return (np.concatenate([self.genes, np.array(made, dtype=object)]) if made else self.genes)[columns]
+        n_made = int(columns.max(initial=0)) + 1 - len(self.genes)
+        if n_made <= 0:
+            return self.genes[columns]
+        made = np.array([f"feature_{number + 1}" for number in range(n_made)], dtype=object)
+        return np.concatenate([self.genes, made])[columns]
+
+    def snapshot(self) -> "DatasetSnapshot":
+        """A copy that later edits cannot reach.
+
+        Raises
+        ------
+        InputError
+            If an edit has left the parts at odds with each other.
+        """
+        parts = {part.name: copy(getattr(self, part.name)) for part in fields(self)}
+        parts["X"] = np.ascontiguousarray(parts["X"], dtype=np.float64)
+        snapshot = DatasetSnapshot(**parts)
+        snapshot._check_consistent()
+        return snapshot
+
+    def _check_consistent(self) -> None:
+        per_sample = [part for part in (self.y, self.samples, self.groups, self.batches) if part is not None]
+        if any(self.X.shape != (len(part), len(self.genes)) for part in per_sample):
+            raise InputError(
+                f"The dataset's X has the shape {self.X.shape}, which its genes, samples, y, groups or batches do not "
+                "fit. Edit them alike, or edit the table and load it again."
+            )
+        is_one_of_two = len(self.classes) == 2 and self.positive in self.classes.tolist()
+        needs_no_positive = len(self.classes) >= 2 and self.positive is None
+        if not (is_one_of_two or needs_no_positive):
+            raise InputError(
+                f"The dataset's classes are now {listing(self.classes)}, and its positive class is {self.positive!r}. "
+                "To change the classes, load it again with `merge`, `keep` or `drop`."
+            )
 
     def __repr__(self) -> str:
         sizes = ", ".join(f"{name} {size}" for name, size in zip(self.classes, np.bincount(self.codes), strict=True))
         return f"Dataset({self.X.shape[0]:,} samples × {self.X.shape[1]:,} genes; {sizes})"
+
+
+class DatasetSnapshot(Dataset):
+    """A dataset that only an experiment holds. Nothing edits it, so what follows from its arrays is computed once."""
+
+    @cached_property
+    def classes(self) -> np.ndarray:
+        return super().classes
+
+    @cached_property
+    def codes(self) -> np.ndarray:
+        return super().codes
+
+    @cached_property
+    def group_codes(self) -> np.ndarray:
+        return super().group_codes
+
+    @cached_property
+    def key(self) -> str:
+        return super().key

@@ -7,10 +7,10 @@ import pandas as pd
 
 from gridsearch.core.errors import InputError, listing
 from gridsearch.core.keys import digest
-from gridsearch.data.audit.checks import value_scale
 from gridsearch.data.audit.duplicates import duplicates_between, linked
-from gridsearch.data.dataset import Dataset, Finding
+from gridsearch.data.dataset import Dataset, DatasetSnapshot, Finding
 from gridsearch.data.gene_matching import shared_genes
+from gridsearch.data.scale import value_scale
 from gridsearch.experiment.sweep import PreprocessedDataset
 from gridsearch.validation.schemes.cross_dataset import CrossDataset
 
@@ -43,7 +43,7 @@ def join(
         raise InputError(f"Every group of {scheme.test} is in {scheme.train} too, so nobody is left to test. {advice}")
     clash = np.isin(second.samples, first.samples).any()
     samples = np.concatenate([first.samples, f"{scheme.test}:" + second.samples if clash else second.samples])
-    data = Dataset(
+    data = DatasetSnapshot(
         stacked(first.X, second.X),
         np.concatenate([first.y, _labels(scheme, first, second)]),
         first.genes[shared],

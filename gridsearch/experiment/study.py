@@ -41,9 +41,11 @@ class Study:
         self.datasets: dict[str, Dataset] = {}
         self.preprocessings: dict[str, list[PreprocessedDataset]] = {}
         self.findings: dict[str, list[Finding]] = {}
+        cohorts = {scheme.external_cohort for _, scheme in experiment.schemes.values()}
+        only_tested = cohorts - {dataset for dataset, _ in grids}
         for entry in experiment.datasets.values():
             with located(f"[datasets.{entry.label}]"):
-                self._load(entry, plugins)
+                self._load(entry, plugins, is_external=entry.label in only_tested)
         sweeps = [self._sweep(dataset, label, grid) for (dataset, label), grid in grids.items()]
         self.sweeps = [
             replace(sweep, tuning=self._tuning(sweep, sweeps)) if sweep.is_locked else sweep for sweep in sweeps
@@ -68,11 +70,11 @@ class Study:
                 if finding.level == "stop":
                     raise InputError(f"[datasets.{dataset}]: {finding.text}")
 
-    def _load(self, entry: DatasetEntry, plugins: PluginLoader) -> None:
+    def _load(self, entry: DatasetEntry, plugins: PluginLoader, is_external: bool) -> None:
         alternatives = {
             name: Preprocessing.parse(plugins.resolve(steps)) for name, steps in (entry.preprocess or {"": []}).items()
         }
-        data = entry.loaded or load(entry.source, self.experiment.folder, entry.label)
+        data = (entry.loaded or load(entry.source, self.experiment.folder, entry.label, is_external)).snapshot()
         self.datasets[entry.label] = data
         self.findings[entry.label] = list(audit(data, any(steps.takes_logs for steps in alternatives.values())))
         self.preprocessings[entry.label] = [
