@@ -24,6 +24,7 @@ from gridsearch.data.source import DataSource
 from gridsearch.engine.compute import compute, plans_for
 from gridsearch.engine.forecast import Forecast, ResourceEstimate
 from gridsearch.engine.runners import ExecutionOptions, Runner, open_runner
+from gridsearch.experiment import unverifiable
 from gridsearch.experiment.schema import Experiment
 from gridsearch.experiment.study import Study
 from gridsearch.outputs.progress import progress_bar
@@ -193,6 +194,7 @@ def load_results(experiment: ExperimentLike | Results, out: PathLike = "results"
     results = Results(Study(Experiment.of(experiment)), _folder(out))
     results.study.check_findings()
     if results.leaderboard().empty and not results.failures()["failed"].any():
+        unverifiable.check_reusable(results.study.sweeps)
         raise InputError(
             f"{out} holds no finished run of this experiment, as its data and methods are now. "
             "Use `gridsearch run` first, or name the folder with --out."
@@ -204,14 +206,14 @@ def report(experiment: ExperimentLike | Results, out: PathLike = "results") -> P
     """Write the HTML report and its figures from stored results. Returns the page's path."""
     from gridsearch.outputs.report import write_report
 
-    return write_report(load_results(experiment, out), force=True)
+    return write_report(_whole_results(experiment, out), force=True)
 
 
 def track(experiment: ExperimentLike | Results, out: PathLike = "results", *, tracking_uri: str | None = None) -> Any:
     """Export stored results to MLflow. What is there already is left as it is."""
     from gridsearch.outputs.tracking import export
 
-    return export(load_results(experiment, out), tracking_uri, verify=True)
+    return export(_whole_results(experiment, out), tracking_uri, verify=True)
 
 
 def panel(
@@ -231,7 +233,7 @@ def panel(
     shared_with : new data that lacks some genes. The genes are chosen again among those that it has.
     **keys : keys of a dataset entry, for reading ``shared_with``.
     """
-    return refit(load_results(experiment, out), dataset, run, shared_with, **keys)
+    return refit(_whole_results(experiment, out), dataset, run, shared_with, **keys)
 
 
 def load_panel(path: PathLike, *, trust: Iterable[Any] = ()) -> Panel:
@@ -339,6 +341,14 @@ def _publish(results: Results, report: bool, track: bool, tracking_uri: str | No
         except (RunError, InputError) as error:
             results.tracking_error = str(error)
             warnings.warn(str(error), TrackingWarning, stacklevel=3)
+    return results
+
+
+def _whole_results(experiment: ExperimentLike | Results, out: PathLike) -> Results:
+    """Results for an output that would mislead without the methods whose results are never reused."""
+    results = load_results(experiment, out)
+    if unverifiable.findings(results.study.sweeps) and results.failures()["missing"].any():
+        unverifiable.check_reusable(results.study.sweeps)
     return results
 
 

@@ -74,7 +74,7 @@ class Methods:
         seed, self._counts = experiment.seed, experiment.gene_counts
         self._selectors = [(entry, settings_of(entry, Selector, seed, own)) for entry in experiment.selectors]
         self._classifiers = [(entry, settings_of(entry, Classifier, seed, own)) for entry in experiment.classifiers]
-        self._all_genes: Setting[Selector] = Setting.of(NO_SELECTOR, AllGenes(), seed, {})
+        self._all_genes: Setting[Selector] = Setting.from_method(NO_SELECTOR, AllGenes(), seed, {})
         self._grids: dict[object, Grid] = {}
         self._used: set[str] = set()
 

@@ -33,7 +33,7 @@ class Setting(Generic[Role]):
     sets_count: bool = False  # the entry gave a third-party selector a count, which the grid must not replace
 
     @classmethod
-    def of(cls, label: str, method: Role, seed: int, given: dict[str, Any], code: str = "") -> "Setting[Role]":
+    def from_method(cls, label: str, method: Role, seed: int, given: dict[str, Any], code: str = "") -> "Setting[Role]":
         """The setting with its keys."""
         identity = method.identity()
         seed_key = number_from(identity, seed if method.needs_seed else None)
@@ -71,7 +71,7 @@ def settings_of(entry: Entry, role: type[Role], seed: int, plugins: PluginLoader
             code = code or _code_of(use, method)
             count_parameter = getattr(method, "count_parameter", None)
             preset = {name: value for name, value in _changed_in(use).items() if name != count_parameter}
-            setting = Setting.of(entry.label, method, seed, preset | _shown(parameters, method), code)
+            setting = Setting.from_method(entry.label, method, seed, preset | _shown(parameters, method), code)
             settings.setdefault(setting.key, replace(setting, sets_count=count_parameter in setting.given))
         return _told_apart(list(settings.values()))
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from gridsearch.core.fingerprint import key_salt
 from gridsearch.core.keys import digest, number_from
 from gridsearch.data.dataset import Dataset, Finding
 from gridsearch.data.preprocessing import Preprocessing
@@ -46,7 +47,9 @@ class PreprocessedDataset:
         cls, name: str, data: Dataset, steps: Preprocessing, X: np.ndarray, scale: bool, seed: int
     ) -> "PreprocessedDataset":
         fits = steps.learns or bool(np.isnan(X.min()))
-        key = digest(_EVALUATION_VERSION, data.key, data.y, steps.identity(), seed if steps.needs_seed else None, scale)
+        identity = steps.identity()
+        steps_seed = seed if steps.needs_seed else None
+        key = digest(_EVALUATION_VERSION, data.key, data.y, identity, steps_seed, scale, *key_salt(identity))
         prepared = PreparedData(X, data.codes, data.classes.tolist(), data.samples, steps, fits, scale, seed)
         return cls(name or steps.describe() or "none", key, prepared)
 
