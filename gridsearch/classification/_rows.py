@@ -7,6 +7,8 @@ import numpy as np
 
 from gridsearch.core.compiled import kernel, summing_kernel
 
+_VALUES_PER_CHUNK = 2**21  # 16 MB
+
 
 def products(A: np.ndarray, B: np.ndarray) -> np.ndarray:
     """``A @ B.T``."""
@@ -22,9 +24,9 @@ def squared_distances(A: np.ndarray, B: np.ndarray) -> np.ndarray:
     return result
 
 
-def batches(X: np.ndarray, width: int) -> list[np.ndarray]:
-    """``X`` in pieces, so that ``width`` numbers for each row of a piece stay within 16 MB."""
-    step = max(2**21 // width, 1)
+def chunks(X: np.ndarray, width: int) -> list[np.ndarray]:
+    """``X`` in chunks of rows, so that ``width`` numbers for each row of a chunk take little memory."""
+    step = max(_VALUES_PER_CHUNK // width, 1)
     return [X[start : start + step] for start in range(0, max(len(X), 1), step)]
 
 
@@ -33,7 +35,8 @@ def add_rows(X: np.ndarray, rows: np.ndarray, coefficients: np.ndarray, sums: np
     """``sums[:, pair] += coefficients @ X[rows]``, row by row, so that those with a share of zero change no bit."""
     for setting in range(len(coefficients)):
         for t in range(len(rows)):
-            share, row = coefficients[setting, t], rows[t]
+            share = coefficients[setting, t]
+            row = rows[t]
             if share != 0:
                 for column in range(X.shape[1]):
                     sums[setting, pair, column] += share * X[row, column]

@@ -1,17 +1,27 @@
 """Standardising, for classifiers that take raw values and have parts that do not."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from gridsearch.classification.base import Model, TrainingSet
+from gridsearch.classification._model import Model, check_shape, stored
+from gridsearch.classification.base import TrainingSet
 
 
-def standardised(genes: TrainingSet) -> tuple[TrainingSet, Model]:
-    """The gene set with means of 0 and deviations of 1, and how to treat other samples alike."""
-    whole = genes.moments.merged(range(genes.n_classes))
-    deviations = np.sqrt(whole.squares[0] / len(genes.y))
-    scaling = {"centre": whole.means[0], "scale": np.where(deviations > 0, deviations, 1.0)}
-    return TrainingSet(rescale(scaling, genes.X), genes.y, genes.n_classes, genes.classes), scaling
+@dataclass(eq=False)
+class Scaling(Model):
+    """Gives the training genes means of 0 and standard deviations of 1, as ``StandardScaler`` does."""
 
+    centres: np.ndarray = stored("centre")
+    scales: np.ndarray = stored("scale")
 
-def rescale(scaling: Model, X: np.ndarray) -> np.ndarray:
-    return (X - scaling["centre"]) / scaling["scale"]
+    @classmethod
+    def from_training(cls, training: TrainingSet) -> "Scaling":
+        return cls(*training.moments.standardisation(ddof=0))
+
+    def validate(self, n_genes: int, n_classes: int) -> None:
+        check_shape(self.centres, n_genes)
+        check_shape(self.scales, n_genes)
+
+    def apply(self, X: np.ndarray) -> np.ndarray:
+        return (X - self.centres) / self.scales

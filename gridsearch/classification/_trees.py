@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from gridsearch.classification._short_name import ShortName
+from gridsearch.classification._sklearn import SklearnClassifier
 from gridsearch.classification._weights import ClassWeight
 from gridsearch.core.method import Count, Seed
 
@@ -14,7 +14,7 @@ GenesPerSplit = (
 )
 
 
-class Trees(ShortName):
+class Trees(SklearnClassifier):
     criterion: Literal["gini", "entropy", "log_loss"] = "gini"
     max_depth: Count | None = None
     min_samples_leaf: Count = 1

@@ -1,4 +1,4 @@
-"""What every classifier shares: the calls that a sweep makes, and the scikit-learn face."""
+"""What every classifier shares: the hooks that a sweep uses, and the scikit-learn interface."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, NamedTuple, Self
@@ -9,33 +9,39 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from gridsearch.classification._model import Model
 from gridsearch.core.errors import InputError
 from gridsearch.core.estimators import isolated
 from gridsearch.core.method import Method
 from gridsearch.core.moments import Moments, class_moments
 
-# What was learned: arrays, numbers, text, and lists and dicts of them, so that a panel can hold it as JSON.
-# An outside estimator may stand anywhere in it, and is then saved with skops.
-Model = dict[str, Any]
-
 
 class TrainingSet:
     """The training rows on one list of genes, with the matrices that classifiers share.
 
-    ``X`` is C-ordered float64 and must not be changed; ``y`` holds int64 class codes from 0, all present.
-    ``classes`` names the codes, for class weights that are given by name.
+    Attributes
+    ----------
+    X : ndarray of shape (n_samples, n_genes)
+        C-ordered float64. It must not be changed.
+    y : ndarray of shape (n_samples,)
+        Class codes from 0, all present, as int64.
+    n_classes : int
+    classes : sequence
+        The name of each code, for class weights that are given by name.
     """
 
     def __init__(self, X: np.ndarray, y: np.ndarray, n_classes: int, classes: Sequence[Any] | None = None) -> None:
-        self.X, self.y, self.n_classes = X, y, n_classes
+        self.X = X
+        self.y = y
+        self.n_classes = n_classes
         self.classes = range(n_classes) if classes is None else classes
         self._shared: dict[str, Any] = {}
-        self.of_labels: dict[str, Any] = {}  # what follows from ``y`` alone, and so serves other genes too
+        self.label_cache: dict[str, Any] = {}  # what follows from ``y`` alone, and so serves other genes too
 
     def with_genes(self, X: np.ndarray) -> "TrainingSet":
         """The same rows on another list of genes."""
         other = TrainingSet(X, self.y, self.n_classes, self.classes)
-        other.of_labels = self.of_labels
+        other.label_cache = self.label_cache
         return other
 
     def copy(self) -> "TrainingSet":
@@ -45,7 +51,7 @@ class TrainingSet:
     def shared(self, name: str, compute: Callable[[], Any]) -> Any:
         """What ``compute`` gives, made once for all classifiers.
 
-        Python 3.11's ``cached_property`` would hold one lock over every gene set, and so over every thread.
+        Python 3.11's ``cached_property`` would hold one lock over every training set, and so over every thread.
         """
         if name not in self._shared:
             self._shared[name] = compute()
@@ -53,14 +59,17 @@ class TrainingSet:
 
     @property
     def gram(self) -> np.ndarray:
+        """The inner products of all pairs of samples."""
         return self.shared("gram", lambda: self.X @ self.X.T)
 
     @property
     def sizes(self) -> np.ndarray:
+        """The number of samples in each class."""
         return self.shared("sizes", lambda: np.bincount(self.y, minlength=self.n_classes))
 
     @property
     def moments(self) -> Moments:
+        """Each gene's mean and spread in each class."""
         return self.shared("moments", lambda: class_moments(self.X, self.y))
 
     def between(self, first: int, second: int) -> "TrainingSet":
@@ -73,10 +82,14 @@ class TrainingSet:
 
 
 class Calls(NamedTuple):
-    """Class codes and scores, one per sample.
+    """Predictions and scores, one per sample. From ``solve_many`` both have a first axis of settings.
 
-    With two classes a higher score means class 1; with more, scores have a last axis of classes. From
-    ``solve_many`` both have a first axis of settings.
+    Attributes
+    ----------
+    labels : ndarray of int
+        The predicted class codes.
+    scores : ndarray of float
+        With two classes a higher score means class 1; with more, scores have a last axis of classes.
     """
 
     labels: np.ndarray
@@ -84,21 +97,46 @@ class Calls(NamedTuple):
 
     @classmethod
     def stacked(cls, calls: Sequence["Calls"]) -> "Calls":
-        return cls(np.array([call.labels for call in calls]), np.array([call.scores for call in calls]))
+        """The predictions of several settings as one."""
+        return cls(np.array([each.labels for each in calls]), np.array([each.scores for each in calls]))
 
-    def of(self, setting: int) -> "Calls":
+    def for_setting(self, setting: int) -> "Calls":
+        """The predictions of one of several settings."""
         return Calls(self.labels[setting], self.scores[setting])
 
 
 class Classifier(ClassifierMixin, Method):
-    """A subclass writes ``learn`` and ``decide``, and ``solve_many`` where its settings can share work.
+    """The base of classifiers. Each is also a scikit-learn classifier.
 
-    One instance serves many threads, so none of these may set attributes.
+    A subclass declares its parameters as annotated attributes, and writes ``learn`` and ``decide``, and ``solve_many``
+    where its settings can share work. One instance serves many threads, so none of these may set attributes.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The class names, after ``fit``.
+    model_ : object
+        What ``learn`` returned, after ``fit``.
+
+    Examples
+    --------
+    >>> from gridsearch.classification import Calls, Classifier
+    >>> class AboveTheMean(Classifier):
+    ...     def learn(self, training):
+    ...         return {"mean": training.X.mean()}
+    ...
+    ...     def decide(self, model, X):
+    ...         scores = X.mean(axis=1) - model["mean"]
+    ...         return Calls((scores > 0).astype(int), scores)
+    >>> AboveTheMean().fit([[0.0], [2.0]], ["normal", "tumour"]).predict([[3.0]]).tolist()
+    ['tumour']
     """
 
     role: ClassVar[str] = "classifier"
     package: ClassVar[str] = "gridsearch.classification"
+    adapter: ClassVar[str] = "gridsearch.classification._third_party"
     list_parameters: ClassVar[tuple[str, ...]] = ()  # those whose one value is a list, which a grid must not expand
+    model_type: ClassVar[type[Model] | None] = None  # of what ``learn`` returns; None for a dict
 
     @property
     def gives_probabilities(self) -> bool:
@@ -110,25 +148,90 @@ class Classifier(ClassifierMixin, Method):
         """False for a method that compares one gene's value with another's, which standardising would spoil."""
         return True
 
-    def learn(self, genes: TrainingSet) -> Model:
+    def learn(self, training: TrainingSet) -> Any:
+        """Fit a model.
+
+        Parameters
+        ----------
+        training : TrainingSet
+            The training samples on the selected genes.
+
+        Returns
+        -------
+        dict or ``model_type``
+            A dict holds arrays, numbers, text, scikit-learn estimators, and lists and dicts of these, so that a panel
+            can store it without pickle.
+        """
         raise NotImplementedError
 
-    def decide(self, model: Model, X: np.ndarray) -> Calls:
-        """Call each row of ``X`` on its own: no row may sway another's call."""
+    def decide(self, model: Any, X: np.ndarray) -> Calls:
+        """Predict each sample by itself: no row may sway another's prediction.
+
+        Parameters
+        ----------
+        model : dict or ``model_type``
+            What ``learn`` returned.
+        X : ndarray of shape (n_samples, n_genes)
+            Test samples, scaled as the training samples were.
+
+        Returns
+        -------
+        Calls
+        """
         raise NotImplementedError
 
     @classmethod
-    def solve_many(cls, settings: Sequence[Self], genes: TrainingSet, X: np.ndarray) -> Calls:
-        """Learn and decide for several settings. Each result must be, bit for bit, what that setting gives alone."""
-        return Calls.stacked([each.decide(each.learn(isolated(cls, genes)), isolated(cls, X)) for each in settings])
+    def solve_many(cls, settings: Sequence[Self], training: TrainingSet, X: np.ndarray) -> Calls:
+        """Learn and decide for several settings of this class.
 
-    @classmethod
-    def adapt(cls, outside: Any) -> Any:
-        from gridsearch.classification._outside import adapt
+        Parameters
+        ----------
+        settings : sequence of Classifier
+            Instances that differ in their parameters.
+        training : TrainingSet
+            The training samples on the selected genes.
+        X : ndarray of shape (n_samples, n_genes)
+            Test samples.
 
-        return adapt(outside)
+        Returns
+        -------
+        Calls
+            With a first axis of settings. Each must be, bit for bit, what that setting gives alone.
+        """
+        return Calls.stacked([each.decide(each.learn(isolated(cls, training)), isolated(cls, X)) for each in settings])
+
+    def export_model(self, model: Any) -> Any:
+        """The model as a panel file holds it."""
+        return model.to_plain() if isinstance(model, Model) else model
+
+    def restore_model(self, plain: Any, n_genes: int, n_classes: int) -> Any:
+        """The inverse of ``export_model``. Raises ``ValueError`` unless a typed model fits data of this shape."""
+        if self.model_type is None:
+            return plain
+        model = self.model_type.from_plain(plain)
+        model.validate(n_genes, n_classes)
+        return model
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Fit the classifier, as scikit-learn's do.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_genes)
+            Training values. They are not standardised here.
+        y : array-like of shape (n_samples,)
+            Their classes.
+
+        Returns
+        -------
+        Classifier
+            This one, fitted.
+
+        Raises
+        ------
+        InputError
+            If a parameter is invalid, or ``y`` holds one class.
+        """
         X, y = validate_data(self, X, y, dtype=np.float64, order="C", force_writeable=True)
         check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
@@ -139,19 +242,55 @@ class Classifier(ClassifierMixin, Method):
         return self
 
     def predict(self, X: Any) -> np.ndarray:
-        labels = self._calls(X).labels
+        """Predict classes.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_genes)
+            New samples.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            One of ``classes_`` for each.
+        """
+        labels = self._decide_fitted(X).labels
         return self.classes_[labels]
 
     @available_if(lambda self: not self.gives_probabilities)
     def decision_function(self, X: Any) -> np.ndarray:
-        return self._calls(X).scores
+        """Give margins, for a classifier whose scores are not probabilities.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_genes)
+            New samples.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,) or (n_samples, n_classes)
+            With two classes, above zero means ``classes_[1]``.
+        """
+        return self._decide_fitted(X).scores
 
     @available_if(lambda self: self.gives_probabilities)
     def predict_proba(self, X: Any) -> np.ndarray:
-        scores = self._calls(X).scores
+        """Give uncalibrated probabilities, for a classifier whose scores are such.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_genes)
+            New samples.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            Columns in the order of ``classes_``.
+        """
+        scores = self._decide_fitted(X).scores
         return np.column_stack([1 - scores, scores]) if scores.ndim == 1 else scores
 
-    def _calls(self, X: Any) -> Calls:
+    def _decide_fitted(self, X: Any) -> Calls:
         check_is_fitted(self)
         X = validate_data(self, X, dtype=np.float64, order="C", force_writeable=True, reset=False)
         return self.checked().decide(self.model_, isolated(self, X))

@@ -4,8 +4,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from gridsearch.classification._centroids import Centroids, log_posteriors
-from gridsearch.classification.base import Calls, Classifier, Model, TrainingSet
+from gridsearch.classification._centroids import CentroidModel, Centroids
+from gridsearch.classification.base import Calls, Classifier, TrainingSet
 
 
 class DLDA(Classifier):
@@ -16,14 +16,16 @@ class DLDA(Classifier):
 
     citation: ClassVar[str] = "Dudoit, Fridlyand and Speed 2002, Journal of the American Statistical Association"
     cost: ClassVar[float] = 0.05
+    model_type = CentroidModel
 
-    def learn(self, genes: TrainingSet) -> Model:
-        return Centroids.of(genes, np.sqrt(genes.moments.pooled_variances)).model()
+    def learn(self, training: TrainingSet) -> CentroidModel:
+        return Centroids.from_training(training, np.sqrt(training.moments.pooled_variances)).model()
 
-    def decide(self, model: Model, X: np.ndarray) -> Calls:
-        logs = log_posteriors(model, X)
+    def decide(self, model: CentroidModel, X: np.ndarray) -> Calls:
+        logs = model.log_posteriors(X)
         if logs.shape[1] == 2:
             return Calls(logs.argmax(axis=1), logs[:, 1] - logs[:, 0])
         ranked = np.sort(logs, axis=1)
-        best, next_best = ranked[:, -1:], ranked[:, -2:-1]
+        best = ranked[:, -1:]
+        next_best = ranked[:, -2:-1]
         return Calls(logs.argmax(axis=1), logs - np.where(logs == best, next_best, best))

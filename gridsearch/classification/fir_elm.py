@@ -5,10 +5,12 @@ from typing import Annotated, ClassVar, Literal, Self
 import numpy as np
 from pydantic import Field
 
-from gridsearch.classification._calls import class_margins
-from gridsearch.classification.base import Calls, Classifier, Model, TrainingSet
+from gridsearch.classification._linear import LinearModel
+from gridsearch.classification.base import Calls, Classifier, TrainingSet
 from gridsearch.core.errors import InputError
 from gridsearch.core.method import Count, Positive
+
+_RANK_TOLERANCE = 1e-14  # of the largest variance; smaller ones are rounding error
 
 
 class FIRELM(Classifier):
@@ -31,6 +33,7 @@ class FIRELM(Classifier):
 
     citation: ClassVar[str] = "Lee et al. 2013, Neural Computing and Applications"
     cost: ClassVar[float] = 0.15
+    model_type = LinearModel
 
     C: Positive = 1.0
     taps: Count = 5
@@ -43,17 +46,18 @@ class FIRELM(Classifier):
             raise InputError(f"taps = {twin.taps} is not valid: it should be odd, so that the filter has a centre.")
         return twin
 
-    def learn(self, genes: TrainingSet) -> Model:
+    def learn(self, training: TrainingSet) -> LinearModel:
         taps = self._taps()
         name = f"filtered {self.taps} {self.cutoff} {self.band}"
-        centre, axes, variances, loadings = genes.shared(name, lambda: _decompose(genes, taps))
+        centre, axes, variances, loadings = training.shared(name, lambda: _decompose(training, taps))
         outputs = (loadings / (variances + 1 / self.C)) @ axes
         # The hidden nodes are linear and the taps symmetric, so both layers fold into one weight per gene.
         weights = _filtered(outputs, taps)
-        return {"weights": weights, "intercepts": 2 * genes.sizes / len(genes.y) - 1 - weights @ centre}
+        mean_targets = 2 * training.sizes / len(training.y) - 1
+        return LinearModel(weights, mean_targets - weights @ centre)
 
-    def decide(self, model: Model, X: np.ndarray) -> Calls:
-        outputs = class_margins(model["weights"], model["intercepts"], X)
+    def decide(self, model: LinearModel, X: np.ndarray) -> Calls:
+        outputs = model.margins(X)
         if outputs.shape[1] == 2:
             return Calls((outputs[:, 1] > 0).astype(np.int64), outputs[:, 1])
         return Calls(outputs.argmax(axis=1), outputs)
@@ -64,7 +68,8 @@ class FIRELM(Classifier):
         if self.band == "high":
             taps = (offsets == 0) - taps
         taps *= np.hamming(self.taps)
-        return taps / (taps.sum() if self.band == "low" else taps @ (-1.0) ** offsets)  # a gain of 1 in the pass band
+        pass_band_gain = taps.sum() if self.band == "low" else taps @ (-1.0) ** offsets
+        return taps / pass_band_gain
 
 
 def _filtered(X: np.ndarray, taps: np.ndarray) -> np.ndarray:
@@ -73,15 +78,16 @@ def _filtered(X: np.ndarray, taps: np.ndarray) -> np.ndarray:
     return correlate1d(X, taps, axis=1, mode="constant")
 
 
-def _decompose(genes: TrainingSet, taps: np.ndarray) -> tuple[np.ndarray, ...]:
+def _decompose(training: TrainingSet, taps: np.ndarray) -> tuple[np.ndarray, ...]:
     """The genes' means, and the ridge solution for any penalty λ as ``loadings / (variances + λ) @ axes``."""
-    centre = genes.X.mean(axis=0)
-    hidden = _filtered(genes.X - centre, taps)
-    targets = 2 * (np.eye(genes.n_classes)[genes.y] - genes.sizes / len(genes.y)).T
+    centre = training.X.mean(axis=0)
+    hidden = _filtered(training.X - centre, taps)
+    targets = 2 * (np.eye(training.n_classes)[training.y] - training.sizes / len(training.y)).T
     by_genes = hidden.shape[1] <= len(hidden)
     variances, vectors = np.linalg.eigh(hidden.T @ hidden if by_genes else hidden @ hidden.T)
-    spanned = variances > 1e-14 * max(variances[-1], 0)
-    variances, vectors = variances[spanned], vectors[:, spanned]
+    spanned = variances > _RANK_TOLERANCE * max(variances[-1], 0)
+    variances = variances[spanned]
+    vectors = vectors[:, spanned]
     if by_genes:
         return centre, vectors.T, variances, targets @ hidden @ vectors
     return centre, vectors.T @ hidden, variances, targets @ vectors

@@ -1,18 +1,38 @@
 """k nearest neighbours."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from operator import attrgetter
-from typing import ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
-from gridsearch.classification._calls import from_probabilities, in_groups
-from gridsearch.classification._rows import batches, squared_distances
-from gridsearch.classification._whitening import whiten, whitening
-from gridsearch.classification.base import Calls, Classifier, Model, TrainingSet
+from gridsearch.classification._model import Model, check_fit, check_indices, check_shape, stored
+from gridsearch.classification._predictions import from_probabilities, in_groups
+from gridsearch.classification._rows import chunks, squared_distances
+from gridsearch.classification._whitening import Whitening
+from gridsearch.classification.base import Calls, Classifier, TrainingSet
 from gridsearch.core.compiled import kernel
 from gridsearch.core.errors import InputError
 from gridsearch.core.method import Count
+
+
+@dataclass(eq=False)
+class Neighbours(Model):
+    """The training samples, whitened if the distance is Mahalanobis's."""
+
+    X: np.ndarray = stored("X")
+    y: np.ndarray = stored("y")
+    n_classes: int = stored("n_classes")
+    whitening: Whitening | None = stored("whitening", Whitening, default=None)
+
+    def validate(self, n_genes: int, n_classes: int) -> None:
+        check_fit(self.n_classes == n_classes)
+        check_shape(self.X, len(self.X), n_genes)
+        check_shape(self.y, len(self.X))
+        check_indices(self.y, n_classes)
+        if self.whitening is not None:
+            self.whitening.validate(n_genes, n_classes)
 
 
 class KNN(Classifier):
@@ -30,6 +50,7 @@ class KNN(Classifier):
 
     citation: ClassVar[str] = "Cover and Hart 1967, IEEE Transactions on Information Theory"
     cost: ClassVar[float] = 0.01
+    model_type = Neighbours
 
     k: Count = 3
     distance: Literal["euclidean", "mahalanobis"] = "euclidean"
@@ -38,34 +59,41 @@ class KNN(Classifier):
     def gives_probabilities(self) -> bool:
         return True
 
-    def learn(self, genes: TrainingSet) -> Model:
-        if self.k > len(genes.y):
-            raise InputError(f"k = {self.k} is more than the {len(genes.y)} training samples. Lower k.")
-        model: Model = {"X": genes.X, "y": genes.y, "n_classes": genes.n_classes}
-        if self.distance == "mahalanobis":
-            model["whitening"] = whitening(genes)
-            model["X"] = whiten(model["whitening"], genes.X)
-        return model
+    def learn(self, training: TrainingSet) -> Neighbours:
+        if self.k > len(training.y):
+            raise InputError(f"k = {self.k} is more than the {len(training.y)} training samples. Lower k.")
+        if self.distance == "euclidean":
+            return Neighbours(training.X, training.y, training.n_classes)
+        whitening = Whitening.from_training(training)
+        return Neighbours(whitening.apply(training.X), training.y, training.n_classes, whitening)
 
-    def decide(self, model: Model, X: np.ndarray) -> Calls:
-        return _poll(model, [self.k], X).of(0)
+    def decide(self, model: Neighbours, X: np.ndarray) -> Calls:
+        return _vote(model, [self.k], X).for_setting(0)
 
     @classmethod
-    def solve_many(cls, settings: Sequence[Self], genes: TrainingSet, X: np.ndarray) -> Calls:
+    def solve_many(cls, settings: Sequence[Self], training: TrainingSet, X: np.ndarray) -> Calls:
         def solve(group: Sequence[Self]) -> Calls:
-            return _poll(group[-1].learn(genes), [setting.k for setting in group], X)
+            return _vote(group[-1].learn(training), [setting.k for setting in group], X)
 
         return in_groups(settings, attrgetter("distance"), solve, order=attrgetter("k"))
 
+    def restore_model(self, plain: Any, n_genes: int, n_classes: int) -> Neighbours:
+        model = super().restore_model(plain, n_genes, n_classes)
+        check_fit(self.k <= len(model.y))
+        return model
 
-def _poll(model: Model, rising_ks: Sequence[int], X: np.ndarray) -> Calls:
-    if "whitening" in model:
-        X = whiten(model["whitening"], X)
-    ks, shares, done = np.array(rising_ks), np.zeros((len(rising_ks), len(X), model["n_classes"])), 0
-    nearest, voters = np.empty(ks[-1]), np.empty(ks[-1], np.int64)
-    for batch in batches(X, len(model["X"])):
-        _count_votes(squared_distances(batch, model["X"]), model["y"], ks, nearest, voters, shares, done)
-        done += len(batch)
+
+def _vote(model: Neighbours, rising_ks: Sequence[int], X: np.ndarray) -> Calls:
+    if model.whitening is not None:
+        X = model.whitening.apply(X)
+    ks = np.array(rising_ks)
+    shares = np.zeros((len(ks), len(X), model.n_classes))
+    nearest = np.empty(ks[-1])
+    voters = np.empty(ks[-1], np.int64)
+    n_done = 0
+    for chunk in chunks(X, len(model.X)):
+        _count_votes(squared_distances(chunk, model.X), model.y, ks, nearest, voters, shares, n_done)
+        n_done += len(chunk)
     return from_probabilities(shares)
 
 
@@ -79,18 +107,19 @@ def _count_votes(
     shares: np.ndarray,
     offset: int,
 ) -> None:
+    """Fill ``shares`` from the row ``offset`` on. ``nearest`` and ``voters`` are room for an insertion sort."""
     last = len(nearest) - 1
     for row in range(len(distances)):
         for other in range(len(y)):
             distance = distances[row, other]
             if other <= last or distance < nearest[last]:
-                place = min(other, last)
-                while place > 0 and nearest[place - 1] > distance:
-                    nearest[place], voters[place] = nearest[place - 1], voters[place - 1]
-                    place -= 1
-                nearest[place], voters[place] = distance, y[other]
+                rank = min(other, last)
+                while rank > 0 and nearest[rank - 1] > distance:
+                    nearest[rank], voters[rank] = nearest[rank - 1], voters[rank - 1]
+                    rank -= 1
+                nearest[rank], voters[rank] = distance, y[other]
         for setting in range(len(ks)):
-            for place in range(ks[setting]):
-                shares[setting, offset + row, voters[place]] += 1
+            for rank in range(ks[setting]):
+                shares[setting, offset + row, voters[rank]] += 1
             for code in range(shares.shape[2]):
                 shares[setting, offset + row, code] /= ks[setting]

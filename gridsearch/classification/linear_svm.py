@@ -6,10 +6,11 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from gridsearch.classification._calls import from_ovo, in_groups, linear_margins
-from gridsearch.classification._svm import solve_linear
+from gridsearch.classification._linear import OneVsOneLinearModel
+from gridsearch.classification._predictions import from_ovo, in_groups, linear_margins
+from gridsearch.classification._svm.solver import solve_linear
 from gridsearch.classification._weights import ClassWeight
-from gridsearch.classification.base import Calls, Classifier, Model, TrainingSet
+from gridsearch.classification.base import Calls, Classifier, TrainingSet
 from gridsearch.core.method import Positive
 
 
@@ -28,22 +29,22 @@ class LinearSVM(Classifier):
 
     citation: ClassVar[str] = "Cortes and Vapnik 1995, Machine Learning"
     cost: ClassVar[float] = 0.02
+    model_type = OneVsOneLinearModel
 
     C: Positive = 1.0
     class_weight: ClassWeight = None
 
-    def learn(self, genes: TrainingSet) -> Model:
-        weights, intercepts = solve_linear(genes, [self.C], self.class_weight)
-        return {"weights": weights[0], "intercepts": intercepts[0], "n_classes": genes.n_classes}
+    def learn(self, training: TrainingSet) -> OneVsOneLinearModel:
+        weights, intercepts = solve_linear(training, [self.C], self.class_weight)
+        return OneVsOneLinearModel(weights[0], intercepts[0], training.n_classes)
 
-    def decide(self, model: Model, X: np.ndarray) -> Calls:
-        margins = linear_margins(model["weights"], model["intercepts"], X)
-        return from_ovo(margins[None], model["n_classes"], draws_to_second=True).of(0)
+    def decide(self, model: OneVsOneLinearModel, X: np.ndarray) -> Calls:
+        return model.predict(X, draws_to_second=True)
 
     @classmethod
-    def solve_many(cls, settings: Sequence[Self], genes: TrainingSet, X: np.ndarray) -> Calls:
+    def solve_many(cls, settings: Sequence[Self], training: TrainingSet, X: np.ndarray) -> Calls:
         def solve(group: Sequence[Self]) -> Calls:
-            solved = solve_linear(genes, [setting.C for setting in group], group[0].class_weight)
-            return from_ovo(linear_margins(*solved, X), genes.n_classes, draws_to_second=True)
+            solved = solve_linear(training, [setting.C for setting in group], group[0].class_weight)
+            return from_ovo(linear_margins(*solved, X), training.n_classes, draws_to_second=True)
 
         return in_groups(settings, attrgetter("class_weight"), solve, order=attrgetter("C"))

@@ -1,17 +1,30 @@
 """Penalised logistic regression."""
 
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 
-from gridsearch.classification._calls import class_margins, from_log_odds
-from gridsearch.classification._short_name import ShortName
+from gridsearch.classification._linear import LinearModel
+from gridsearch.classification._model import stored
+from gridsearch.classification._predictions import from_log_odds
+from gridsearch.classification._sklearn import SklearnClassifier
 from gridsearch.classification._weights import ClassWeight
-from gridsearch.classification.base import Calls, Model, TrainingSet
+from gridsearch.classification.base import Calls, TrainingSet
 from gridsearch.core.method import Count, Fraction, Positive, Seed
 
 
-class Logistic(ShortName):
+@dataclass(eq=False)
+class LogisticModel(LinearModel):
+    """Log odds: one row for each class, or with two classes one row, for the second."""
+
+    n_iter: int = stored("n_iter")
+
+    def validate(self, n_genes: int, n_classes: int) -> None:
+        super().validate(n_genes, 1 if n_classes == 2 else n_classes)
+
+
+class Logistic(SklearnClassifier):
     """scikit-learn's ``LogisticRegression``, with a ridge, lasso or elastic-net penalty.
 
     Parameters
@@ -30,6 +43,7 @@ class Logistic(ShortName):
 
     citation: ClassVar[str] = "Pedregosa et al. 2011, Journal of Machine Learning Research"
     cost: ClassVar[float] = 3.0
+    model_type = LogisticModel
 
     C: Positive = 1.0
     l1_ratio: Fraction = 0.0
@@ -57,10 +71,9 @@ class Logistic(ShortName):
                 estimator.penalty = "elasticnet"
         return estimator
 
-    def learn(self, genes: TrainingSet) -> Model:
-        fitted = super().learn(genes)["estimator"]
-        weights = np.ascontiguousarray(fitted.coef_)
-        return {"weights": weights, "intercepts": fitted.intercept_, "n_iter": int(fitted.n_iter_.max())}
+    def learn(self, training: TrainingSet) -> LogisticModel:
+        fitted = self._fit_estimator(training).estimator
+        return LogisticModel(np.ascontiguousarray(fitted.coef_), fitted.intercept_, int(fitted.n_iter_.max()))
 
-    def decide(self, model: Model, X: np.ndarray) -> Calls:
-        return from_log_odds(class_margins(model["weights"], model["intercepts"], X))
+    def decide(self, model: LogisticModel, X: np.ndarray) -> Calls:
+        return from_log_odds(model.margins(X))

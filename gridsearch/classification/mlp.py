@@ -1,14 +1,16 @@
 """The feed-forward neural network."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
 
-from gridsearch.classification._calls import class_margins, from_log_odds
-from gridsearch.classification._short_name import ShortName
-from gridsearch.classification.base import Calls, Model, TrainingSet
+from gridsearch.classification._model import Model, check_fit, check_shape, stored
+from gridsearch.classification._predictions import class_margins, from_log_odds
+from gridsearch.classification._sklearn import SklearnClassifier
+from gridsearch.classification.base import Calls, TrainingSet
 from gridsearch.core.method import Count, NonNegative, Positive, Seed
 
 _ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
@@ -19,7 +21,24 @@ _ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 }
 
 
-class MLP(ShortName):
+@dataclass(eq=False)
+class Network(Model):
+    """The layers in turn. The last has one node for each class, or one in all for two classes."""
+
+    weights: list[np.ndarray] = stored("weights")  # nodes × inputs
+    intercepts: list[np.ndarray] = stored("intercepts")
+    n_iter: int = stored("n_iter")
+
+    def validate(self, n_genes: int, n_classes: int) -> None:
+        width = n_genes
+        for weights, intercepts in zip(self.weights, self.intercepts, strict=True):
+            check_shape(weights, len(weights), width)
+            check_shape(intercepts, len(weights))
+            width = len(weights)
+        check_fit(width == (1 if n_classes == 2 else n_classes))
+
+
+class MLP(SklearnClassifier):
     """scikit-learn's ``MLPClassifier``, with its defaults.
 
     Parameters
@@ -42,6 +61,7 @@ class MLP(ShortName):
 
     citation: ClassVar[str] = "Pedregosa et al. 2011, Journal of Machine Learning Research"
     cost: ClassVar[float] = 50.0
+    model_type = Network
 
     hidden_layer_sizes: Count | Annotated[tuple[Count, ...], Field(min_length=1)] = 100
     activation: Literal["relu", "tanh", "logistic", "identity"] = "relu"
@@ -56,13 +76,12 @@ class MLP(ShortName):
 
         return MLPClassifier(**self.parameters())
 
-    def learn(self, genes: TrainingSet) -> Model:
-        fitted = super().learn(genes)["estimator"]
+    def learn(self, training: TrainingSet) -> Network:
+        fitted = self._fit_estimator(training).estimator
         weights = [np.ascontiguousarray(layer.T) for layer in fitted.coefs_]
-        return {"weights": weights, "intercepts": fitted.intercepts_, "n_iter": int(fitted.n_iter_)}
+        return Network(weights, fitted.intercepts_, int(fitted.n_iter_))
 
-    def decide(self, model: Model, X: np.ndarray) -> Calls:
-        *hidden, output = zip(model["weights"], model["intercepts"], strict=True)
-        for weights, intercepts in hidden:
+    def decide(self, model: Network, X: np.ndarray) -> Calls:
+        for weights, intercepts in zip(model.weights[:-1], model.intercepts[:-1], strict=True):
             X = _ACTIVATIONS[self.activation](class_margins(weights, intercepts, X))
-        return from_log_odds(class_margins(output[0], output[1], X))
+        return from_log_odds(class_margins(model.weights[-1], model.intercepts[-1], X))

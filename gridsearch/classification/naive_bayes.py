@@ -2,12 +2,13 @@
 
 from typing import Any, ClassVar
 
-from gridsearch.classification._short_name import ShortName
-from gridsearch.classification.base import Model, TrainingSet
+from gridsearch.classification._fitting import EstimatorModel
+from gridsearch.classification._sklearn import SklearnClassifier
+from gridsearch.classification.base import TrainingSet
 from gridsearch.core.method import Positive
 
 
-class NaiveBayes(ShortName):
+class NaiveBayes(SklearnClassifier):
     """scikit-learn's ``GaussianNB``: each gene is an independent Gaussian in each class.
 
     Parameters
@@ -26,8 +27,8 @@ class NaiveBayes(ShortName):
 
         return GaussianNB(var_smoothing=self.var_smoothing)
 
-    def learn(self, genes: TrainingSet) -> Model:
-        model = super().learn(genes)
-        if (genes.X[0] == genes.X).all():  # no variance to smooth with: leave the call to the priors
-            model["estimator"].var_[:] = 1.0
+    def learn(self, training: TrainingSet) -> EstimatorModel:
+        model = self._fit_estimator(training)
+        if (training.X[0] == training.X).all():  # no variance to smooth with: leave the prediction to the priors
+            model.estimator.var_[:] = 1.0
         return model

@@ -1,16 +1,56 @@
 """An ensemble of linear SVMs on pairs of genes."""
 
+from dataclasses import dataclass
 from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import Field
 
-from gridsearch.classification._calls import class_pairs, from_ovo
-from gridsearch.classification._scaling import rescale, standardised
-from gridsearch.classification._svm import solve_linear
+from gridsearch.classification._model import Model, check_fit, check_indices, check_shape, stored
+from gridsearch.classification._predictions import class_pairs, from_ovo
+from gridsearch.classification._scaling import Scaling
+from gridsearch.classification._svm.solver import solve_linear
 from gridsearch.classification._top_pairs import top_pairs
-from gridsearch.classification.base import Calls, Classifier, Model, TrainingSet
+from gridsearch.classification.base import Calls, Classifier, TrainingSet
 from gridsearch.core.method import Count, Positive, Seed
+
+
+@dataclass(eq=False)
+class Committee(Model):
+    """The SVMs that vote between two classes."""
+
+    pairs: np.ndarray = stored("pairs")  # voters × 2 columns
+    weights: np.ndarray = stored("weights")  # voters × 2
+    intercepts: np.ndarray = stored("intercepts")
+    scaling: Scaling = stored("scaling", Scaling)
+
+    def validate(self, n_genes: int, n_classes: int) -> None:
+        n_voters = len(self.pairs)
+        check_shape(self.pairs, n_voters, 2)
+        check_indices(self.pairs, n_genes)
+        check_shape(self.weights, n_voters, 2)
+        check_shape(self.intercepts, n_voters)
+        self.scaling.validate(n_genes, n_classes)
+
+    def votes(self, X: np.ndarray) -> np.ndarray:
+        """Samples × voters: 1 for the second class, −1 for the first."""
+        scaled = self.scaling.apply(X)
+        first = scaled[:, self.pairs[:, 0]] * self.weights[:, 0]
+        second = scaled[:, self.pairs[:, 1]] * self.weights[:, 1]
+        return np.sign(first + second + self.intercepts)
+
+
+@dataclass(eq=False)
+class PairSVMModel(Model):
+    """One committee for each pair of classes."""
+
+    committees: list[Committee] = stored("contests", Committee)
+    n_classes: int = stored("n_classes")
+
+    def validate(self, n_genes: int, n_classes: int) -> None:
+        check_fit(self.n_classes == n_classes and len(self.committees) == len(class_pairs(n_classes)))
+        for committee in self.committees:
+            committee.validate(n_genes, n_classes)
 
 
 class PairSVMEnsemble(Classifier):
@@ -35,6 +75,7 @@ class PairSVMEnsemble(Classifier):
 
     citation: ClassVar[str] = "Tong et al. 2013, Computers in Biology and Medicine"
     cost: ClassVar[float] = 5.0
+    model_type = PairSVMModel
 
     n_pairs: Count = 50
     C: Positive = 1.0
@@ -46,48 +87,48 @@ class PairSVMEnsemble(Classifier):
     def wants_scaling(self) -> bool:
         return False
 
-    def learn(self, genes: TrainingSet) -> Model:
+    def learn(self, training: TrainingSet) -> PairSVMModel:
         random = np.random.default_rng(self.random_state)
-        contests = [self._contest(genes.between(*two), random) for two in class_pairs(genes.n_classes)]
-        return {"contests": contests, "n_classes": genes.n_classes}
+        committees = [
+            self._learn_committee(training.between(first, second), random)
+            for first, second in class_pairs(training.n_classes)
+        ]
+        return PairSVMModel(committees, training.n_classes)
 
-    def decide(self, model: Model, X: np.ndarray) -> Calls:
-        margins = [_votes(each, rescale(each["scaling"], X)).mean(axis=1) for each in model["contests"]]
-        return from_ovo(np.array([margins]), model["n_classes"]).of(0)
+    def decide(self, model: PairSVMModel, X: np.ndarray) -> Calls:
+        margins = [committee.votes(X).mean(axis=1) for committee in model.committees]
+        return from_ovo(np.array([margins]), model.n_classes).for_setting(0)
 
-    def _contest(self, genes: TrainingSet, random: np.random.Generator) -> Model:
-        pairs = genes.shared(f"{self.n_pairs} top pairs", lambda: top_pairs(genes, self.n_pairs, disjoint=False))
-        scaled, scaling = standardised(genes)
-        solved = [solve_linear(TrainingSet(scaled.X.take(pair, axis=1), genes.y, 2), [self.C], None) for pair in pairs]
+    def _learn_committee(self, training: TrainingSet, random: np.random.Generator) -> Committee:
+        pairs = training.shared(f"{self.n_pairs} top pairs", lambda: top_pairs(training, self.n_pairs, disjoint=False))
+        scaling = Scaling.from_training(training)
+        scaled = scaling.apply(training.X)
+        solved = [solve_linear(training.with_genes(scaled.take(pair, axis=1)), [self.C], None) for pair in pairs]
         weights, intercepts = (np.concatenate(parts)[:, 0] for parts in zip(*solved, strict=True))
-        voters = {"pairs": pairs, "weights": weights, "intercepts": intercepts}
-        kept = self._search(_votes(voters, scaled.X) * (2 * genes.y - 1)[:, None], random)
-        return {name: values[kept] for name, values in voters.items()} | {"scaling": scaling}
+        votes = Committee(pairs, weights, intercepts, scaling).votes(training.X)
+        kept = self._search(votes * (2 * training.y - 1)[:, None], random)
+        return Committee(pairs[kept], weights[kept], intercepts[kept], scaling)
 
-    def _search(self, right: np.ndarray, random: np.random.Generator) -> np.ndarray:
-        """The voters with the fewest wrong or tied training calls, then the most of them. ``right`` holds ±1."""
-        size, n_voters = self.population, right.shape[1]
+    def _search(self, correct: np.ndarray, random: np.random.Generator) -> np.ndarray:
+        """The voters with the fewest wrong or tied predictions, then the most of them. ``correct`` holds ±1."""
+        n_samples, n_voters = correct.shape
+        perfect = n_samples * (n_voters + 1) + n_voters  # every voter, and no error
 
-        def fitness(teams: np.ndarray) -> np.ndarray:
-            members = teams.sum(axis=1)
-            return np.where(members > 0, (right @ teams.T > 0).sum(axis=0) * (n_voters + 1) + members, -1)
+        def fitness(population: np.ndarray) -> np.ndarray:
+            n_members = population.sum(axis=1)
+            n_correct = (correct @ population.T > 0).sum(axis=0)
+            return np.where(n_members > 0, n_correct * (n_voters + 1) + n_members, -1)
 
-        teams = random.random((size, n_voters)) < 0.5
-        teams[0] = True
+        population = random.random((self.population, n_voters)) < 0.5
+        population[0] = True
         for _ in range(self.generations):
-            fit = fitness(teams)
-            if fit.max() == len(right) * (n_voters + 1) + n_voters:  # every voter, and no error
+            scores = fitness(population)
+            if scores.max() == perfect:
                 break
-            rivals = random.integers(size, size=(2, 2, size))
-            parents = teams[np.where(fit[rivals[0]] >= fit[rivals[1]], *rivals)]
-            children = np.where(random.random(teams.shape) < 0.5, *parents)
-            children ^= random.random(teams.shape) < 1 / n_voters
-            children[0] = teams[fit.argmax()]
-            teams = children
-        return teams[fitness(teams).argmax()]
-
-
-def _votes(voters: Model, X: np.ndarray) -> np.ndarray:
-    """Samples × voters: 1 for the second class, −1 for the first."""
-    pairs, weights = voters["pairs"], voters["weights"]
-    return np.sign(X[:, pairs[:, 0]] * weights[:, 0] + X[:, pairs[:, 1]] * weights[:, 1] + voters["intercepts"])
+            rivals = random.integers(self.population, size=(2, 2, self.population))
+            parents = population[np.where(scores[rivals[0]] >= scores[rivals[1]], *rivals)]  # tournaments of two
+            children = np.where(random.random(population.shape) < 0.5, *parents)  # uniform crossover
+            children ^= random.random(population.shape) < 1 / n_voters  # mutation
+            children[0] = population[scores.argmax()]  # the best survives
+            population = children
+        return population[fitness(population).argmax()]

@@ -1,14 +1,29 @@
 """The probabilistic neural network."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import ClassVar, Self
 
 import numpy as np
 
-from gridsearch.classification._calls import from_probabilities
-from gridsearch.classification._rows import batches, squared_distances
-from gridsearch.classification.base import Calls, Classifier, Model, TrainingSet
+from gridsearch.classification._model import Model, check_indices, check_shape, stored
+from gridsearch.classification._predictions import from_probabilities
+from gridsearch.classification._rows import chunks, squared_distances
+from gridsearch.classification.base import Calls, Classifier, TrainingSet
 from gridsearch.core.method import Positive
+
+
+@dataclass(eq=False)
+class Patterns(Model):
+    """The training samples, class by class."""
+
+    X: np.ndarray = stored("X")
+    class_starts: np.ndarray = stored("starts")
+
+    def validate(self, n_genes: int, n_classes: int) -> None:
+        check_shape(self.X, len(self.X), n_genes)
+        check_shape(self.class_starts, n_classes)
+        check_indices(self.class_starts, len(self.X))
 
 
 class PNN(Classifier):
@@ -22,6 +37,7 @@ class PNN(Classifier):
 
     citation: ClassVar[str] = "Specht 1990, Neural Networks"
     cost: ClassVar[float] = 0.03
+    model_type = Patterns
 
     sigma: Positive = 1.0
 
@@ -29,24 +45,25 @@ class PNN(Classifier):
     def gives_probabilities(self) -> bool:
         return True
 
-    def learn(self, genes: TrainingSet) -> Model:
-        return {"X": genes.X[genes.y.argsort(kind="stable")], "starts": genes.sizes.cumsum() - genes.sizes}
+    def learn(self, training: TrainingSet) -> Patterns:
+        return Patterns(training.X[training.y.argsort(kind="stable")], training.sizes.cumsum() - training.sizes)
 
-    def decide(self, model: Model, X: np.ndarray) -> Calls:
-        return _weigh(model, [self.sigma], X).of(0)
+    def decide(self, model: Patterns, X: np.ndarray) -> Calls:
+        return _predict(model, [self.sigma], X).for_setting(0)
 
     @classmethod
-    def solve_many(cls, settings: Sequence[Self], genes: TrainingSet, X: np.ndarray) -> Calls:
-        return _weigh(settings[0].learn(genes), [setting.sigma for setting in settings], X)
+    def solve_many(cls, settings: Sequence[Self], training: TrainingSet, X: np.ndarray) -> Calls:
+        return _predict(settings[0].learn(training), [setting.sigma for setting in settings], X)
 
 
-def _weigh(model: Model, sigmas: Sequence[float], X: np.ndarray) -> Calls:
-    widths, parts = np.array(sigmas)[:, None, None], []
-    for batch in batches(X, len(sigmas) * len(model["X"])):
-        distances = squared_distances(batch, model["X"])
+def _predict(model: Patterns, sigmas: Sequence[float], X: np.ndarray) -> Calls:
+    widths = np.array(sigmas)[:, None, None]
+    parts = []
+    for chunk in chunks(X, len(sigmas) * len(model.X)):
+        distances = squared_distances(chunk, model.X)
         # Logarithms relative to the nearest sample's, whose kernel is then 1 however small sigma is.
         with np.errstate(over="ignore"):
             logs = (distances.min(axis=1, keepdims=True) - distances) / widths / widths / 2
-        parts.append(np.add.reduceat(np.exp(logs), model["starts"], axis=2))
+        parts.append(np.add.reduceat(np.exp(logs), model.class_starts, axis=2))
     sums = np.concatenate(parts, axis=1)
     return from_probabilities(sums / sums.sum(axis=2, keepdims=True))

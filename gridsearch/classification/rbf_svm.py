@@ -1,17 +1,50 @@
 """The support vector machine with a Gaussian kernel."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from operator import attrgetter
 from typing import ClassVar, Literal, Self
 
 import numpy as np
 
-from gridsearch.classification._calls import from_ovo, in_groups
-from gridsearch.classification._rows import add_rows, batches, squared_distances
-from gridsearch.classification._svm import solve_gaussian
+from gridsearch.classification._model import Model, check_fit, check_indices, check_shape, stored
+from gridsearch.classification._predictions import class_pairs, from_ovo, in_groups
+from gridsearch.classification._rows import add_rows, chunks, squared_distances
+from gridsearch.classification._svm.solver import solve_gaussian
 from gridsearch.classification._weights import ClassWeight
-from gridsearch.classification.base import Calls, Classifier, Model, TrainingSet
+from gridsearch.classification.base import Calls, Classifier, TrainingSet
 from gridsearch.core.method import Positive
+
+
+@dataclass(eq=False)
+class Machine(Model):
+    """The SVM between two classes, for one value of C or several."""
+
+    rows: np.ndarray = stored("rows")  # of the model's support vectors
+    coefficients: np.ndarray = stored("coefficients")  # values of C × rows
+    intercepts: np.ndarray = stored("intercepts")
+
+    def validate(self, n_genes: int, n_classes: int) -> None:
+        check_shape(self.rows, len(self.rows))
+        check_shape(self.coefficients, 1, len(self.rows))
+        check_shape(self.intercepts, 1)
+
+
+@dataclass(eq=False)
+class KernelModel(Model):
+    """One machine for each pair of classes, on support vectors that they share."""
+
+    support_vectors: np.ndarray = stored("supports")
+    gamma: float = stored("gamma")
+    machines: list[Machine] = stored("contests", Machine)
+    n_classes: int = stored("n_classes")
+
+    def validate(self, n_genes: int, n_classes: int) -> None:
+        check_fit(self.n_classes == n_classes and len(self.machines) == len(class_pairs(n_classes)))
+        check_shape(self.support_vectors, len(self.support_vectors), n_genes)
+        for machine in self.machines:
+            machine.validate(n_genes, n_classes)
+            check_indices(machine.rows, len(self.support_vectors))
 
 
 class RBFSVM(Classifier):
@@ -29,49 +62,53 @@ class RBFSVM(Classifier):
 
     citation: ClassVar[str] = "Cortes and Vapnik 1995, Machine Learning"
     cost: ClassVar[float] = 0.04
+    model_type = KernelModel
 
     C: Positive = 1.0
     gamma: Positive | Literal["scale", "auto"] = "scale"
     class_weight: ClassWeight = None
 
-    def learn(self, genes: TrainingSet) -> Model:
-        return self._learn(genes, [self.C])
+    def learn(self, training: TrainingSet) -> KernelModel:
+        return self._learn(training, [self.C])
 
-    def decide(self, model: Model, X: np.ndarray) -> Calls:
-        return _decide(model, X).of(0)
+    def decide(self, model: KernelModel, X: np.ndarray) -> Calls:
+        return _predict(model, X).for_setting(0)
 
     @classmethod
-    def solve_many(cls, settings: Sequence[Self], genes: TrainingSet, X: np.ndarray) -> Calls:
+    def solve_many(cls, settings: Sequence[Self], training: TrainingSet, X: np.ndarray) -> Calls:
         def solve(group: Sequence[Self]) -> Calls:
-            return _decide(group[0]._learn(genes, [setting.C for setting in group]), X)
+            return _predict(group[0]._learn(training, [setting.C for setting in group]), X)
 
         return in_groups(settings, attrgetter("gamma", "class_weight"), solve, order=attrgetter("C"))
 
-    def _learn(self, genes: TrainingSet, costs: Sequence[float]) -> Model:
-        gamma = self.gamma
-        if isinstance(gamma, str):
-            variance = float(genes.X.var()) if gamma == "scale" else 1.0
-            gamma = 1 / (genes.X.shape[1] * variance) if variance else 1.0
-        contests, supports = [], np.zeros(len(genes.y), bool)
-        for rows, coefficients, intercepts in solve_gaussian(genes, float(gamma), costs, self.class_weight):
+    def _learn(self, training: TrainingSet, costs: Sequence[float]) -> KernelModel:
+        gamma = self._gamma_for(training.X)
+        machines = []
+        is_support = np.zeros(len(training.y), bool)
+        for rows, coefficients, intercepts in solve_gaussian(training, gamma, costs, self.class_weight):
             used = coefficients.any(axis=0)
-            supports[rows[used]] = True
-            contests.append(
-                {"rows": rows[used], "coefficients": coefficients.compress(used, 1), "intercepts": intercepts}
-            )
-        renumbered = supports.cumsum() - 1
-        for contest in contests:
-            contest["rows"] = renumbered[contest["rows"]]
-        return {"supports": genes.X[supports], "gamma": gamma, "contests": contests, "n_classes": genes.n_classes}
+            is_support[rows[used]] = True
+            machines.append(Machine(rows[used], coefficients.compress(used, axis=1), intercepts))
+        support_numbers = is_support.cumsum() - 1
+        for machine in machines:
+            machine.rows = support_numbers[machine.rows]
+        return KernelModel(training.X[is_support], gamma, machines, training.n_classes)
+
+    def _gamma_for(self, X: np.ndarray) -> float:
+        if not isinstance(self.gamma, str):
+            return float(self.gamma)
+        variance = float(X.var()) if self.gamma == "scale" else 1.0
+        return 1 / (X.shape[1] * variance) if variance else 1.0
 
 
-def _decide(model: Model, X: np.ndarray) -> Calls:
-    contests, parts = model["contests"], []
-    for batch in batches(X, len(model["supports"])):
-        closeness = np.exp(-model["gamma"] * squared_distances(model["supports"], batch))
-        margins = np.zeros((len(contests[0]["intercepts"]), len(contests), len(batch)))
-        for pair, contest in enumerate(contests):
-            add_rows(closeness, contest["rows"], contest["coefficients"], margins, pair)
-            margins[:, pair] += contest["intercepts"][:, None]
+def _predict(model: KernelModel, X: np.ndarray) -> Calls:
+    n_costs = len(model.machines[0].intercepts)
+    parts = []
+    for chunk in chunks(X, len(model.support_vectors)):
+        kernel_values = np.exp(-model.gamma * squared_distances(model.support_vectors, chunk))
+        margins = np.zeros((n_costs, len(model.machines), len(chunk)))
+        for pair, machine in enumerate(model.machines):
+            add_rows(kernel_values, machine.rows, machine.coefficients, margins, pair)
+            margins[:, pair] += machine.intercepts[:, None]
         parts.append(margins)
-    return from_ovo(np.concatenate(parts, axis=2), model["n_classes"], draws_to_second=True)
+    return from_ovo(np.concatenate(parts, axis=2), model.n_classes, draws_to_second=True)

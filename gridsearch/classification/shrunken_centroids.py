@@ -5,9 +5,9 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from gridsearch.classification._calls import from_log_odds
-from gridsearch.classification._centroids import Centroids, log_posteriors
-from gridsearch.classification.base import Calls, Classifier, Model, TrainingSet
+from gridsearch.classification._centroids import CentroidModel, Centroids
+from gridsearch.classification._predictions import from_log_odds
+from gridsearch.classification.base import Calls, Classifier, TrainingSet
 from gridsearch.core.method import NonNegative
 
 
@@ -22,6 +22,7 @@ class ShrunkenCentroids(Classifier):
 
     citation: ClassVar[str] = "Tibshirani et al. 2002, PNAS"
     cost: ClassVar[float] = 0.06
+    model_type = CentroidModel
 
     threshold: NonNegative = 1.0
 
@@ -29,21 +30,26 @@ class ShrunkenCentroids(Classifier):
     def gives_probabilities(self) -> bool:
         return True
 
-    def learn(self, genes: TrainingSet) -> Model:
-        centroids, errors, log_priors = genes.shared("shrunken centroids", lambda: _before_shrinking(genes))
+    def learn(self, training: TrainingSet) -> CentroidModel:
+        centroids, errors, log_priors = training.shared("shrunken centroids", lambda: _before_shrinking(training))
         limits = self.threshold * errors
         offsets = centroids.offsets - np.minimum(np.maximum(centroids.offsets, -limits), limits)
         return centroids._replace(offsets=offsets).model(log_priors)
 
-    def decide(self, model: Model, X: np.ndarray) -> Calls:
-        return from_log_odds(log_posteriors(model, X))
+    def decide(self, model: CentroidModel, X: np.ndarray) -> Calls:
+        return from_log_odds(model.log_posteriors(X))
 
     @classmethod
-    def solve_many(cls, settings: Sequence[Self], genes: TrainingSet, X: np.ndarray) -> Calls:
-        return from_log_odds(np.array([log_posteriors(setting.learn(genes), X) for setting in settings]))
+    def solve_many(cls, settings: Sequence[Self], training: TrainingSet, X: np.ndarray) -> Calls:
+        return from_log_odds(np.array([setting.learn(training).log_posteriors(X) for setting in settings]))
 
 
-def _before_shrinking(genes: TrainingSet) -> tuple[Centroids, np.ndarray, np.ndarray]:
-    deviations = np.sqrt(genes.moments.pooled_variances)
-    errors = np.sqrt(1 / genes.sizes - 1 / len(genes.y))[:, None]
-    return Centroids.of(genes, deviations + np.median(deviations)), errors, np.log(genes.sizes / len(genes.y))
+def _before_shrinking(training: TrainingSet) -> tuple[Centroids, np.ndarray, np.ndarray]:
+    """The centroids in units of s + s₀, each class's m = √(1/nₖ − 1/n), and the log priors."""
+    deviations = np.sqrt(training.moments.pooled_variances)
+    errors = np.sqrt(1 / training.sizes - 1 / len(training.y))[:, None]
+    return (
+        Centroids.from_training(training, deviations + np.median(deviations)),
+        errors,
+        np.log(training.sizes / len(training.y)),
+    )

@@ -4,8 +4,9 @@ from typing import ClassVar
 
 import numpy as np
 
-from gridsearch.classification._calls import class_pairs, from_ovo, linear_margins
-from gridsearch.classification.base import Calls, Classifier, Model, TrainingSet
+from gridsearch.classification._linear import OneVsOneLinearModel
+from gridsearch.classification._predictions import class_pairs
+from gridsearch.classification.base import Calls, Classifier, TrainingSet
 from gridsearch.core.moments import ratio
 
 _LARGEST_WEIGHT = 1e6  # for a gene with no spread within the classes: it outvotes the others, and scores stay finite
@@ -19,14 +20,16 @@ class WeightedVoting(Classifier):
 
     citation: ClassVar[str] = "Golub et al. 1999, Science"
     cost: ClassVar[float] = 0.05
+    model_type = OneVsOneLinearModel
 
-    def learn(self, genes: TrainingSet) -> Model:
-        first, second = np.array(class_pairs(genes.n_classes)).T
-        means, deviations = genes.moments.means, np.sqrt(genes.moments.variances)
+    def learn(self, training: TrainingSet) -> OneVsOneLinearModel:
+        first, second = np.array(class_pairs(training.n_classes)).T
+        means = training.moments.means
+        deviations = np.sqrt(training.moments.variances)
         weights = ratio(means[second] - means[first], deviations[first] + deviations[second])
         weights = weights.clip(-_LARGEST_WEIGHT, _LARGEST_WEIGHT)
         intercepts = -(weights * (means[first] + means[second])).sum(axis=1) / 2
-        return {"weights": weights, "intercepts": intercepts, "n_classes": genes.n_classes}
+        return OneVsOneLinearModel(weights, intercepts, training.n_classes)
 
-    def decide(self, model: Model, X: np.ndarray) -> Calls:
-        return from_ovo(linear_margins(model["weights"], model["intercepts"], X)[None], model["n_classes"]).of(0)
+    def decide(self, model: OneVsOneLinearModel, X: np.ndarray) -> Calls:
+        return model.predict(X)

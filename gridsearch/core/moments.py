@@ -34,6 +34,12 @@ class Moments(NamedTuple):
             size = size + self.sizes[code]
         return Moments(np.array([size]), mean[None], square[None])
 
+    def standardisation(self, ddof: int) -> tuple[np.ndarray, np.ndarray]:
+        """Each gene's mean and standard deviation (n − ddof) over all classes; a constant gene is divided by 1."""
+        whole = self.merged(range(len(self.sizes)))
+        deviations = np.sqrt(whole.squares[0] / max(whole.sizes[0] - ddof, 1))
+        return whole.means[0], np.where(deviations > 0, deviations, 1.0)
+
     def against_rest(self, code: int) -> "Moments":
         """Two classes: all the others as class 0, and class ``code`` as class 1."""
         rest = self.merged([other for other in range(len(self.sizes)) if other != code])
@@ -54,9 +60,9 @@ def overall(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def standardised(X: np.ndarray) -> np.ndarray:
     """Genes with mean 0 and standard deviation (n − 1) 1; a constant gene becomes 0."""
-    means, deviations = overall(X)
+    means, scales = class_moments(X, np.zeros(len(X), np.int64)).standardisation(ddof=1)
     centred = X - means
-    centred /= np.where(deviations > 0, deviations, 1.0)
+    centred /= scales
     return centred
 
 

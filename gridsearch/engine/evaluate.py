@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gridsearch.classification._outside import Outside
+from gridsearch.classification._third_party import SklearnAdapter
 from gridsearch.classification.base import Calls
 from gridsearch.core.estimators import is_built_in, isolated
 from gridsearch.engine.fold import FoldData, FoldFeatures
@@ -133,7 +133,7 @@ class _Evaluation:
             MethodCall("classifier", solve.label, self._prepared, solve.keys, (selection_key,)),
             lambda: kind.solve_many(list(methods), isolated(kind, features.training), isolated(kind, features.test)),
         )
-        if not is_built_in(kind) and kind is not Outside:
+        if not is_built_in(kind) and kind is not SklearnAdapter:
             predictions = _checked(predictions, (len(methods), len(features.test)), len(data.present))
         n_classes = len(self._prepared.classes)
         if len(data.present) < n_classes:

@@ -9,7 +9,6 @@ import pandas as pd
 
 from gridsearch.classification._model import check_shape
 from gridsearch.classification.base import Calls, Classifier
-from gridsearch.panels.soundness import check_model
 
 _EXAMPLE_TOLERANCE = {"rtol": 1e-6, "atol": 1e-9}
 
@@ -38,7 +37,7 @@ class Member:
             "centres": self.centres,
             "scales": self.scales,
             "classifier": self.classifier,
-            "model": self.model,
+            "model": self.classifier.export_model(self.model),
             "example": {"values": self.class_means, "scores": self.class_mean_scores},
         }
 
@@ -46,13 +45,13 @@ class Member:
     def from_plain(cls, plain: Mapping[str, Any], n_classes: int) -> "Member":
         """Raises ``ValueError`` unless the parts fit each other and still give the stored scores."""
         features = pd.DataFrame(plain["features"])
-        check_model(plain["classifier"], plain["model"], len(features), n_classes)
+        classifier = plain["classifier"]
         member = cls(
             features=features,
             centres=plain["centres"],
             scales=plain["scales"],
-            classifier=plain["classifier"],
-            model=plain["model"],
+            classifier=classifier,
+            model=classifier.restore_model(plain["model"], len(features), n_classes),
             class_means=plain["example"]["values"],
             class_mean_scores=plain["example"]["scores"],
         )

@@ -13,24 +13,40 @@ class Forest:
     trees: list[dict[str, np.ndarray]]
 
     @classmethod
-    def of(cls, fitted: Any) -> "Forest":
-        trees = [one.tree_ for one in getattr(fitted, "estimators_", [fitted])]
-        names = {"feature": "feature", "threshold": "threshold", "left": "children_left", "right": "children_right"}
-        return cls([{key: getattr(t, name) for key, name in names.items()} | {"shares": t.value[:, 0]} for t in trees])
+    def from_estimator(cls, fitted: Any) -> "Forest":
+        return cls([_arrays(estimator.tree_) for estimator in getattr(fitted, "estimators_", [fitted])])
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
         X = X.astype(np.float32)  # as the thresholds were learned
         total = np.zeros((len(X), self.trees[0]["shares"].shape[1]))
         for tree in self.trees:
-            nodes, rows = np.zeros(len(X), np.int64), np.arange(len(X))
-            while len(rows := rows[tree["left"][nodes[rows]] >= 0]):
-                at = nodes[rows]
-                lower = X[rows, tree["feature"][at]] <= tree["threshold"][at]
-                nodes[rows] = np.where(lower, tree["left"][at], tree["right"][at])
-                if (nodes[rows] <= at).any():
-                    raise ValueError("a tree runs in a circle")
-            total += tree["shares"][nodes]
+            total += tree["shares"][_leaves(tree, X)]
         return total / len(self.trees)
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         return self.predict_proba(X).argmax(axis=1)
+
+
+def _arrays(tree: Any) -> dict[str, np.ndarray]:
+    """A scikit-learn tree by its keys in a panel file."""
+    return {
+        "feature": tree.feature,
+        "threshold": tree.threshold,
+        "left": tree.children_left,
+        "right": tree.children_right,
+        "shares": tree.value[:, 0],
+    }
+
+
+def _leaves(tree: dict[str, np.ndarray], X: np.ndarray) -> np.ndarray:
+    """The node where each sample ends."""
+    nodes = np.zeros(len(X), np.int64)
+    while True:
+        rows = np.flatnonzero(tree["left"][nodes] >= 0)
+        if not len(rows):
+            return nodes
+        parents = nodes[rows]
+        goes_left = X[rows, tree["feature"][parents]] <= tree["threshold"][parents]
+        nodes[rows] = np.where(goes_left, tree["left"][parents], tree["right"][parents])
+        if (nodes[rows] <= parents).any():
+            raise ValueError("a tree runs in a circle")

@@ -7,13 +7,15 @@ skops vouches for, and what the user has named as trusted.
 import base64
 import re
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
+from types import ModuleType
 from typing import Any, get_type_hints
 
 import numpy as np
 
-from gridsearch.classification._outside import Outside
+from gridsearch.classification._third_party import SklearnAdapter
 from gridsearch.classification.base import Classifier
 from gridsearch.core.errors import InputError
 from gridsearch.core.estimators import is_built_in
@@ -24,7 +26,7 @@ from gridsearch.panels.trees import Forest
 _TYPES = {np.dtype(code).name: np.dtype(code) for code in "?bhilqBHILQefd"}
 _TREES = ("DecisionTreeClassifier", "ExtraTreeClassifier", "RandomForestClassifier", "ExtraTreesClassifier")
 _GAUSSIANS = ("classes_", "class_prior_", "theta_", "var_")
-_OWN_MODULE = r"own_[^.]+_[0-9a-f]{16}"  # a user's file runs under a name that depends on where it lies
+_USER_MODULE = r"own_[^.]+_[0-9a-f]{16}"  # a user's file runs under a name that depends on where it lies
 
 
 class Encoder:
@@ -41,22 +43,23 @@ class Encoder:
         if value is None or isinstance(value, bool | int | float | str):
             return value
         if type(value) is np.ndarray and value.dtype.name in _TYPES:
-            finite = np.isfinite(value)
-            plain = value if finite.all() else np.where(finite, value.astype(object), value.astype(str))
-            return {"$": "array", "type": value.dtype.name, "shape": list(value.shape), "values": plain.tolist()}
+            return _encode_array(value)
         if type(value) is list:
             return [self(item) for item in value]
         if type(value) is tuple:
             return {"$": "tuple", "items": self(list(value))}
         if type(value) is dict:
-            if all(isinstance(key, str) and key != "$" for key in value):
-                return {key: self(item) for key, item in value.items()}
-            return {"$": "table", "items": self([list(pair) for pair in value.items()])}
+            return self._table(value)
         return self._classifier(value) if isinstance(value, Classifier) else self._estimator(value)
+
+    def _table(self, table: dict[Any, Any]) -> dict[str, Any]:
+        if all(isinstance(key, str) and key != "$" for key in table):
+            return {key: self(item) for key, item in table.items()}
+        return {"$": "table", "items": self([list(pair) for pair in table.items()])}
 
     def _classifier(self, classifier: Classifier) -> dict[str, Any]:
         kind = type(classifier)
-        if kind is Outside:
+        if kind is SklearnAdapter:
             return {"$": "outside", "estimator": self(classifier.estimator)}
         if is_built_in(kind):
             name = kind.__module__.rpartition(".")[2]
@@ -67,7 +70,7 @@ class Encoder:
     def _estimator(self, value: Any) -> dict[str, Any]:
         fitted = type(value).__module__.startswith("sklearn.") and hasattr(value, "classes_")
         if fitted and type(value).__name__ in _TREES:
-            value = Forest.of(value)
+            value = Forest.from_estimator(value)
         if isinstance(value, Forest):
             return {"$": "trees", "trees": self(value.trees)}
         if fitted and type(value).__name__ == "GaussianNB":
@@ -83,11 +86,11 @@ class Decoder:
     """``trust`` holds dotted names of types, classes and functions, or those of a file as in ``methods.py:Name``."""
 
     def __init__(self, trust: Iterable[Any]) -> None:
-        own = PluginLoader(Path.cwd())
+        loader = PluginLoader(Path.cwd())
         given = [trust] if isinstance(trust, str | type) else trust
         if not isinstance(given, Iterable):
             raise InputError(f"trust = {trust!r:.40} is not valid: list the names or classes that you trust.")
-        items = [own.resolve(item) if isinstance(item, str) and ".py:" in item else item for item in given]
+        items = [loader.resolve(item) if isinstance(item, str) and ".py:" in item else item for item in given]
         self._names = {item for item in items if isinstance(item, str)}
         self._code = {item.__name__: item for item in items if hasattr(item, "__name__")}
         self.untrusted: dict[str, None] = {}
@@ -98,30 +101,23 @@ class Decoder:
             return [self(item) for item in value]
         if not isinstance(value, dict):
             return value
-        match value.get("$"):
-            case None:
-                return {key: self(item) for key, item in value.items()}
-            case "number":
-                return float(value["value"])
-            case "array":
-                return np.array(value["values"], _TYPES[value["type"]]).reshape(value["shape"])
-            case "tuple":
-                return tuple(self(value["items"]))
-            case "table":
-                return dict(self(value["items"]))
-            case "trees":
-                return Forest(self(value["trees"]))
-            case "gaussians":
-                return self._gaussians(value)
-            case "skops":
-                return self._skops(base64.b64decode(value["base64"], validate=True))
-            case "outside":
-                return Outside(self(value["estimator"]))
-            case "classifier":
-                return self._built_in(value["use"], self(value["parameters"]))
-            case "own":
-                return self._own(value["class"], self(value["parameters"]))
-        raise ValueError(f"it holds an unknown kind of value, {value['$']!r:.40}")
+        if value.get("$") is None:
+            return {key: self(item) for key, item in value.items()}
+        readers = {
+            "number": lambda: float(value["value"]),
+            "array": lambda: np.array(value["values"], _TYPES[value["type"]]).reshape(value["shape"]),
+            "tuple": lambda: tuple(self(value["items"])),
+            "table": lambda: dict(self(value["items"])),
+            "trees": lambda: Forest(self(value["trees"])),
+            "gaussians": lambda: self._gaussians(value),
+            "skops": lambda: self._skops(base64.b64decode(value["base64"], validate=True)),
+            "outside": lambda: SklearnAdapter(self(value["estimator"])),
+            "classifier": lambda: self._built_in(value["use"], self(value["parameters"])),
+            "own": lambda: self._user_classifier(value["class"], self(value["parameters"])),
+        }
+        if value["$"] not in readers:
+            raise ValueError(f"it holds an unknown kind of value, {value['$']!r:.40}")
+        return readers[value["$"]]()
 
     def _gaussians(self, value: Mapping[str, Any]) -> Any:
         from sklearn.naive_bayes import GaussianNB
@@ -142,7 +138,7 @@ class Decoder:
                 raise ValueError(f"{key} holds something other than classifiers")
         return classifier.checked()
 
-    def _own(self, name: str, parameters: dict[str, Any]) -> Classifier | None:
+    def _user_classifier(self, name: str, parameters: dict[str, Any]) -> Classifier | None:
         if name not in self._code:
             self.untrusted[f"FILE.py:{name}"] = None
         return None if self.untrusted else self._code[name](**parameters).checked()
@@ -151,17 +147,40 @@ class Decoder:
         import skops.io
 
         names = skops.io.get_untrusted_types(data=saved)
+        aliases = {}
         for name in names:
             module, _, short = name.rpartition(".")
-            code, is_user_code = self._code.get(short), re.fullmatch(_OWN_MODULE, module)
-            if code is not None and is_user_code:
-                sys.modules[module] = sys.modules[code.__module__]
+            code = self._code.get(short)
+            if code is not None and re.fullmatch(_USER_MODULE, module):
+                aliases[module] = sys.modules[code.__module__]
             elif name not in self._names and getattr(code, "__module__", None) != module:
                 self.untrusted[how_to_trust(name)] = None
-        return None if self.untrusted else skops.io.loads(saved, trusted=names)
+        if self.untrusted:
+            return None
+        with _importable(aliases):
+            return skops.io.loads(saved, trusted=names)
+
+
+def _encode_array(array: np.ndarray) -> dict[str, Any]:
+    finite = np.isfinite(array)
+    plain = array if finite.all() else np.where(finite, array.astype(object), array.astype(str))
+    return {"$": "array", "type": array.dtype.name, "shape": list(array.shape), "values": plain.tolist()}
+
+
+@contextmanager
+def _importable(aliases: Mapping[str, ModuleType]) -> Iterator[None]:
+    """Let skops find a user's file, for a moment, under the name that it had where the panel was made."""
+    replaced = {name: sys.modules[name] for name in aliases if name in sys.modules}
+    sys.modules.update(aliases)
+    try:
+        yield
+    finally:
+        for name in aliases.keys() - replaced.keys():
+            sys.modules.pop(name, None)
+        sys.modules.update(replaced)
 
 
 def how_to_trust(name: str) -> str:
     """What a user passes as trusted for a type that a file names."""
     module, _, short = name.rpartition(".")
-    return f"FILE.py:{short}" if not module or re.fullmatch(_OWN_MODULE, module) else name
+    return f"FILE.py:{short}" if not module or re.fullmatch(_USER_MODULE, module) else name

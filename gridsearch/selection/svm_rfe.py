@@ -40,7 +40,7 @@ class SVMRFE(Selector):
             remaining = TrainingSet(values, y, n_classes)
             if len(genes) > len(y):  # else a fresh product costs little, and sheds the errors of subtracting
                 remaining.shared("gram", gram.view)
-            weights = np.linalg.norm(svm.learn(remaining)["weights"], axis=0)
+            weights = np.linalg.norm(svm.learn(remaining).weights, axis=0)
             size = int(self.step) if self.step >= 1 else max(int(self.step * len(genes)), 1)
             # Reversed, so that of equal genes the later one goes first.
             worst = len(genes) - 1 - best_first(-rounded(ratio(weights, weights.max()))[::-1], size)

@@ -3,15 +3,19 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 from sklearn.utils.estimator_checks import check_estimator
 
+from gridsearch import classification
 from gridsearch.classification.base import Calls, Classifier, TrainingSet
 from gridsearch.classification.dlda import DLDA
 from gridsearch.core.errors import InputError
 from gridsearch.core.lookup import built_in_names
+from gridsearch.panels.values import Decoder, Encoder
 from gridsearch.testing import check_classifier
 from tests.support import planted
 
@@ -41,7 +45,7 @@ def quick(name, **parameters):
 
 def calls_of(name, X, y, X_test):
     classifier = Classifier.build(quick(name)).seeded(0)
-    return classifier.solve_many([classifier], TrainingSet(X, y, y.max() + 1), X_test).of(0)
+    return classifier.solve_many([classifier], TrainingSet(X, y, y.max() + 1), X_test).for_setting(0)
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -68,13 +72,27 @@ def test_copes_with_constant_genes_and_a_class_of_one(name):
     assert np.isfinite(calls_of(name, X, np.r_[y[:-1], 2], X).scores).all()
 
 
-def restored(part):
+def stored(classifier, model):
     """After a trip through JSON, as in a panel."""
-    if isinstance(part, dict | list):
-        return {key: restored(item) for key, item in part.items()} if isinstance(part, dict) else [*map(restored, part)]
-    if isinstance(part, np.ndarray):
-        return np.array(json.loads(json.dumps(part.tolist())), dtype=part.dtype)
-    return part if hasattr(part, "get_params") else json.loads(json.dumps(part))
+    return Decoder([])(json.loads(json.dumps(Encoder()(classifier.export_model(model)))))
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_typed_model_knows_data_that_it_does_not_fit(name):
+    X, y = planted(30, 12, 3)
+    classifier = Classifier.build(quick(name)).seeded(0)
+    model = classifier.learn(TrainingSet(X, y, 3))
+    assert type(model) is classifier.model_type
+    with pytest.raises(ValueError, match="do not fit"):
+        classifier.restore_model(stored(classifier, model), 12, 4)
+
+
+def test_an_editor_sees_every_built_in():
+    declared = Path(classification.__file__).read_text()
+    for name in NAMES:
+        kind = type(Classifier.build(name)).__name__
+        assert kind in dir(classification)
+        assert f"import {kind} as {kind}" in declared
 
 
 @pytest.mark.parametrize("n_classes", [2, 4])
@@ -83,7 +101,8 @@ def test_a_stored_model_gives_a_lone_sample_the_same_bits(name, n_classes):
     X, y = planted(77, 43, n_classes, shift=1)
     classifier = Classifier.build(quick(name)).seeded(0)
     model = classifier.learn(TrainingSet(X[:40], y[:40], n_classes))
-    together, model = classifier.decide(model, X[40:]), restored(model)
+    together = classifier.decide(model, X[40:])
+    model = classifier.restore_model(stored(classifier, model), 43, n_classes)
     for row in (0, 17, 36):
         alone = classifier.decide(model, X[[40 + row]])
         assert alone.labels[0] == together.labels[row]
@@ -139,7 +158,12 @@ class ScoresBackwards(DLDA):
 class Unseeded(DLDA):
     def learn(self, genes):
         model = super().learn(genes)
-        return model | {"centre": model["centre"] + np.random.default_rng().normal(scale=0.01)}
+        return replace(model, centre=model.centre + np.random.default_rng().normal(scale=0.01))
+
+
+class LosesItsCentre(DLDA):
+    def export_model(self, model):
+        return {"weights": model.weights, "intercepts": model.intercepts}
 
 
 class TakesAShortCut(DLDA):
@@ -156,6 +180,7 @@ class TakesAShortCut(DLDA):
         (WorksInPlace, "must not change"),
         (ScoresBackwards, "higher score"),
         (Unseeded, "same data"),
+        (LosesItsCentre, "save and load"),
         (TakesAShortCut, "bit for bit"),
         ("majority", "strong signal"),
     ],

@@ -21,7 +21,7 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 from gridsearch import classification as ours
-from gridsearch.classification._rows import batches
+from gridsearch.classification._rows import chunks
 from gridsearch.classification._top_pairs import top_pairs
 from gridsearch.classification.base import Classifier, TrainingSet
 from gridsearch.core.errors import InputError
@@ -67,9 +67,9 @@ def test_knn_refuses_more_neighbours_than_samples():
 
 
 @pytest.mark.parametrize("name", ["knn", "pnn", "rbf_svm"])
-def test_test_rows_in_batches(name):
+def test_test_rows_in_chunks(name):
     X, y = planted(1800, 2, shift=0)
-    assert len(batches(X, 1500)) > 1
+    assert len(chunks(X, 1500)) > 1
     classifier = Classifier.build(name)
     model = classifier.learn(TrainingSet(X, y, 2))
     np.testing.assert_array_equal(classifier.decide(model, X).scores[-9:], classifier.decide(model, X[-9:]).scores)
@@ -170,9 +170,7 @@ def test_the_ensemble_s_voters_are_svms_and_its_search_lowers_the_training_error
     def votes(pairs):
         return np.mean([SVC(kernel="linear").fit(scale(X[:, p]), y).predict(scale(X[:, p])) for p in pairs], axis=0)
 
-    np.testing.assert_allclose(
-        fitted.decision_function(X), 2 * votes(fitted.model_["contests"][0]["pairs"]) - 1, atol=1e-9
-    )
+    np.testing.assert_allclose(fitted.decision_function(X), 2 * votes(fitted.model_.committees[0].pairs) - 1, atol=1e-9)
     assert fitted.score(X, y) > np.mean((votes(top_pairs(TrainingSet(X, y, 2), 50, disjoint=False)) > 0.5) == y)
 
 
@@ -210,7 +208,7 @@ def test_short_names_are_scikit_learns(data, name, oracle, parameters):
 def test_the_elastic_net_meets_the_conditions_for_its_optimum():
     X, y = planted(60, 40)
     fitted = ours.Logistic(C=0.2, l1_ratio=0.7, random_state=0).fit(X, y)
-    weights = fitted.model_["weights"][0]
+    weights = fitted.model_.weights[0]
     pull = 0.2 * X.T @ (y - fitted.predict_proba(X)[:, 1]) - 0.3 * weights
     assert 0 < np.count_nonzero(weights) < 20
     np.testing.assert_allclose(pull[weights != 0], 0.7 * np.sign(weights[weights != 0]), atol=0.01)

@@ -50,7 +50,7 @@ def test_keeps_the_contract(given):
 def test_gives_the_estimator_s_own_calls(estimator, n_classes):
     X, y = planted(80, 15, n_classes, shift=0.7)
     wrapped = Classifier.build(estimator).seeded(0)
-    labels, scores = wrapped.solve_many([wrapped], TrainingSet(X[:40], y[:40], n_classes), X[40:]).of(0)
+    labels, scores = wrapped.solve_many([wrapped], TrainingSet(X[:40], y[:40], n_classes), X[40:]).for_setting(0)
     oracle = clone(estimator).fit(X[:40], y[:40])
     assert wrapped.gives_probabilities == isinstance(estimator, KNeighborsClassifier)
     expected = oracle.predict_proba(X[40:]) if wrapped.gives_probabilities else oracle.decision_function(X[40:])
@@ -95,8 +95,10 @@ def test_convergence_warnings_are_silent_in_a_sweep_and_only_there():
     wrapped = Classifier.build(LogisticRegression(max_iter=1))
     with warnings.catch_warnings(record=True) as shown:
         warnings.simplefilter("always")
+        filters = list(warnings.filters)
         with ThreadPoolExecutor(4) as threads:
             list(threads.map(lambda _: wrapped.learn(TrainingSet(X, y, 2)), range(40)))
         assert not shown
+        assert warnings.filters == filters
         LogisticRegression(max_iter=1).fit(X, y)
     assert [warning.category for warning in shown] == [ConvergenceWarning]

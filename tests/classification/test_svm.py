@@ -9,7 +9,8 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import scale
 from sklearn.svm import SVC
 
-from gridsearch.classification import KNN, RBFSVM, LinearSVM, _svm
+from gridsearch.classification import KNN, RBFSVM, LinearSVM
+from gridsearch.classification._svm import solver
 from gridsearch.classification.base import TrainingSet
 from gridsearch.core.errors import InputError
 from tests.support import planted, public_file, sweep
@@ -21,7 +22,7 @@ def objective(X, y, C, weights, intercept):
 
 def fitted(X, y, C):
     model = LinearSVM(C=C).fit(X, y).model_
-    return model["weights"][0], model["intercepts"][0]
+    return model.weights[0], model.intercepts[0]
 
 
 @pytest.mark.parametrize("class_weight", [None, "balanced", {0: 0.3, 1: 2}])
@@ -66,8 +67,8 @@ def test_real_and_permuted_labels_agree_with_scikit_learn(name):
 @pytest.mark.parametrize("C", [1e-3, 0.1, 10.0])
 def test_the_interior_point_solve_alone_finds_the_optimum(monkeypatch, n_genes, C):
     """In gene space and sample space. At the least C no sample lies on the margin, so the intercept has a range."""
-    descend = _svm.descend
-    monkeypatch.setattr(_svm, "descend", lambda *given: descend(*given[:7], 0, *given[8:]))
+    smo = solver.smo
+    monkeypatch.setattr(solver, "smo", lambda *given: smo(*given[:7], 0, *given[8:]))
     X, y = planted(50, n_genes, shift=0.7)
     for ours, kernel in ((LinearSVM(C=C), "linear"), (RBFSVM(C=C), "rbf")):
         expected = SVC(kernel=kernel, C=C, tol=1e-9).fit(X, y).decision_function(X)
@@ -111,7 +112,7 @@ def test_many_samples_need_no_whole_matrix(method, kernel):
 def test_a_full_cache_changes_no_bit(monkeypatch, n_rows):
     X, y = planted(300, 3, shift=0.2)
     expected = RBFSVM().fit(X, y).decision_function(X)
-    monkeypatch.setattr(_svm, "row_cache", lambda n: np.empty((n_rows, 304)))
+    monkeypatch.setattr(solver, "row_cache", lambda n: np.empty((n_rows, 304)))
     np.testing.assert_array_equal(RBFSVM().fit(X, y).decision_function(X), expected)
 
 
@@ -142,8 +143,8 @@ def test_values_beyond_precision_are_refused(n_genes):
 
 @pytest.mark.parametrize("class_weight", [None, {1: 3}])
 def test_a_large_gaussian_problem_is_finished_in_rounds(monkeypatch, class_weight):
-    rounds, solve = [], _svm.solve_in_rounds
-    monkeypatch.setattr(_svm, "solve_in_rounds", lambda *given: rounds.append(1) or solve(*given))
+    rounds, solve = [], solver.solve_in_rounds
+    monkeypatch.setattr(solver, "solve_in_rounds", lambda *given: rounds.append(1) or solve(*given))
     X, y = planted(900, 3, shift=0.5)
     settings = [RBFSVM(C=C, class_weight=class_weight) for C in (100.0, 200.0)]
     scores = RBFSVM.solve_many(settings, TrainingSet(X, y, 2), X).scores[1]
@@ -158,10 +159,10 @@ def test_a_gaussian_svm_with_a_huge_cost_puts_its_free_samples_on_the_margin(see
     y[:30] = 0
     machine = RBFSVM(C=1e6).fit(X, y)
     beta, margins = (
-        machine.model_["contests"][0]["coefficients"][0],
-        machine.decision_function(machine.model_["supports"]),
+        machine.model_.machines[0].coefficients[0],
+        machine.decision_function(machine.model_.support_vectors),
     )
-    margins = margins[machine.model_["contests"][0]["rows"]]
+    margins = margins[machine.model_.machines[0].rows]
     free = (np.abs(beta) > 1e4) & (np.abs(beta) < 99e4)
     assert free.any()
     np.testing.assert_allclose(margins[free], np.sign(beta[free]), atol=2e-3)

@@ -1,4 +1,4 @@
-"""From margins and probabilities to calls."""
+"""From margins and probabilities to predictions."""
 
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -16,23 +16,24 @@ Setting = TypeVar("Setting")
 
 @cache
 def class_pairs(n_classes: int) -> tuple[tuple[int, int], ...]:
-    """The contests of one against one, in the order used everywhere: (0, 1), (0, 2), …, (1, 2), …"""
+    """The pairs of one-vs-one classification, in the order used everywhere: (0, 1), (0, 2), …, (1, 2), …"""
     return tuple(combinations(range(n_classes), 2))
 
 
 def from_ovo(margins: np.ndarray, n_classes: int, draws_to_second: bool = False) -> Calls:
-    """Calls from margins (settings × pairs of classes × samples), where above zero speaks for a pair's second class.
+    """Predict from one-vs-one margins (settings × pairs × samples), where above zero votes for a pair's second class.
 
-    As in ``SVC``, the class that wins most contests is called, the first on ties. Its score is its wins plus its
-    summed margin, squeezed to within a third.
+    As in ``SVC``, the class with most votes is predicted, the first on ties. A class's score is
+    votes + m / (3(|m| + 1)), where m is its summed margin.
     """
     won = margins >= 0 if draws_to_second else margins > 0
     if n_classes == 2:
         return Calls(won[:, 0].astype(np.int64), margins[:, 0])
     shape = (margins.shape[0], margins.shape[2], n_classes)
-    wins, sums = np.zeros(shape), np.zeros(shape)
-    _tally(won, margins, wins, sums)
-    return Calls(wins.argmax(axis=2), wins + sums / (3 * (np.abs(sums) + 1)))
+    votes = np.zeros(shape)
+    sums = np.zeros(shape)
+    _tally(won, margins, votes, sums)
+    return Calls(votes.argmax(axis=2), votes + sums / (3 * (np.abs(sums) + 1)))
 
 
 def linear_margins(weights: np.ndarray, intercepts: np.ndarray, X: np.ndarray) -> np.ndarray:
@@ -49,9 +50,8 @@ def class_margins(weights: np.ndarray, intercepts: np.ndarray, X: np.ndarray) ->
 
 def from_probabilities(probabilities: np.ndarray) -> Calls:
     """The likeliest class on the last axis, the first on ties."""
-    return Calls(
-        probabilities.argmax(axis=-1), probabilities[..., 1] if probabilities.shape[-1] == 2 else probabilities
-    )
+    scores = probabilities[..., 1] if probabilities.shape[-1] == 2 else probabilities
+    return Calls(probabilities.argmax(axis=-1), scores)
 
 
 def from_log_odds(logs: np.ndarray) -> Calls:
@@ -71,26 +71,27 @@ def in_groups(
     solve: Callable[[Sequence[Setting]], Calls],
     order: Callable[[Setting], float] = lambda setting: 0,
 ) -> Calls:
-    """Solve together the settings that have equal keys, rising in ``order``, and give their calls as asked."""
-    keys, ranks = list(map(key, settings)), list(map(order, settings))
+    """Solve together the settings that have equal keys, rising in ``order``, and give their results as asked."""
+    keys = list(map(key, settings))
+    ranks = list(map(order, settings))
     if keys.count(keys[0]) == len(keys) and ranks == sorted(ranks):
         return solve(settings)
     groups: dict[int, list[int]] = {}
-    for place in sorted(range(len(keys)), key=ranks.__getitem__):
-        groups.setdefault(keys.index(keys[place]), []).append(place)
-    parts = [solve([settings[place] for place in places]) for places in groups.values()]
-    back = np.argsort([place for places in groups.values() for place in places])
-    return Calls(*(np.concatenate(arrays)[back] for arrays in zip(*parts, strict=True)))
+    for index in sorted(range(len(keys)), key=ranks.__getitem__):
+        groups.setdefault(keys.index(keys[index]), []).append(index)
+    parts = [solve([settings[index] for index in indices]) for indices in groups.values()]
+    original_order = np.argsort([index for indices in groups.values() for index in indices])
+    return Calls(*(np.concatenate(arrays)[original_order] for arrays in zip(*parts, strict=True)))
 
 
 @kernel
-def _tally(won: np.ndarray, margins: np.ndarray, wins: np.ndarray, sums: np.ndarray) -> None:
-    for setting in range(wins.shape[0]):
+def _tally(won: np.ndarray, margins: np.ndarray, votes: np.ndarray, sums: np.ndarray) -> None:
+    for setting in range(votes.shape[0]):
         pair = 0
-        for first in range(wins.shape[2]):
-            for second in range(first + 1, wins.shape[2]):
-                for row in range(wins.shape[1]):
-                    wins[setting, row, second if won[setting, pair, row] else first] += 1
+        for first in range(votes.shape[2]):
+            for second in range(first + 1, votes.shape[2]):
+                for row in range(votes.shape[1]):
+                    votes[setting, row, second if won[setting, pair, row] else first] += 1
                     sums[setting, row, first] -= margins[setting, pair, row]
                     sums[setting, row, second] += margins[setting, pair, row]
                 pair += 1

@@ -1,4 +1,4 @@
-"""Any scikit-learn classifier behind the calls that a sweep makes."""
+"""Any scikit-learn classifier behind the hooks that a sweep uses."""
 
 import copy
 from collections.abc import Mapping
@@ -9,19 +9,20 @@ import numpy as np
 from sklearn import config_context
 from sklearn.base import clone, is_classifier
 
-from gridsearch.classification._calls import from_ovo, from_probabilities
-from gridsearch.classification._quiet import quiet_convergence
+from gridsearch.classification._fitting import EstimatorModel, fit_estimator
+from gridsearch.classification._predictions import from_ovo, from_probabilities
 from gridsearch.classification._weights import by_code
-from gridsearch.classification.base import Calls, Classifier, Model, TrainingSet
+from gridsearch.classification.base import Calls, Classifier, TrainingSet
 from gridsearch.core.errors import InputError
 from gridsearch.core.estimators import is_from_sklearn, random_sources, seed_estimator, seeding_key
 from gridsearch.core.fingerprint import describe
 
 
-class Outside(Classifier):
+class SklearnAdapter(Classifier):
     """An unfitted scikit-learn classifier. Its scores are its ``decision_function``, else its ``predict_proba``."""
 
     cost: ClassVar[float] = 10.0
+    model_type = EstimatorModel
 
     estimator: Any = None
 
@@ -47,25 +48,20 @@ class Outside(Classifier):
     def identity(self) -> Any:
         return [self.version, describe(self.estimator), *seeding_key(self.estimator)]
 
-    def learn(self, genes: TrainingSet) -> Model:
-        weights = {name: by_code(table, genes) for name, table in self._weight_tables.items()}
+    def learn(self, training: TrainingSet) -> EstimatorModel:
+        weights = {name: by_code(table, training) for name, table in self._weight_tables.items()}
         with config_context(skip_parameter_validation=self._is_plain, assume_finite=self._is_plain):
-            return fit_outside(self._with(weights), genes)
+            return fit_estimator(self._with(weights), training)
 
-    def decide(self, model: Model, X: np.ndarray) -> Calls:
-        estimator, n_classes = model["estimator"], model["n_classes"]
-        labels = np.asarray(estimator.predict(X.copy()), dtype=np.int64).reshape(len(X))
+    def decide(self, model: EstimatorModel, X: np.ndarray) -> Calls:
+        labels = np.asarray(model.estimator.predict(X.copy()), dtype=np.int64).reshape(len(X))
         if not self.gives_probabilities:
-            scores = np.asarray(estimator.decision_function(X.copy()), dtype=np.float64)
-            if n_classes == 2:
-                scores = scores[:, 1] - scores[:, 0] if scores.shape[1:] == (2,) else scores.reshape(len(X))
-            elif getattr(estimator, "decision_function_shape", None) == "ovo":
-                scores = from_ovo(np.ascontiguousarray(-scores.T[None]), n_classes).scores[0]
-        elif hasattr(estimator, "predict_proba"):
-            scores = from_probabilities(np.asarray(estimator.predict_proba(X.copy()), dtype=np.float64)).scores
+            return Calls(labels, _margins(model, X))
+        if hasattr(model.estimator, "predict_proba"):
+            probabilities = np.asarray(model.estimator.predict_proba(X.copy()), dtype=np.float64)
         else:  # it gives nothing but labels
-            scores = from_probabilities(np.eye(n_classes)[labels]).scores
-        return Calls(labels, scores)
+            probabilities = np.eye(model.n_classes)[labels]
+        return Calls(labels, from_probabilities(probabilities).scores)
 
     @cached_property
     def _is_plain(self) -> bool:
@@ -91,29 +87,32 @@ class Outside(Classifier):
         return twin.set_params(**changes)
 
 
-def adapt(outside: Any) -> Outside:
+def adapt(given: Any) -> SklearnAdapter:
     """Wrap a scikit-learn classifier, or raise ``InputError``."""
-    if not (hasattr(outside, "__sklearn_tags__") and is_classifier(outside) and hasattr(outside, "predict")):
-        name = getattr(getattr(outside, "func", outside), "__name__", type(outside).__name__)
+    if not (hasattr(given, "__sklearn_tags__") and is_classifier(given) and hasattr(given, "predict")):
+        name = getattr(getattr(given, "func", given), "__name__", type(given).__name__)
         raise InputError(
             f"{name} is not a classifier. Name a built-in one, a scikit-learn one such as sklearn.svm.SVC, or a class "
             "derived from gridsearch.classification.Classifier or from scikit-learn's ClassifierMixin and "
             "BaseEstimator."
         )
-    if _is_checkable(outside):
+    if _is_checkable(given):
         try:
-            outside._validate_params()  # once, ahead of the sweep, and not as a failure in every cell
+            given._validate_params()  # once, ahead of the sweep, and not as a failure in every cell
         except ValueError as error:
             raise InputError(str(error)) from None
-    return Outside(clone(outside))
+    return SklearnAdapter(clone(given))
+
+
+def _margins(model: EstimatorModel, X: np.ndarray) -> np.ndarray:
+    """The estimator's ``decision_function`` in the shape that ``Calls`` has."""
+    scores = np.asarray(model.estimator.decision_function(X.copy()), dtype=np.float64)
+    if model.n_classes == 2:
+        return scores[:, 1] - scores[:, 0] if scores.shape[1:] == (2,) else scores.reshape(len(X))
+    if getattr(model.estimator, "decision_function_shape", None) == "ovo":
+        return from_ovo(np.ascontiguousarray(-scores.T[None]), model.n_classes).scores[0]
+    return scores
 
 
 def _is_checkable(estimator: Any) -> bool:
     return is_from_sklearn(estimator) and hasattr(estimator, "_parameter_constraints")
-
-
-def fit_outside(estimator: Any, genes: TrainingSet) -> Model:
-    """Fit an estimator that nothing else holds, on copies: some work in place, and the gene set is shared."""
-    with quiet_convergence():
-        estimator.fit(genes.X.copy(), genes.y.copy())
-    return {"estimator": estimator, "n_classes": genes.n_classes}
