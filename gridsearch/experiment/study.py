@@ -11,6 +11,7 @@ from gridsearch.data.audit.checks import audit
 from gridsearch.data.dataset import Dataset, Finding
 from gridsearch.data.loading.pipeline import load
 from gridsearch.data.preprocessing import Preprocessing
+from gridsearch.experiment import unverifiable
 from gridsearch.experiment.cohorts import join
 from gridsearch.experiment.distribution_shift import shift_findings
 from gridsearch.experiment.entries import DatasetEntry, Entry
@@ -52,6 +53,8 @@ class Study:
         ]
         for sweep in self.sweeps:
             self.findings[sweep.dataset] += sweep.findings
+        for dataset, findings in self.findings.items():
+            findings += unverifiable.findings(sweep for sweep in self.sweeps if sweep.dataset == dataset)
 
     @property
     def seed(self) -> int:
