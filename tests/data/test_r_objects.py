@@ -25,6 +25,7 @@ Y = ["tumour", "normal"] * 3
         ("dge_list.rds", "group", True),
         ("expression_set.rda", "dx", True),
         ("summarized_experiment.rds", "dx", True),
+        ("old_summarized_experiment.rds", "dx", True),
     ],
 )
 def test_values_come_with_their_sample_and_gene_tables(name, label, has_symbols):

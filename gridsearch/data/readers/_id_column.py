@@ -49,7 +49,8 @@ class _Candidates(Columns):
         """For each candidate, whether it is free of fractions."""
         table = self.table
         rows = table.rows[spread(len(table.rows), _ROWS_PROBED_FOR_FRACTIONS)]
-        return ~has_fraction(table.cells.values[np.ix_(rows, table.columns[self.id_candidates])]).any(axis=0)
+        values = table.cells.values[np.ix_(rows, table.columns[self.id_candidates])]
+        return has_fraction(values).sum(axis=0) == 0
 
     @cached_property
     def possible(self) -> np.ndarray:

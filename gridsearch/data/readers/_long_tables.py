@@ -43,7 +43,7 @@ def check_no_long_section(cells: Cells) -> None:
     if cells.width > _MAX_COLUMNS:
         return
     columns = np.arange(cells.width)
-    for top in np.flatnonzero(~(cells.kinds[:_MAX_PREAMBLE] == NUMBER).any(axis=1)):
+    for top in np.flatnonzero(~(cells.kinds[:_MAX_PREAMBLE] == NUMBER).any(axis=1)).tolist():
         names = cells.row(top)
         if named(names, _GENE_KEY).any() and named(names, _SAMPLE_KEY).any():
             is_full = (cells.kinds[top + 1 :] != EMPTY).sum(axis=1) > (names != "").sum() / 2

@@ -4,7 +4,6 @@ rdata parses the file. Its own conversion is not used, since that stops at any f
 Bioconductor's objects often carry beside their data.
 """
 
-import warnings
 from functools import cached_property
 from typing import Any
 
@@ -29,17 +28,15 @@ class RValue:
     @classmethod
     def from_bytes(cls, data: bytes) -> "RValue":
         """The contents of an unpacked file: one value for .rds, and the named objects for .rda."""
-        from rdata.parser import parse_data
+        from gridsearch.data.readers._r_parser import parse  # rdata imports xarray, which is slow
 
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # about the file's extension, which it is not told
-            try:
-                return cls(parse_data(data).object)
-            except (NotImplementedError, KeyError) as error:
-                raise InputError(
-                    f"It holds a kind of R value that cannot be read outside R ({error}). In R, save only the matrix "
-                    "of values with saveRDS(), and the sample table with write.csv()."
-                ) from None
+        try:
+            return cls(parse(data))
+        except (NotImplementedError, KeyError) as error:
+            raise InputError(
+                f"It holds a kind of R value that cannot be read outside R ({error}). In R, save only the matrix of "
+                "values with saveRDS(), and the sample table with write.csv()."
+            ) from None
 
     @cached_property
     def attributes(self) -> dict[str, "RValue"]:
@@ -78,7 +75,7 @@ class RValue:
 
     @property
     def is_matrix(self) -> bool:
-        is_dense = self.type in ("INT", "REAL") and len(self.slot("dim")) == 2
+        is_dense = self.type in ("INT", "REAL", "STR") and len(self.slot("dim")) == 2
         return is_dense or "dgCMatrix" in self.classes
 
     @property
@@ -139,7 +136,7 @@ class RValue:
             sparse.check_format()
             values = sparse.toarray()
         else:
-            values = self.numbers().reshape(self.shape, order="F")
+            values = self.column().reshape(self.shape, order="F")
         dimnames = self.slot("dimnames") or self.slot("Dimnames")
         row_names, column_names = [_index(names) for names in dimnames.members.values()] or (None, None)
         return pd.DataFrame(values, row_names, column_names, copy=False)

@@ -54,16 +54,17 @@ def _container(value: RValue) -> _Container | None:
         samples, genes = value.slot("phenoData", "data"), value.slot("featureData", "data")
         return _Container(_tables(value.slot("assayData")), samples, genes, RValue())
     if value.slot("assays") and value.slot("colData"):  # SummarizedExperiment
-        assays = value.slot("assays", "data") or value.slot("assays").members.get("data", RValue())
+        fields = value.slot("assays").members  # in older objects, those of a reference class
+        assays = value.slot("assays", "data") or fields.get(".->data") or fields.get("data", RValue())
         ranges = value.slot("rowRanges")
         genes = ranges.slot("elementMetadata") or value.slot("elementMetadata")
         names = value.slot("NAMES") or ranges.slot("ranges", "NAMES") or ranges.slot("partitioning", "NAMES")
         return _Container(_tables(assays), value.slot("colData"), genes, names)
     if {"DGEList", "EList", "EListRaw"}.intersection(value.classes):
         members = value.members
-        assays = {name: member for name, member in members.items() if member.is_matrix and name != "design"}
+        matrices = {name: member for name, member in members.items() if member.is_matrix and name != "design"}
         samples = members.get("samples") or members.get("targets", RValue())
-        return _Container(assays, samples, members.get("genes", RValue()), RValue())
+        return _Container(matrices, samples, members.get("genes", RValue()), RValue())
     return None
 
 
@@ -119,7 +120,7 @@ def _table(value: RValue, hints: Hints) -> Table:
     objects = _objects(value)
     choices = {name: item for name, item in objects.items() if _size(item)}
     if not choices:
-        found = listing([*value.classes] or [*value.members] or ["no table"])
+        found = listing([*value.classes] or [*value.members] or ["a single vector or function"])
         raise InputError(
             f"It holds no matrix, data frame, ExpressionSet, SummarizedExperiment or DGEList of numbers ({found}). "
             "In R, take the matrix of values out of it, and save that with saveRDS()."

@@ -39,3 +39,19 @@ saveRDS(new(
   "SummarizedExperiment", colData = DataFrame(samples), assays = assays, NAMES = rownames(counts),
   elementMetadata = DataFrame(symbol = genes$symbol), metadata = list(design = ~dx)
 ), "summarized_experiment.rds")
+
+# Before Bioconductor 3.10 its assays lay in a reference class. Compiled code and raw vectors may come along.
+holder <- new.env(parent = emptyenv())
+holder$data <- SimpleList(counts = unname(counts))
+holder$method <- compiler::compile(quote(lapply(1:2, function(x, ...) x)), options = list(optimize = 3))
+holder$constants <- compiler::compile(as.call(list(quote(identity), as.function(alist(x = , x), globalenv()))))
+holder$bytes <- as.raw(1:3)
+holder$namespace <- .BaseNamespaceEnv
+setClass("Holder", representation(.xData = "environment"))
+setClass("OldSummarizedExperiment", representation(
+  colData = "DataFrame", assays = "Holder", NAMES = "character", elementMetadata = "DataFrame"
+))
+saveRDS(new(
+  "OldSummarizedExperiment", colData = DataFrame(samples), assays = new("Holder", .xData = holder), NAMES = rownames(counts),
+  elementMetadata = DataFrame(symbol = genes$symbol)
+), "old_summarized_experiment.rds")
