@@ -22,8 +22,11 @@ _ABSENT_GENES_SHOWN = 20
 _IDS_SHOWN = 3
 
 
-def read(data: Any, genes: np.ndarray, keys: Mapping[str, Any]) -> Dataset:
-    """Samples from whatever ``load_dataset`` takes, or one sample as a Series. They need no labels."""
+def read(data: Any, genes: np.ndarray, keys: Mapping[str, Any], values: str | None = None) -> Dataset:
+    """Samples from whatever ``load_dataset`` takes, or one sample as a Series. They need no labels.
+
+    ``values`` is the measurement used in training, which is taken again unless the keys name another.
+    """
     if isinstance(data, Dataset):
         if keys:
             raise InputError(f"A loaded dataset has its '{next(iter(keys))}' already: pass it to load_dataset instead.")
@@ -33,13 +36,13 @@ def read(data: Any, genes: np.ndarray, keys: Mapping[str, Any]) -> Dataset:
     if isinstance(data, pd.Series):
         data = data.to_frame("sample_1" if data.name is None else data.name).T.infer_objects()
     is_public_name = isinstance(data, str) and is_public(data) and not Path(data).is_file()
-    source = DataSource.parse({"use" if is_public_name else "expression": data, **keys})
+    source = DataSource.parse({"use" if is_public_name else "expression": data, "values": values, **keys})
     for file in source.files(Path()):
         if not file.exists():
             raise InputError(f"There is no file {file}. Check its name, and the folder that you are in.")
     samples = load_unlabelled(source, Path(), gene_matching.spellings(genes))
     if source.label is not None and not (samples.y != "").any():  # labels that were asked for must not go unnoticed
-        said = (finding.text for finding in samples.findings if finding.text.startswith("The samples have no labels"))
+        said = (finding.text for finding in samples.findings if finding.code == "no_labels")
         raise InputError(next(said, "The label is empty for every sample. Name another, or leave it out."))
     return samples
 

@@ -17,6 +17,7 @@ from gridsearch.core.errors import InputError, listing
 from gridsearch.core.text import counted
 from gridsearch.data.dataset import Dataset
 from gridsearch.data.preprocessing.base import UnsuitableValues
+from gridsearch.data.source import as_list
 from gridsearch.metrics import METRICS, metric_named
 from gridsearch.metrics.scoring import PredictionTable, Scoring
 from gridsearch.panels import cohort, file
@@ -141,7 +142,7 @@ class Panel(Contents):
         PanelWarning
             If samples get no prediction, values are filled in, or the metrics would mislead.
         """
-        new = cohort.read(data, self.pipeline.genes, keys)
+        new = cohort.read(data, self.pipeline.genes, keys, self.about.get("values"))
         cautions = [*cohort.left_out(new), *self._check_collapse(keys.get("collapse"), allow_shift)]
         raw, is_absent = cohort.gather(new, self.pipeline, self.about)
         is_empty = np.isnan(raw[:, self.pipeline.is_essential]).all(axis=1)
@@ -242,7 +243,7 @@ class Panel(Contents):
     def _check_collapse(self, given: str | None, allow_shift: bool) -> list[str]:
         """Probes that are combined in another way than in training give other values. Returns any warning."""
         trained = self.about["collapse"]
-        if given is None or trained is None or given == trained:
+        if given is None or trained is None or given in as_list(trained):
             return []
         problem = f"The panel was trained on probes collapsed by their {trained}, and their {given} is another value."
         if not allow_shift:

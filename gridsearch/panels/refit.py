@@ -60,7 +60,7 @@ def refit(
     panel = _fit(results, choice, data)
     if shared_with is None:
         return panel
-    other = cohort.read(shared_with, data.genes, keys)
+    other = cohort.read(shared_with, data.genes, keys, panel.about["values"])
     is_shared = gene_matching.match(data.genes, other.genes) >= 0
     if is_shared[pd.Index(data.genes).get_indexer(panel.needs)].all():
         return panel
@@ -182,5 +182,6 @@ def _about(results: Results, choice: _Choice, data: Dataset, n_genes: int) -> di
         "data_digest": data.key,
         "gene_order": digest(results.study.datasets[sweep.dataset].genes),
         "collapse": results.experiment.datasets[sweep.dataset].source.collapse,
+        "values": results.experiment.datasets[sweep.dataset].source.values,
         "versions": {name: version(name) for name in ("gridsearch", "numpy", "scikit-learn")},
     }

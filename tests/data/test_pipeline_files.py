@@ -258,8 +258,10 @@ def test_init_takes_a_folder_and_predict_one_file(tmp_path):
     gridsearch.run(experiment, tmp_path / "results", threads=1, track=False, report=False)
     panel = gridsearch.panel(experiment, tmp_path / "results")
     every = panel.predict(entry["expression"], values="NumReads")
-    alone = panel.predict(tmp_path / "salmon/tumour_2/quant.sf", values="NumReads")
+    alone = panel.predict(tmp_path / "salmon/tumour_2/quant.sf")  # the panel knows its measurement
     pd.testing.assert_frame_equal(alone, every[every["sample"] == "tumour_2"].reset_index(drop=True))
+    plain = panel.predict(pd.DataFrame(COUNTS, SAMPLES, GENES))
+    pd.testing.assert_frame_equal(plain, every)
 
 
 CASES = "cases/files/"

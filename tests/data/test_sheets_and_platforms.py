@@ -94,6 +94,17 @@ def test_counts_beside_logs_become_log_cpm_over_all_their_genes(table):
     np.testing.assert_array_equal(loaded([sequenced[:6], sequenced[6:]]).X, counts)
 
 
+def test_a_file_of_symbols_is_pooled_with_one_of_probes_and_keeps_its_ages(table):
+    about = pd.DataFrame({"ID": table.columns[1:], "symbol": [f"S{number // 2}" for number in range(600)]})
+    counts = np.random.default_rng(0).poisson(np.exp(3 + 2 * table.iloc[12:, 1:301].to_numpy()))
+    sequenced = pd.DataFrame(counts, table.index[12:], about.symbol[::2].tolist())
+    sequenced = sequenced.assign(label=table.label, age=np.arange(50, 86, 3))
+    data = loaded([sequenced, table[:12]], annotations=about, collapse="max", not_genes="age")
+    np.testing.assert_allclose(data.X[:12], np.log2(counts / counts.sum(axis=1)[:, None] * 1e6 + 1))
+    np.testing.assert_array_equal(data.X[12:], table.iloc[:12, 1:].to_numpy().reshape(12, 300, 2).max(axis=2))
+    assert data.sheet["age"].iloc[0] == "50"
+
+
 def test_arrays_and_sequencing_are_pooled():
     folder = public_file("data/cohorts/breast")
     data = loaded("*.expr.csv.gz", folder, samples="*.clin.csv", annotations="*.annot.csv", label="ER")

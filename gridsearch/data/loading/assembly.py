@@ -96,6 +96,8 @@ def _pooled(tables: list[Table], parts: Sequence[Any], gene_sheets: list[pd.Data
     if len(tables) > 1:
         files = file_names.file_names(parts)
         if not are_sample_files(tables):
+            if platforms.have_unlike_scales(tables):
+                _set_aside_before_rescaling(tables, source)
             if (by_symbol := platforms.by_symbol(tables, files, gene_sheets, source.collapse)) is not None:
                 return stack(by_symbol, files)
             platforms.to_one_scale(tables, files)
@@ -105,6 +107,13 @@ def _pooled(tables: list[Table], parts: Sequence[Any], gene_sheets: list[pd.Data
     for sheet in gene_sheets:
         annotations.annotate(table, sheet)
     return table
+
+
+def _set_aside_before_rescaling(tables: list[Table], source: DataSource) -> None:
+    """An age among the counts must not become a logarithm, nor add to the library's size."""
+    for table in tables:
+        non_gene_columns.move_to_sheet(table, column_names.among(table.genes, source.not_genes))
+        non_gene_columns.set_aside_metadata(table, source.are_genes)
 
 
 def _join(

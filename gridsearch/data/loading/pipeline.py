@@ -23,48 +23,62 @@ def load(source: DataSource, folder: Path, name: str | None = None, is_external:
     The labels of an external cohort have no say in which of its columns are genes.
     """
     table = assemble(source, folder, name)
-    label = source.label or table.defaults.get("label") or labels.default_label(table)
+    label = _label_rule(table, source)
     if label is None:
         raise labels.no_label(table)
-    y = classes.choose_classes(table, source, _rule(label))
+    y = classes.choose_classes(table, source, label)
     positive = classes.choose_positive(table, source, y)
     groups = design.named_groups(table, source)
     if not is_external:
         label_copies.set_aside_copies(table, y, groups, source.are_genes)
-    found = design.find_design(table, source, _rule(label), y, groups)
-    return _finished(table, source, y, positive=positive, **found._asdict())
+    study_design = design.find_design(table, source, label, y, groups)
+    _collapse_probes(table, source)
+    return _to_dataset(table, y, positive=positive, **study_design._asdict())
 
 
 def load_unlabelled(source: DataSource, folder: Path, known_genes: Iterable[str] = ()) -> Dataset:
     """Read samples to predict. ``y`` is "" wherever the class is not given, and no sample is left out for that."""
     table = assemble(source, folder, None, frozenset(map(str, known_genes)))
-    label = source.label or table.defaults.get("label") or labels.default_label(table)
-    y = np.full(len(table.samples), "", object)
-    if label is not None:
-        try:
-            y = labels.values_of(table, _rule(label), "label")
-        except InputError as error:
-            table.note(f"The samples have no labels. {error}")
+    y = _labels_if_any(table, source)
     if (y != "").any():
         y, kept = labels.rearranged(y, source)
         table.keep_samples(kept)
         y = y[kept]
-    return _finished(table, source, y)
+    _collapse_probes(table, source)
+    return _to_dataset(table, y)
 
 
-def _rule(given: Any) -> str | Pattern:
-    return Pattern.parse(given) if isinstance(given, dict) else given
+def _label_rule(table: Table, source: DataSource) -> str | Pattern | None:
+    """The entry's label, else the one that the format or the public set suggests, else a column called so."""
+    rule = source.label or table.defaults.get("label") or labels.default_label(table)
+    return Pattern.parse(rule) if isinstance(rule, dict) else rule
 
 
-def _finished(table: Table, source: DataSource, y: np.ndarray, **facts: Any) -> Dataset:
-    if 0 in table.X.shape:
-        raise InputError("No sample or no gene is left. Check `keep`, `drop`, `drop_samples` and `not_genes`.")
-    if isinstance(source.collapse, str):  # a list was applied file by file
+def _labels_if_any(table: Table, source: DataSource) -> np.ndarray:
+    label = _label_rule(table, source)
+    if label is not None:
+        try:
+            return labels.values_of(table, label, "label")
+        except InputError as error:
+            table.note(f"The samples have no labels. {error}", "no_labels")
+    return np.full(len(table.samples), "", object)
+
+
+def _collapse_probes(table: Table, source: DataSource) -> None:
+    """Files from different platforms, and any with a way of their own, were collapsed before they were stacked."""
+    if isinstance(source.collapse, str) and table.X.size:
         annotations.collapse(table, source.collapse)
+
+
+def _to_dataset(table: Table, y: np.ndarray, **facts: Any) -> Dataset:
+    """The table with distinct ids, and with ``facts`` as further fields of the dataset."""
+    if not table.X.size:
+        raise InputError("No sample or no gene is left. Check `keep`, `drop`, `drop_samples` and `not_genes`.")
     renamed_genes = gene_ids.settle_ids(table)
     samples = column_names.unique(table.samples)
     if samples is not table.samples:
-        table.note(f"Repeated sample ids are kept apart by a number: {listing(samples[samples != table.samples], 5)}.")
+        renamed = listing(samples[samples != table.samples], 5)
+        table.note(f"Repeated sample ids are kept apart by a number: {renamed}.", "repeated_sample_ids")
     return Dataset(
         np.ascontiguousarray(table.X, dtype=np.float64),
         y,

@@ -33,7 +33,7 @@ def by_symbol(
     if not _need_symbols(annotated, collapse):
         return None
     scales = [_scale(table) for table in annotated]
-    to_logs = len(set(scales)) > 1
+    to_logs = have_unlike_scales(annotated)
     ways = collapse if isinstance(collapse, list) else [collapse] * len(tables)
     for table, file, scale, asked in zip(annotated, files, scales, ways, strict=True):
         how = asked or ("sum" if scale == "counts" else "mean")
@@ -46,6 +46,11 @@ def by_symbol(
                 _to_symbols(table, how, file)
         table.keep_genes(~annotations.are_bare_numbers(table))
     return annotated
+
+
+def have_unlike_scales(tables: Sequence[Table]) -> bool:
+    """Whether the tables are not all counts, all raw values or all logs."""
+    return len({_scale(table) for table in tables}) > 1
 
 
 def to_one_scale(tables: Sequence[Table], files: Sequence[str]) -> None:
@@ -90,6 +95,8 @@ def _need_symbols(tables: Sequence[Table], collapse: Collapse | list[Collapse] |
 def _to_symbols(table: Table, how: Collapse, file: str) -> None:
     if "symbol" in table.annotations or len(set(table.genes)) < len(table.genes):
         annotations.collapse(table, how, file)
+    if "symbol" not in table.annotations:  # its ids are symbols already
+        table.annotations = table.annotations.assign(symbol=pd.Series(table.genes, dtype=object))
 
 
 def _scale(table: Table) -> str:
