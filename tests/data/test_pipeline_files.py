@@ -175,6 +175,17 @@ def test_transcripts_are_summed_to_genes(tmp_path, header, ids):
     assert data.genes.tolist() == genes[::3]
 
 
+def test_files_of_one_sample_are_pooled_with_an_array_as_one_cohort(tmp_path):
+    pattern = write(tmp_path, "{}.tab", star)
+    logs = np.random.default_rng(0).normal(8, 1, (8, 100))
+    pd.DataFrame(logs.T, GENES[:100], [f"{name}b" for name in SAMPLES]).rename_axis("gene").to_csv(tmp_path / "x.csv")
+    data = loaded(tmp_path, [pattern, "x.csv"], label=BY_NAME)
+    log_cpm = np.log2(COUNTS / COUNTS.sum(axis=1, keepdims=True) * 1e6 + 1)
+    np.testing.assert_allclose(data.X, np.vstack([log_cpm[:, :100], logs]))
+    assert data.samples[:8].tolist() == SAMPLES
+    assert data.sheet["file"].nunique() == 2
+
+
 def wide(form, measurements):
     columns = {
         form.format(sample=sample, kind=kind): values[row]

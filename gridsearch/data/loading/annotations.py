@@ -15,8 +15,10 @@ _GENE_OF_TRANSCRIPT = "(ensembl )?gene( stable)? ids?|ensembl( gene)?|ens gene|e
 
 
 def fits(table: Table, sheet: pd.DataFrame) -> bool:
-    """Whether a column of the sheet holds some of the table's gene ids."""
-    return bool((_find_rows(table.genes, sheet)[1] >= 0).any())
+    """Whether a column of the sheet holds some of the table's gene ids, and another says more about them."""
+    sheet = _with_first_row(sheet, table.genes)
+    key, rows = _find_rows(table.genes, sheet)
+    return bool((rows >= 0).any()) and not column_names.named([key], column_names.SYMBOL)[0]
 
 
 def annotate(table: Table, sheet: pd.DataFrame) -> None:

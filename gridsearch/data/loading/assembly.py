@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -96,6 +97,7 @@ def _pooled(tables: list[Table], parts: Sequence[Any], gene_sheets: list[pd.Data
     if len(tables) > 1:
         files = file_names.file_names(parts)
         if not are_sample_files(tables):
+            tables, files = _cohorts(tables, files)
             if platforms.have_unlike_scales(tables):
                 _set_aside_before_rescaling(tables, source)
             if (by_symbol := platforms.by_symbol(tables, files, gene_sheets, source.collapse)) is not None:
@@ -107,6 +109,22 @@ def _pooled(tables: list[Table], parts: Sequence[Any], gene_sheets: list[pd.Data
     for sheet in gene_sheets:
         annotations.annotate(table, sheet)
     return table
+
+
+def _cohorts(tables: list[Table], files: list[str]) -> tuple[list[Table], list[str]]:
+    """The tables, with each run of one pipeline's files of one sample stacked to a cohort."""
+
+    def cohort_of(number: int) -> str | int:
+        table = tables[number]
+        return table.defaults.get("values", number) if len(table.samples) == 1 else number
+
+    cohorts, names = [], []
+    for _, run in groupby(range(len(tables)), cohort_of):
+        first, *others = run
+        members = slice(first, first + 1 + len(others))
+        cohorts.append(stack(tables[members], files[members]) if others else tables[first])
+        names.append(f"{files[first]} and {len(others):,} more" if others else files[first])
+    return cohorts, names
 
 
 def _set_aside_before_rescaling(tables: list[Table], source: DataSource) -> None:

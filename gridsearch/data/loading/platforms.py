@@ -32,7 +32,7 @@ def by_symbol(
     annotated = [_annotated(table, number, len(tables), gene_sheets) for number, table in enumerate(tables)]
     if not _need_symbols(annotated, collapse):
         return None
-    scales = [_scale(table) for table in annotated]
+    scales = [value_scale(table.X) for table in annotated]
     to_logs = have_unlike_scales(annotated)
     ways = collapse if isinstance(collapse, list) else [collapse] * len(tables)
     for table, file, scale, asked in zip(annotated, files, scales, ways, strict=True):
@@ -50,7 +50,7 @@ def by_symbol(
 
 def have_unlike_scales(tables: Sequence[Table]) -> bool:
     """Whether the tables are not all counts, all raw values or all logs."""
-    return len({_scale(table) for table in tables}) > 1
+    return len({value_scale(table.X) for table in tables}) > 1
 
 
 def to_one_scale(tables: Sequence[Table], files: Sequence[str]) -> None:
@@ -58,7 +58,7 @@ def to_one_scale(tables: Sequence[Table], files: Sequence[str]) -> None:
     if _mix_logs_and_raw_values(tables):
         for table, file in zip(tables, files, strict=True):
             with located(file):
-                _to_log_scale(table, _scale(table), file)
+                _to_log_scale(table, value_scale(table.X), file)
 
 
 def _annotated(table: Table, number: int, n_tables: int, gene_sheets: Sequence[pd.DataFrame]) -> Table:
@@ -97,13 +97,6 @@ def _to_symbols(table: Table, how: Collapse, file: str) -> None:
         annotations.collapse(table, how, file)
     if "symbol" not in table.annotations:  # its ids are symbols already
         table.annotations = table.annotations.assign(symbol=pd.Series(table.genes, dtype=object))
-
-
-def _scale(table: Table) -> str:
-    scale = value_scale(table.X)
-    first = table.X[0]
-    is_whole = not (first > np.floor(first)).any() and not (table.X < 0).any()
-    return "counts" if scale == "raw" and is_whole else scale
 
 
 def _mix_logs_and_raw_values(tables: Sequence[Table]) -> bool:

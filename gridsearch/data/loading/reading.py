@@ -39,7 +39,8 @@ def read_tables(
     if source.values not in (None, measurement_names.EVERY_COLUMN) and not known_genes:  # a panel's may not apply
         _check_values_were_chosen(tables, source)
     if are_files and are_sample_files(tables):
-        _name_after_files(tables, parts)
+        _check_one_measurement(tables, parts)
+    _name_after_files(tables, parts)
     return tables
 
 
@@ -115,8 +116,7 @@ def _check_values_were_chosen(tables: Sequence[Table], source: DataSource) -> No
         )
 
 
-def _name_after_files(tables: Sequence[Table], paths: Sequence[Path]) -> None:
-    """A pipeline's file does not name its sample, but its path does."""
+def _check_one_measurement(tables: Sequence[Table], paths: Sequence[Path]) -> None:
     measurements = {table.defaults.get("values", "").lower(): path for table, path in zip(tables, paths, strict=True)}
     if len(measurements) > 1:
         found = [f"{path.parent.name}/{path.name} has {name or 'one column'}" for name, path in measurements.items()]
@@ -124,7 +124,16 @@ def _name_after_files(tables: Sequence[Table], paths: Sequence[Path]) -> None:
             f"The files hold different measurements: {listing(found)}. "
             "Give files of one pipeline, or set `values` to a column that all have."
         )
-    if "" not in measurements and not any(table.has_ids for table in tables):
-        for table, name in zip(tables, file_names.sample_names(paths), strict=True):
-            table.samples = np.array([name], object)
-            table.has_ids = True
+
+
+def _name_after_files(tables: Sequence[Table], parts: Sequence[Any]) -> None:
+    """A pipeline's file does not name its sample, but its path does."""
+    nameless = [
+        number
+        for number, table in enumerate(tables)
+        if "values" in table.defaults and not table.has_ids and isinstance(parts[number], Path)
+    ]
+    names = file_names.sample_names([parts[number] for number in nameless])
+    for number, name in zip(nameless, names, strict=True):
+        tables[number].samples = np.array([name], object)
+        tables[number].has_ids = True
