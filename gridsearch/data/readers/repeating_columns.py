@@ -246,7 +246,7 @@ def _differ_in_kind(columns: Columns, table: RawTable) -> bool:
     values = np.abs(np.nan_to_num(table.cells.values[rows[:, None, None], table.columns[positions]]))
     magnitudes = values.mean(axis=0)  # measurements × samples
     largest, smallest = magnitudes.min(axis=1).max(), magnitudes.max(axis=1).min()
-    fractional = has_fraction(values).any(axis=0)
+    fractional = has_fraction(values).sum(axis=0) > 0
     within_one = values.max(axis=0) <= 1
     return bool(largest > UNLIKE_MAGNITUDE * smallest) or _divides(fractional) or _divides(within_one)
 
