@@ -2,38 +2,38 @@
 
 import inspect
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import click
 
 from gridsearch.core.errors import unknown
 
 
+class _Listed(NamedTuple):
+    """A method, step or scheme in the catalogue."""
+
+    name: str
+    defaults: Mapping[str, Any]
+    description: str
+
+
 @click.command()
 @click.argument("name", required=False)
 def methods(name: str | None) -> None:
     """List the methods with their parameters, or explain NAME."""
-    from gridsearch.core.lookup import built_in, built_in_names
-    from gridsearch.data.preprocessing import list_steps
     from gridsearch.outputs.console import say, table
-    from gridsearch.validation.schemes import SCHEMES
 
-    sections: dict[str, list[tuple[str, Mapping[str, Any], str]]] = {}
-    for title, package in (("Selectors", "gridsearch.selection"), ("Classifiers", "gridsearch.classification")):
-        classes = {short: built_in(package, short) for short in built_in_names(package)}
-        sections[title] = [(short, _defaults(method), method.__doc__) for short, method in classes.items()]
-    sections["Preprocessing"] = [(step.name, step.parameters, step.summary) for step in list_steps()]
-    sections["Validation"] = [(short, _defaults(scheme), scheme.__doc__ or "") for short, scheme in SCHEMES.items()]
-    known = {short: rest for entries in sections.values() for short, *rest in entries}
+    sections = _sections()
     if name is not None:
+        known = {item.name: item for items in sections.values() for item in items}
         if name.lower() not in known:
             raise unknown("method", name, known)
-        defaults, text = known[name.lower()]
-        click.echo(f"{name.lower()}({_listed(defaults)})\n\n{inspect.cleandoc(str(text))}")
+        item = known[name.lower()]
+        click.echo(f"{item.name}({_as_arguments(item.defaults)})\n\n{inspect.cleandoc(item.description)}")
         return
-    for title, entries in sections.items():
+    for title, items in sections.items():
         say(title, "bold")
-        rows = [(short, _listed(defaults), text.strip().splitlines()[0]) for short, defaults, text in entries]
+        rows = [(item.name, _as_arguments(item.defaults), item.description.strip().splitlines()[0]) for item in items]
         table(["name", "parameters", "what it is"], rows)
         say()
     say('Any scikit-learn estimator works too, as in: use = "sklearn.svm.NuSVC". `gridsearch methods NAME` says more.')
@@ -46,12 +46,40 @@ def datasets() -> None:
     from gridsearch.outputs.console import say, table
 
     rows = []
-    for one in catalogue():
-        classes = ", ".join(f"{name} {size}" for name, size in one.classes.items())
-        rows.append((one.name, *one.shape, classes, one.values, one.study, "bundled" if one.bundled else "download"))
+    for public in catalogue():
+        classes = ", ".join(f"{name} {size}" for name, size in public.classes.items())
+        rows.append(
+            (
+                public.name,
+                *public.shape,
+                classes,
+                public.values,
+                public.study,
+                "bundled" if public.bundled else "download",
+            )
+        )
     table(["name", "samples", "genes", "classes", "values", "study", "source"], rows)
     say()
     say("A GEO series loads by its accession, as in [datasets.GSE39582]. GRIDSEARCH_DATA names a folder of downloads.")
+
+
+def _sections() -> dict[str, list[_Listed]]:
+    from gridsearch.core.lookup import built_in, built_in_names
+    from gridsearch.data.preprocessing import list_steps
+    from gridsearch.validation.schemes import SCHEMES
+
+    def listed(classes: Mapping[str, Any]) -> list[_Listed]:
+        return [_Listed(name, _defaults(kind), kind.__doc__ or "") for name, kind in classes.items()]
+
+    def classes_in(package: str) -> dict[str, Any]:
+        return {name: built_in(package, name) for name in built_in_names(package)}
+
+    return {
+        "Selectors": listed(classes_in("gridsearch.selection")),
+        "Classifiers": listed(classes_in("gridsearch.classification")),
+        "Preprocessing": [_Listed(step.name, step.parameters, step.summary) for step in list_steps()],
+        "Validation": listed(SCHEMES),
+    }
 
 
 def _defaults(method: Any) -> dict[str, Any]:
@@ -59,7 +87,7 @@ def _defaults(method: Any) -> dict[str, Any]:
     return {name: item.default for name, item in parameters.items() if name not in ("n_genes", "random_state")}
 
 
-def _listed(defaults: Any) -> str:
+def _as_arguments(defaults: Mapping[str, Any]) -> str:
     from gridsearch.experiment.methods import as_text
 
     unset = (inspect.Parameter.empty, None, "")

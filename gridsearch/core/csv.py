@@ -21,8 +21,10 @@ def write_csv(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
     is just a negative number, such as the class ``-1``.
     """
     with replacing(Path(path)) as draft, draft.open("wb") as file:
-        file.write(",".join(_text(pa.array(map(str, frame.columns), pa.string())).to_pylist()).encode() + b"\n")
-        for start in range(0, len(frame) if frame.shape[1] else 0, _ROWS_AT_ONCE):
+        header = _text(pa.array(map(str, frame.columns), pa.string()))
+        file.write(",".join(header.to_pylist()).encode() + b"\n")
+        n_rows = 0 if frame.empty else len(frame)
+        for start in range(0, n_rows, _ROWS_AT_ONCE):
             columns = [_cells(column) for _, column in frame.iloc[start : start + _ROWS_AT_ONCE].items()]
             lines = pc.binary_join_element_wise(*columns, ",", null_handling="replace")
             lines = pc.if_else(pc.equal(lines, ""), '""', lines)
@@ -40,9 +42,10 @@ def _cells(column: pd.Series) -> pa.Array:
         return pa.array(column, from_pandas=True).cast(pa.string())
     try:
         codes, distinct = pd.factorize(column)
-        if not all(isinstance(value, str) for value in distinct):  # True and 1 must not become one value
-            raise TypeError
-    except TypeError:
+        is_text = all(isinstance(value, str) for value in distinct)
+    except TypeError:  # values such as lists
+        is_text = False
+    if not is_text:  # True and 1 must not become one value
         codes, distinct = pd.factorize(column.astype(object).map(str, na_action="ignore"))
     return _text(pa.array(list(distinct), pa.string())).take(pa.array(codes, mask=codes < 0))
 

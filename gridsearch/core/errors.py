@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
 from typing import Any
 
+_MAX_CHOICES = 30
+
 
 class InputError(ValueError):
     """Bad input. The message names the cause and the remedy; the command line prints it and exits with 2."""
@@ -25,7 +27,11 @@ def unknown(kind: str, name: object, known: Iterable[object]) -> InputError:
     choices = {str(choice).lower(): str(choice) for choice in known}
     nearest = get_close_matches(str(name).lower(), choices, n=1)
     hint = f" Did you mean '{choices[nearest[0]]}'?" if nearest else ""
-    remedy = f"Choose from: {listing(choices.values(), most=30)}." if choices else "There are none here: remove it."
+    remedy = (
+        f"Choose from: {listing(choices.values(), most=_MAX_CHOICES)}."
+        if choices
+        else "There are none here: remove it."
+    )
     return InputError(f"Unknown {kind} '{name}'.{hint} {remedy}")
 
 

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+_GOLDEN_GAMMA = np.uint64(0x9E3779B97F4A7C15)
+
 
 def digest(*parts: Any) -> str:
     """Sixteen hex digits for any mix of JSON values and arrays."""
@@ -24,7 +26,7 @@ def number_from(*parts: Any) -> int:
 
 def combined(first: Any, second: Any) -> np.ndarray:
     """One 64-bit key for each pair of keys, by SplitMix64's finaliser. For grids too large to digest one by one."""
-    mixed = np.atleast_1d(np.asarray(first, np.uint64)) * np.uint64(0x9E3779B97F4A7C15) + np.asarray(second, np.uint64)
+    mixed = np.atleast_1d(np.asarray(first, np.uint64)) * _GOLDEN_GAMMA + np.asarray(second, np.uint64)
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         mixed = (mixed ^ (mixed >> np.uint64(shift))) * np.uint64(factor)
     return mixed ^ (mixed >> np.uint64(31))

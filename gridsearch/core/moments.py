@@ -27,10 +27,14 @@ class Moments(NamedTuple):
 
     def merged(self, codes: Sequence[int]) -> "Moments":
         """These classes as one. Merged one by one, so that a gene constant across them keeps a spread of zero."""
-        size, mean, square = self.sizes[codes[0]], self.means[codes[0]], self.squares[codes[0]]
+        size = self.sizes[codes[0]]
+        mean = self.means[codes[0]]
+        square = self.squares[codes[0]]
         for code in codes[1:]:
-            step, share = self.means[code] - mean, self.sizes[code] / (size + self.sizes[code])
-            mean, square = mean + step * share, square + self.squares[code] + step**2 * (size * share)
+            step = self.means[code] - mean
+            share = self.sizes[code] / (size + self.sizes[code])
+            mean = mean + step * share
+            square = square + self.squares[code] + step**2 * (size * share)
             size = size + self.sizes[code]
         return Moments(np.array([size]), mean[None], square[None])
 
@@ -88,7 +92,8 @@ def f_statistic(moments: Moments, variances: np.ndarray | None = None) -> np.nda
     """One-way ANOVA's F, over the pooled variances unless others are given."""
     sizes = moments.sizes[:, None]
     shifts = moments.means - moments.means[0]  # exactly zero for a constant gene
-    between = (sizes * (shifts - (sizes * shifts).sum(axis=0) / sizes.sum()) ** 2).sum(axis=0) / (len(sizes) - 1)
+    grand_mean = (sizes * shifts).sum(axis=0) / sizes.sum()
+    between = (sizes * (shifts - grand_mean) ** 2).sum(axis=0) / (len(sizes) - 1)
     return ratio(between, moments.pooled_variances if variances is None else variances)
 
 
@@ -107,18 +112,20 @@ def _accumulate(X: np.ndarray, rows: np.ndarray, y: np.ndarray, n_classes: int) 
     members = np.empty(len(rows) + 4, np.int64)
     for code in range(n_classes):
         size = 0
-        for place in range(len(rows)):
-            if y[place] == code:
-                members[size] = rows[place]
+        for i in range(len(rows)):
+            if y[i] == code:
+                members[size] = rows[i]
                 size += 1
         sizes[code] = size
         if size == 0:
             continue
-        for place in range(size, size + 4):  # the first row adds nothing, so it pads the last four
-            members[place] = members[0]
-        first, mean, square = X[members[0]], means[code], squares[code]
-        for place in range(1, size, 4):  # four rows for each load and store of the sums
-            A, B, C, D = X[members[place]], X[members[place + 1]], X[members[place + 2]], X[members[place + 3]]
+        for i in range(size, size + 4):  # the first row adds nothing, so it pads the last four
+            members[i] = members[0]
+        first = X[members[0]]
+        mean = means[code]
+        square = squares[code]
+        for i in range(1, size, 4):  # four rows for each load and store of the sums
+            A, B, C, D = X[members[i]], X[members[i + 1]], X[members[i + 2]], X[members[i + 3]]
             for gene in range(len(first)):
                 a, b, c, d = A[gene] - first[gene], B[gene] - first[gene], C[gene] - first[gene], D[gene] - first[gene]
                 mean[gene] += (a + b) + (c + d)

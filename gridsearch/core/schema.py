@@ -41,6 +41,7 @@ class Settings(BaseModel):
 
     @classmethod
     def parse(cls, table: Mapping[str, Any]) -> Self:
+        """Check a table, in which keys may differ in case and separators. Raises ``InputError``."""
         table = respelled(table, cls.model_fields)
         for key in table:
             if key not in cls.model_fields:
@@ -49,11 +50,12 @@ class Settings(BaseModel):
             return cls(**table)
         except ValidationError as error:
             first = error.errors()[0]
-            if isinstance(cause := first.get("ctx", {}).get("error"), InputError):
+            cause = first.get("ctx", {}).get("error")
+            if isinstance(cause, InputError):
                 raise cause from None
             key = str(first["loc"][0])
-            own = [problem for problem in error.errors() if problem["loc"][:1] == (key,)]
-            raise invalid(key, table.get(key), own) from None
+            problems = [problem for problem in error.errors() if problem["loc"][:1] == (key,)]
+            raise invalid(key, table.get(key), problems) from None
 
 
 @contextmanager

@@ -78,7 +78,8 @@ def evolve(samples: Samples, enough: int, draws: np.ndarray, sets: np.ndarray, d
     ``sets`` and of ``distances`` is room for a child. The search ends once a set's fitness is ``enough``.
     """
     genes = samples.genes
-    population, set_size = len(sets) - 1, sets.shape[1]
+    population = len(sets) - 1
+    set_size = sets.shape[1]
     fitness = np.zeros(len(sets), np.int64)
     alive = np.arange(population)  # the rows that are in the population
     changes = np.empty((max(set_size, _MAX_MUTATIONS) + 1, 2, genes.shape[1]), np.int32)

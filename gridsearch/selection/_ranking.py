@@ -7,6 +7,7 @@ import numpy as np
 from gridsearch.core.moments import Moments, standardised
 
 _DROPPED_BITS = 22  # of 52, which leaves about nine digits
+_ROUNDER = 3.0 * 2**24  # added to this, digits past the eighth decimal find no room
 
 
 def rounded(scores: np.ndarray) -> np.ndarray:
@@ -20,15 +21,32 @@ def rounded(scores: np.ndarray) -> np.ndarray:
 def unitless(X: np.ndarray) -> np.ndarray:
     """Standardised genes to eight decimals: the same bits in any unit, for searches where a last bit can snowball."""
     values = standardised(X)
-    values += 3.0 * 2**24  # beside this, smaller digits find no room
-    values -= 3.0 * 2**24
+    values += _ROUNDER
+    values -= _ROUNDER
     return values
 
 
 def best_first(scores: np.ndarray, count: int, then: np.ndarray | None = None) -> np.ndarray:
-    """The columns of the ``count`` highest scores. Ties go to the higher ``then``, then to the earlier column.
+    """Turn scores into a gene list.
 
-    NaN comes last.
+    Parameters
+    ----------
+    scores : ndarray of shape (n_genes,)
+        Higher is better, and NaN comes last.
+    count : int
+        How many genes to return.
+    then : ndarray of shape (n_genes,), optional
+        Ties go to the higher of these, and then to the earlier column.
+
+    Returns
+    -------
+    ndarray of int
+        Column numbers, best first.
+
+    Examples
+    --------
+    >>> best_first(np.array([0.1, np.nan, 0.7, 0.1]), 3)
+    array([2, 0, 3])
     """
     losses = np.fmin(-np.asarray(scores, dtype=np.float64), np.inf)
     last = min(count, len(losses)) - 1

@@ -25,6 +25,14 @@ class Cascade(Selector):
         How many genes ``first`` keeps; ``"auto"`` is its own count.
     random_state : int, optional
         Seeds the stages that have no seed of their own.
+
+    Examples
+    --------
+    >>> y = np.arange(40) % 2
+    >>> X = np.random.default_rng(0).normal(size=(40, 50))
+    >>> X[:, 7] += 5 * y
+    >>> Cascade(n_genes=1, first="t_test", then="svm_rfe", pool=20).fit(X, y).genes_
+    array([7])
     """
 
     first: Any = "chi2"
@@ -62,14 +70,16 @@ class Cascade(Selector):
     def select(self, X: np.ndarray, y: np.ndarray, counts: Sequence[Any]) -> list[np.ndarray]:
         first, then = self._stages()
         if self.random_state is not None:
-            first, then = first.seeded(self.random_state), then.seeded(self.random_state)
+            first = first.seeded(self.random_state)
+            then = then.seeded(self.random_state)
         return chained(first, then, self.pool, X, y, counts)
 
     def _stages(self) -> tuple[Selector, Selector]:
         return self._stage("first"), self._stage("then")
 
     def _stage(self, name: str) -> Selector:
-        return stage if isinstance(stage := getattr(self, name), Selector) else self._built(name)
+        stage = getattr(self, name)
+        return stage if isinstance(stage, Selector) else self._built(name)
 
     def _built(self, name: str) -> Selector:
         with located(name):

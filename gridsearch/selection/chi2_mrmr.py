@@ -23,6 +23,14 @@ class Chi2MRMR(Selector):
         How many genes chi-square keeps; ``"auto"`` is those that score above zero, and at least one.
     criterion, threshold
         As in ``MRMR``.
+
+    Examples
+    --------
+    >>> y = np.arange(40) % 2
+    >>> X = np.random.default_rng(0).normal(size=(40, 50))
+    >>> X[:, 7] += 5 * y
+    >>> Chi2MRMR(n_genes=1).fit(X, y).genes_
+    array([7])
     """
 
     citation: ClassVar[str] = "Rathore, Iftikhar and Hussain 2014"

@@ -44,6 +44,14 @@ class GAKNN(Selector):
         A search ends once a set places this share of the samples well.
     random_state : int, optional
         Seeds the searches.
+
+    Examples
+    --------
+    >>> y = np.arange(40) % 2
+    >>> X = np.random.default_rng(0).normal(size=(40, 50))
+    >>> X[:, 7] += 5 * y
+    >>> GAKNN(n_genes=1, searches=20, random_state=0).fit(X, y).genes_
+    array([7])
     """
 
     citation: ClassVar[str] = "after Li et al. 2001, Bioinformatics"

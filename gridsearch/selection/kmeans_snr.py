@@ -11,6 +11,8 @@ from gridsearch.selection._kmeans import KMeans
 from gridsearch.selection.base import Selector
 from gridsearch.selection.snr import SNR
 
+_TIE = 1e-9  # relative; of equally tight clusterings the first is kept
+
 
 class KMeansSNR(Selector):
     """Clusters the genes by k-means, with k the gene count, and takes each cluster's best by signal-to-noise ratio.
@@ -29,6 +31,14 @@ class KMeansSNR(Selector):
         The most rounds of k-means from one start.
     random_state : int, optional
         Seeds the starts.
+
+    Examples
+    --------
+    >>> y = np.arange(40) % 2
+    >>> X = np.random.default_rng(0).normal(size=(40, 50))
+    >>> X[:, 7] += 5 * y
+    >>> KMeansSNR(n_genes=1).fit(X, y).genes_
+    array([7])
     """
 
     citation: ClassVar[str] = "Mishra and Sahu 2011, International Journal of Scientific & Engineering Research"
@@ -47,15 +57,17 @@ class KMeansSNR(Selector):
         kmeans = KMeans((standardised(pool) if self.standardise else pool).T)
         random = np.random.default_rng(self.random_state)
         shuffles = [random.permutation(size) for _ in range(self.restarts)]
-        return [
-            ranking[self._leaders(kmeans, shuffles, count)] if 1 < count < size else ranking[:count] for count in counts
-        ]
+        lists = []
+        for count in counts:
+            needs_clustering = 1 < count < size
+            lists.append(ranking[self._leaders(kmeans, shuffles, count)] if needs_clustering else ranking[:count])
+        return lists
 
     def _leaders(self, kmeans: KMeans, shuffles: list[np.ndarray], count: int) -> np.ndarray:
         """The first row of each cluster; the best other rows stand in for empty clusters."""
         tries = [kmeans.cluster(shuffle[:count], self.max_iterations) for shuffle in shuffles]
         least = min(spread for _, spread in tries)
-        clusters = next(clusters for clusters, spread in tries if spread <= least + 1e-9 * abs(least))
+        clusters = next(clusters for clusters, spread in tries if spread <= least + _TIE * abs(least))
         leaders = np.full(count, len(clusters))
         np.minimum.at(leaders, clusters, np.arange(len(clusters)))
         leaders = np.sort(leaders[leaders < len(clusters)])

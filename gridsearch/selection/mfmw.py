@@ -13,7 +13,7 @@ from gridsearch.core.moments import class_moments, correlation, signal_to_noise,
 from gridsearch.selection._ranking import by_contrast, round_robin, unitless
 from gridsearch.selection.base import Selector
 
-Faults = tuple[int, int]  # samples called wrongly by all, and samples that the classifiers disagree on
+Faults = tuple[int, int]  # samples that all classifiers misclassify alike, and samples that they disagree on
 
 
 class MFMW(Selector):
@@ -35,6 +35,14 @@ class MFMW(Selector):
         How many neighbours vote.
     C : float, default=1.0
         The SVM's cost.
+
+    Examples
+    --------
+    >>> y = np.arange(40) % 2
+    >>> X = np.random.default_rng(0).normal(size=(40, 50))
+    >>> X[:, 7] += 5 * y
+    >>> MFMW(n_genes=1).fit(X, y).genes_
+    array([7])
     """
 
     citation: ClassVar[str] = "after Leung and Hung 2010, IEEE/ACM TCBB"
@@ -50,39 +58,47 @@ class MFMW(Selector):
         return True
 
     def select(self, X: np.ndarray, y: np.ndarray, counts: Sequence[Any]) -> list[np.ndarray]:
-        longest, moments = max((count for count in counts if count != "auto"), default=1), class_moments(X, y)
+        longest = max((count for count in counts if count != "auto"), default=1)
+        moments = class_moments(X, y)
         filters = [
             by_contrast(statistic, moments, max(self.pool, longest))
             for statistic in (signal_to_noise, correlation, welch_t)
         ]
-        pool = round_robin([ranking[: self.pool] for ranking in filters], 3 * self.pool)
+        pool = round_robin([ranking[: self.pool] for ranking in filters], len(filters) * self.pool)
         added: list[int] = []
-        own, fewest = 0, (len(y) + 1, 0)
+        n_improving = 0  # the leading genes that each improved the vote
+        fewest = (len(y) + 1, 0)
         for gene, faults in self._forward(unitless(X[:, pool]), y):
-            if own == len(added) and faults < fewest:
-                own, fewest = own + 1, faults
+            if n_improving == len(added) and faults < fewest:
+                n_improving += 1
+                fewest = faults
             added.append(pool[gene])
-            if len(added) >= longest and (own < len(added) or "auto" not in counts):
+            auto_is_open = "auto" in counts and n_improving == len(added)
+            if len(added) >= longest and not auto_is_open:
                 break
         reserves = round_robin(filters, longest)
         ranking = np.concatenate([added, reserves[~np.isin(reserves, added)]])
-        return [ranking[: own if count == "auto" else count] for count in counts]
+        return [ranking[: n_improving if count == "auto" else count] for count in counts]
 
     def identity(self) -> Any:
         return [*super().identity(), LinearSVM.version, WeightedVoting.version]
 
     def _forward(self, X: np.ndarray, y: np.ndarray) -> Iterator[tuple[int, Faults]]:
         """The column that each step adds, the earliest of equally good ones, and the faults that then remain."""
-        n_classes, judges = int(y.max()) + 1, (WeightedVoting(), LinearSVM(C=self.C))
+        n_classes = int(y.max()) + 1
+        classifiers = (WeightedVoting(), LinearSVM(C=self.C))
         chosen: list[int] = []
         distances = np.diag(np.full(len(y), np.inf))  # no sample is its own neighbour
         for _ in range(min(self.steps, X.shape[1])):
-            best, fewest = -1, (len(y) + 1, 0)
+            best = -1
+            fewest = (len(y) + 1, 0)
             for gene in (gene for gene in range(X.shape[1]) if gene not in chosen):
-                calls = _neighbours_calls(distances + _squared_gaps(X[:, gene]), y, n_classes, self.k)
-                faults = _faults(calls, judges, TrainingSet(X.take([*chosen, gene], axis=1), y, n_classes), fewest)
+                predicted = _neighbours_vote(distances + _squared_gaps(X[:, gene]), y, n_classes, self.k)
+                training = TrainingSet(X.take([*chosen, gene], axis=1), y, n_classes)
+                faults = _faults(predicted, classifiers, training, fewest)
                 if faults < fewest:
-                    best, fewest = gene, faults
+                    best = gene
+                    fewest = faults
                 if fewest == (0, 0):
                     break
             chosen.append(best)
@@ -90,13 +106,14 @@ class MFMW(Selector):
             yield best, fewest
 
 
-def _faults(calls: np.ndarray, judges: Sequence[Classifier], genes: TrainingSet, to_beat: Faults) -> Faults:
-    """The faults of the unanimous vote, or ``to_beat`` as soon as they cannot be fewer."""
-    right, agreed = calls == genes.y, np.ones(len(calls), bool)
-    for judge in judges:
+def _faults(predicted: np.ndarray, classifiers: Sequence[Classifier], training: TrainingSet, to_beat: Faults) -> Faults:
+    """The faults of the unanimous vote with ``predicted``, or ``to_beat`` as soon as they cannot be fewer."""
+    right = predicted == training.y
+    agreed = np.ones(len(predicted), bool)
+    for classifier in classifiers:
         if (0, np.count_nonzero(~(agreed & right))) >= to_beat:  # at best, these all end undecided
             return to_beat
-        agreed &= judge.decide(judge.learn(genes), genes.X).labels == calls
+        agreed &= classifier.decide(classifier.learn(training), training.X).labels == predicted
     return int(np.count_nonzero(agreed & ~right)), int(np.count_nonzero(~agreed))
 
 
@@ -104,9 +121,10 @@ def _squared_gaps(values: np.ndarray) -> np.ndarray:
     return np.square(values[:, None] - values)
 
 
-def _neighbours_calls(distances: np.ndarray, y: np.ndarray, n_classes: int, k: int) -> np.ndarray:
+def _neighbours_vote(distances: np.ndarray, y: np.ndarray, n_classes: int, k: int) -> np.ndarray:
     """Each sample's class by its ``k`` nearest others. Overwrites ``distances``."""
-    rows, votes = np.arange(len(y)), np.zeros((len(y), n_classes))
+    rows = np.arange(len(y))
+    votes = np.zeros((len(y), n_classes))
     for _ in range(min(k, len(y) - 1)):
         nearest = distances.argmin(axis=1)
         votes[rows, y[nearest]] += 1

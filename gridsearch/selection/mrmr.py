@@ -36,6 +36,14 @@ class MRMR(Selector):
         ANOVA's F over the mean absolute correlation (``fcq``).
     threshold : float, default=1.0
         For mutual information, a value counts as high or low this many standard deviations from the gene's mean.
+
+    Examples
+    --------
+    >>> y = np.arange(40) % 2
+    >>> X = np.random.default_rng(0).normal(size=(40, 50))
+    >>> X[:, 7] += 5 * y
+    >>> MRMR(n_genes=1).fit(X, y).genes_
+    array([7])
     """
 
     citation: ClassVar[str] = "Peng, Long and Ding 2005, IEEE TPAMI"
@@ -79,15 +87,19 @@ def _relevance(high: np.ndarray, low: np.ndarray, y: np.ndarray, logs: np.ndarra
     members, _ = _pack(np.eye(len(sizes))[y], np.zeros(len(sizes)), np.zeros(len(sizes)))
     states = [np.bitwise_count(bits[:, None] & members[:, :, None]).sum(axis=0, dtype=np.int64) for bits in (high, low)]
     states.append(sizes[:, None] - states[0] - states[1])
-    bits = sum(logs[cells].sum(axis=0) - logs[cells.sum(axis=0)] for cells in states) + logs[-1] - logs[sizes].sum()
+    joint_less_gene = sum(logs[counts].sum(axis=0) - logs[counts.sum(axis=0)] for counts in states)
+    bits = joint_less_gene + logs[-1] - logs[sizes].sum()
     return np.where(bits > _TIE, bits / len(y), 0.0)
 
 
 def _by_correlation(X: np.ndarray, y: np.ndarray, count: int) -> np.ndarray:
+    """The criterion ``fcq``."""
     relevance = f_statistic(class_moments(X, y))
     order = best_first(rounded(relevance), len(relevance))  # so that argmax gives ties to the more relevant gene
-    genes, relevance = standardised(X).T[order], relevance[order]
-    picks, redundancy = [0], np.zeros(len(order))
+    genes = standardised(X).T[order]
+    relevance = relevance[order]
+    redundancy = np.zeros(len(order))
+    picks = [0]
     while len(picks) < count:
         relevance[picks[-1]] = -np.inf
         redundancy += np.maximum(np.abs(genes @ genes[picks[-1]]) / (len(y) - 1), _CORRELATION_FLOOR)
@@ -139,9 +151,11 @@ def _disjoint(lowest: np.ndarray, highest: np.ndarray) -> np.ndarray:
 def _pack(X: np.ndarray, upper: np.ndarray, lower: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The samples above ``upper`` and those below ``lower``, as bits in words × genes."""
     shape = ((X.shape[0] + 63) // 64, X.shape[1])
-    high, low = np.zeros(shape, np.uint64), np.zeros(shape, np.uint64)
+    high = np.zeros(shape, np.uint64)
+    low = np.zeros(shape, np.uint64)
     for row in range(X.shape[0]):
-        word, shift = row // 64, np.uint64(row % 64)
+        word = row // 64
+        shift = np.uint64(row % 64)
         for gene in range(X.shape[1]):
             high[word, gene] |= np.uint64(X[row, gene] > upper[gene]) << shift
             low[word, gene] |= np.uint64(X[row, gene] < lower[gene]) << shift
@@ -170,28 +184,32 @@ def _pick(
     summed = np.zeros(len(relevance), np.int64)  # how many picks are in the sum; -1 once the gene is picked
     for picked in range(1, count):
         summed[picks[picked - 1]] = -1
-        bar, share = -np.inf, 1.0 / (picked * n)
+        to_beat = -np.inf
+        share = 1.0 / (picked * n)
         for gene in range(len(relevance)):
             while summed[gene] >= 0:
                 mean = redundancy[gene] * share
                 score = relevance[gene] / (mean + _QUOTIENT_OFFSET) if quotient else relevance[gene] - mean
-                if score <= bar:
+                if score <= to_beat:
                     break
                 if summed[gene] == picked:
-                    picks[picked], bar = gene, score + _TIE * (1 + abs(score))
+                    picks[picked] = gene
+                    to_beat = score + _TIE * (1 + abs(score))
                     break
                 other = picks[summed[gene]]
-                hh = hl = lh = ll = 0  # samples by this gene's state, then the other's
+                hh = hl = lh = ll = 0  # samples by this gene's state (high, middle, low), then the other's
                 for word in range(high.shape[1]):
                     hh += _popcount(high[gene, word] & high[other, word])
                     hl += _popcount(high[gene, word] & low[other, word])
                     lh += _popcount(low[gene, word] & high[other, word])
                     ll += _popcount(low[gene, word] & low[other, word])
-                hm, lm = tallies[gene, 0] - hh - hl, tallies[gene, 1] - lh - ll
-                mh, ml = tallies[other, 0] - hh - lh, tallies[other, 1] - hl - ll
+                hm = tallies[gene, 0] - hh - hl
+                lm = tallies[gene, 1] - lh - ll
+                mh = tallies[other, 0] - hh - lh
+                ml = tallies[other, 1] - hl - ll
                 mm = n - tallies[gene, 0] - tallies[gene, 1] - mh - ml
-                cells = logs[hh] + logs[hl] + logs[lh] + logs[ll] + logs[hm] + logs[lm] + logs[mh] + logs[ml] + logs[mm]
-                bits = entropies[gene] + entropies[other] + cells - logs[n]
+                joint = logs[hh] + logs[hl] + logs[lh] + logs[ll] + logs[hm] + logs[lm] + logs[mh] + logs[ml] + logs[mm]
+                bits = entropies[gene] + entropies[other] + joint - logs[n]  # n × mutual information
                 if bits > _TIE:
                     redundancy[gene] += bits
                 summed[gene] += 1

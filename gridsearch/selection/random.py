@@ -1,4 +1,4 @@
-"""Genes drawn by lot."""
+"""Genes drawn at random."""
 
 from typing import ClassVar
 
@@ -9,7 +9,7 @@ from gridsearch.selection.base import Selector
 
 
 class Random(Selector):
-    """Genes drawn by lot: the baseline that any other selector should beat.
+    """Genes drawn at random: the baseline that any other selector should beat.
 
     Parameters
     ----------
@@ -17,6 +17,14 @@ class Random(Selector):
         How many genes ``fit`` keeps.
     random_state : int, optional
         Seeds the draw.
+
+    Examples
+    --------
+    >>> y = np.arange(40) % 2
+    >>> X = np.random.default_rng(0).normal(size=(40, 50))
+    >>> X[:, 7] += 5 * y
+    >>> Random(n_genes=1, random_state=0).fit(X, y).genes_
+    array([18])
     """
 
     is_baseline: ClassVar[bool] = True

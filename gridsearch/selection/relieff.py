@@ -5,6 +5,7 @@ from typing import ClassVar
 import numpy as np
 
 from gridsearch.core.compiled import kernel, summing_kernel
+from gridsearch.core.memory import aligned_zeros
 from gridsearch.core.method import Count
 from gridsearch.core.moments import ratio
 from gridsearch.selection._ranking import best_first, rounded
@@ -23,6 +24,14 @@ class ReliefF(Selector):
         How many genes ``fit`` keeps.
     neighbours : int, default=10
         How many hits, and how many misses from each other class, count for a sample.
+
+    Examples
+    --------
+    >>> y = np.arange(40) % 2
+    >>> X = np.random.default_rng(0).normal(size=(40, 50))
+    >>> X[:, 7] += 5 * y
+    >>> ReliefF(n_genes=1).fit(X, y).genes_
+    array([7])
     """
 
     citation: ClassVar[str] = "Kononenko 1994, ECML"
@@ -36,16 +45,19 @@ class ReliefF(Selector):
 
 def relief_weights(X: np.ndarray, y: np.ndarray, neighbours: int) -> np.ndarray:
     """Each gene's weight, from −1 to 1."""
-    X, n = np.ascontiguousarray(X, dtype=np.float64), len(X)
+    X = np.ascontiguousarray(X, dtype=np.float64)
+    n = len(X)
     rows = -(-n // _TILE) * _TILE
-    block, distances = _aligned_zeros(rows, _BLOCK), np.zeros((rows, rows))
+    block = aligned_zeros((rows, _BLOCK))
+    distances = np.zeros((rows, rows))
     ranges = np.empty(X.shape[1])
     for start in range(0, X.shape[1], _BLOCK):
         _scale(X, start, block, ranges[start : start + _BLOCK])
         _add_distances(block, distances)
     distances = np.tril(distances[:n, :n])
     pulls = _pulls(rounded(distances + distances.T), y, neighbours)
-    return ratio(_weigh(X, *_in_tiles(np.tril(pulls + pulls.T) / n)), ranges)
+    pair_pulls = np.tril(pulls + pulls.T) / n
+    return ratio(_weigh(X, *_in_tiles(pair_pulls)), ranges)
 
 
 def _in_tiles(pulls: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -57,18 +69,14 @@ def _in_tiles(pulls: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return used.nonzero()[0].copy(), partners.reshape(tiles.shape)[used] % len(pulls), tiles[used]
 
 
-def _aligned_zeros(rows: int, columns: int) -> np.ndarray:
-    """An array that starts on a cache line, so that no SIMD load straddles two."""
-    spare = np.zeros(rows * columns + 8)
-    return spare[-spare.ctypes.data % 64 // 8 :][: rows * columns].reshape(rows, columns)
-
-
 def _pulls(distances: np.ndarray, y: np.ndarray, neighbours: int) -> np.ndarray:
     """What a difference from each other sample counts for: below zero for near hits, above for near misses."""
     np.fill_diagonal(distances, np.inf)
-    pulls, sizes = np.zeros_like(distances), np.bincount(y)
+    pulls = np.zeros_like(distances)
+    sizes = np.bincount(y)
     for code, size in enumerate(sizes):
-        members, is_hit = np.flatnonzero(y == code), y == code
+        is_hit = y == code
+        members = np.flatnonzero(is_hit)
         nearest = members[np.argsort(distances[:, members], axis=1, kind="stable")[:, :neighbours]]
         found = np.clip(size - is_hit, 1, neighbours)
         shares = np.where(is_hit, -1.0, size / (len(y) - sizes[y]))
@@ -80,20 +88,21 @@ def _pulls(distances: np.ndarray, y: np.ndarray, neighbours: int) -> np.ndarray:
 def _scale(X: np.ndarray, start: int, block: np.ndarray, ranges: np.ndarray) -> None:
     """Fill ``block`` with the genes from ``start`` on, scaled to run from 0 to 1, and note their ranges."""
     width = len(ranges)
-    low, high = np.empty(width, np.float64), np.empty(width, np.float64)
-    for gene in range(width):
-        low[gene], high[gene] = np.inf, -np.inf
+    low = np.full(width, np.inf)
+    high = np.full(width, -np.inf)
+    factors = np.empty(width)
     for row in range(len(X)):
         values = X[row, start:]
         for gene in range(width):
-            low[gene], high[gene] = min(low[gene], values[gene]), max(high[gene], values[gene])
+            low[gene] = min(low[gene], values[gene])
+            high[gene] = max(high[gene], values[gene])
     for gene in range(width):
         ranges[gene] = high[gene] - low[gene]
-        high[gene] = 1 / ranges[gene] if ranges[gene] > 0 else 0.0
+        factors[gene] = 1 / ranges[gene] if ranges[gene] > 0 else 0.0
     for row in range(len(X)):
         values = X[row, start:]
         for gene in range(width):
-            block[row, gene] = (values[gene] - low[gene]) * high[gene]
+            block[row, gene] = (values[gene] - low[gene]) * factors[gene]
         for gene in range(block.shape[1] - width):
             block[row, width + gene] = 0.0
 
@@ -117,15 +126,16 @@ def _add_distances(block: np.ndarray, distances: np.ndarray) -> None:
 
 @kernel
 def _weigh(X: np.ndarray, firsts: np.ndarray, seconds: np.ndarray, pulls: np.ndarray) -> np.ndarray:
+    """Each gene's sum of pull × absolute difference over the tiles."""
     weights = np.zeros(X.shape[1], np.float64)
     for start in range(0, X.shape[1], _BLOCK):
         part = weights[start : start + _BLOCK]
         for tile in range(len(firsts)):
-            x, (i, j, k, m), (p, q, r, s) = X[firsts[tile], start:], seconds[tile], pulls[tile]
+            sample = X[firsts[tile], start:]
+            i, j, k, m = seconds[tile]
+            p, q, r, s = pulls[tile]
             a, b, c, d = X[i, start:], X[j, start:], X[k, start:], X[m, start:]
             for gene in range(len(part)):
-                own = x[gene]
-                part[gene] += (
-                    p * abs(own - a[gene]) + q * abs(own - b[gene]) + r * abs(own - c[gene]) + s * abs(own - d[gene])
-                )
+                x = sample[gene]
+                part[gene] += p * abs(x - a[gene]) + q * abs(x - b[gene]) + r * abs(x - c[gene]) + s * abs(x - d[gene])
     return weights

@@ -20,6 +20,14 @@ class SNR(MomentSelector):
         How many genes ``fit`` keeps.
     balanced : bool, default=False
         Take genes that are higher and genes that are lower in a class in turns, as long as both last.
+
+    Examples
+    --------
+    >>> y = np.arange(40) % 2
+    >>> X = np.random.default_rng(0).normal(size=(40, 50))
+    >>> X[:, 7] += 5 * y
+    >>> SNR(n_genes=1).fit(X, y).genes_
+    array([7])
     """
 
     citation: ClassVar[str] = "Golub et al. 1999, Science"
@@ -34,6 +42,7 @@ class SNR(MomentSelector):
 
 
 def _both_signs(scores: np.ndarray, count: int) -> np.ndarray:
+    """Genes by the size of their score, with the two signs taking turns."""
     ranking = best_first(np.abs(scores), len(scores))
     signs = np.sign(scores[ranking])
     leading = signs[0] or 1.0

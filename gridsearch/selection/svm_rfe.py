@@ -24,6 +24,14 @@ class SVMRFE(Selector):
         The SVM's cost.
     step : float or int, default=0.1
         Below 1, the share of the remaining genes that a round drops (at least one); from 1, their number.
+
+    Examples
+    --------
+    >>> y = np.arange(40) % 2
+    >>> X = np.random.default_rng(0).normal(size=(40, 50))
+    >>> X[:, 7] += 5 * y
+    >>> SVMRFE(n_genes=1).fit(X, y).genes_
+    array([7])
     """
 
     citation: ClassVar[str] = "Guyon et al. 2002, Machine Learning"
@@ -33,8 +41,11 @@ class SVMRFE(Selector):
     step: Count | Annotated[float, Field(gt=0, lt=1)] = 0.1
 
     def rank(self, X: np.ndarray, y: np.ndarray, count: int) -> np.ndarray:
-        svm, n_classes = LinearSVM(C=self.C), int(y.max()) + 1
-        genes, values, eliminated = np.arange(X.shape[1]), unitless(X), []
+        svm = LinearSVM(C=self.C)
+        n_classes = int(y.max()) + 1
+        genes = np.arange(X.shape[1])
+        values = unitless(X)
+        eliminated = []
         gram = values @ values.T
         while len(genes) > 1:
             remaining = TrainingSet(values, y, n_classes)
@@ -45,9 +56,11 @@ class SVMRFE(Selector):
             # Reversed, so that of equal genes the later one goes first.
             worst = len(genes) - 1 - best_first(-rounded(ratio(weights, weights.max()))[::-1], size)
             eliminated.append(genes[worst])
-            dropped, kept = values.take(worst, axis=1), np.delete(np.arange(len(genes)), worst)
+            dropped = values.take(worst, axis=1)
             gram -= dropped @ dropped.T
-            genes, values = genes[kept], values.take(kept, axis=1, mode="clip")
+            kept = np.delete(np.arange(len(genes)), worst)
+            genes = genes[kept]
+            values = values.take(kept, axis=1, mode="clip")  # "clip" skips the check of bounds
         return np.concatenate([*eliminated, genes])[::-1]
 
     def identity(self) -> Any:

@@ -16,6 +16,14 @@ class TTest(MomentSelector):
     ----------
     n_genes : int, default=10
         How many genes ``fit`` keeps.
+
+    Examples
+    --------
+    >>> y = np.arange(40) % 2
+    >>> X = np.random.default_rng(0).normal(size=(40, 50))
+    >>> X[:, 7] += 5 * y
+    >>> TTest(n_genes=1).fit(X, y).genes_
+    array([7])
     """
 
     citation: ClassVar[str] = "Welch 1947, Biometrika"

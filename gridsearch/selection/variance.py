@@ -16,6 +16,14 @@ class Variance(Selector):
     ----------
     n_genes : int, default=10
         How many genes ``fit`` keeps.
+
+    Examples
+    --------
+    >>> y = np.arange(40) % 2
+    >>> X = np.random.default_rng(0).normal(size=(40, 50))
+    >>> X[:, 7] += 5 * y
+    >>> Variance(n_genes=1).fit(X, y).genes_
+    array([7])
     """
 
     is_baseline: ClassVar[bool] = True

@@ -10,11 +10,13 @@ import numpy as np
 
 from gridsearch.selection.base import GeneCount, Selector
 
-_N_SAMPLES, _N_GENES, _PLANTED = 48, 60, [7, 23, 41]
+_N_SAMPLES = 48
+_N_GENES = 60
+_PLANTED = [7, 23, 41]
 
 
 def check_selector(selector: Any, *, finds_signal: bool = True, unit_free: bool = True) -> None:
-    """Raise ``AssertionError``, saying what is wrong, unless the selector keeps the contract.
+    """Check that a selector keeps the contract that a sweep relies on.
 
     Parameters
     ----------
@@ -24,6 +26,15 @@ def check_selector(selector: Any, *, finds_signal: bool = True, unit_free: bool 
         Whether it must find genes that plainly differ between the classes. A baseline need not.
     unit_free : bool, default=True
         Whether it must choose the same genes when all values are multiplied by 0.001.
+
+    Raises
+    ------
+    AssertionError
+        If it does not, with the reason.
+
+    Examples
+    --------
+    >>> check_selector(lambda X, y: np.ptp([X[y == code].mean(axis=0) for code in set(y)], axis=0))
     """
     built = Selector.build(selector)
     identity = json.dumps(built.identity())
@@ -47,7 +58,8 @@ def check_selector(selector: Any, *, finds_signal: bool = True, unit_free: bool 
 
 def _check_repeats(selector: Selector, X: np.ndarray, y: np.ndarray) -> list[np.ndarray]:
     """The same call gives the same lists: again, on another machine and beside other calls."""
-    counts, attributes = _counts(selector), dict(vars(selector))
+    counts = _counts(selector)
+    attributes = dict(vars(selector))
     lists = _choose(selector, X, y, counts)
     changed = [
         name for name, value in vars(selector).items() if name not in attributes or value is not attributes[name]
@@ -75,26 +87,29 @@ def _check_counts(selector: Selector, X: np.ndarray, y: np.ndarray, lists: list[
 
 def _check_constant_genes(selector: Selector, X: np.ndarray, y: np.ndarray) -> None:
     X = X.copy()
-    X[:, 0], X[:, -1] = 0.1, 1000.0
+    X[:, 0] = 0.1
+    X[:, -1] = 1000.0
     for genes in _choose(selector, X, y, _counts(selector)[-1:]):
         _require(not {0, _N_GENES - 1} & set(genes.tolist()), "it prefers a constant gene to one that varies")
 
 
 def _choose(selector: Selector, X: np.ndarray, y: np.ndarray, counts: list[GeneCount]) -> list[np.ndarray]:
-    values, codes = X.copy(), y.copy()
+    values = X.copy()
+    codes = y.copy()
     lists = selector.choose(values, codes, counts)
     _require(np.array_equal(values, X) and np.array_equal(codes, y), "it changes X or y, which others go on to use")
     _require(len(lists) == len(counts), "it does not give one list for each count")
     for count, genes in zip(counts, lists, strict=True):
         columns = set(genes.tolist()) & set(range(X.shape[1]))
-        _require(genes.dtype.kind == "i" and 0 < len(columns) == len(genes), "it does not give distinct column numbers")
+        are_distinct = len(genes) > 0 and len(columns) == len(genes)
+        _require(genes.dtype.kind == "i" and are_distinct, "it does not give distinct column numbers")
         _require(count == "auto" or len(genes) <= count, f"it gives {len(genes)} genes where {count} were asked")
     return lists
 
 
 def _counts(selector: Selector) -> list[GeneCount]:
-    own: list[GeneCount] = ["auto"] if selector.has_own_count else []
-    return [*own, 2, 5] if selector.takes_count else own
+    auto: list[GeneCount] = ["auto"] if selector.has_own_count else []
+    return [*auto, 2, 5] if selector.takes_count else auto
 
 
 def _data(n_classes: int) -> tuple[np.ndarray, np.ndarray]:
