@@ -60,6 +60,7 @@ def named(names: Any, pattern: str) -> np.ndarray:
 
 @cache
 def _expanded(pattern: str) -> str:
+    """A pattern as a regular expression: anchored, with each space outside brackets standing for punctuation."""
     spaced = re.sub(r"\[.*?\]| ", lambda found: "[ _.:#()/-]*" if found[0] == " " else found[0], pattern)
     return f"^(?:{spaced})$"
 
@@ -74,14 +75,16 @@ def name_facts(names: np.ndarray) -> np.ndarray:
 def first_named(names: Any, *patterns: str) -> int | None:
     """The position of the first name that fits the earliest pattern that any fits."""
     for pattern in patterns:
-        if len(found := np.flatnonzero(named(names, pattern))):
+        found = np.flatnonzero(named(names, pattern))
+        if len(found):
             return int(found[0])
     return None
 
 
 def among(names: np.ndarray, wanted: Iterable[str]) -> np.ndarray:
     """Which of the names are wanted, in any letter case."""
-    if not (keys := [name.strip().lower() for name in wanted]):
+    keys = [name.strip().lower() for name in wanted]
+    if not keys:
         return np.zeros(len(names), bool)
     lowered = pc.utf8_lower(pa.array(names, pa.string()))
     return pc.is_in(lowered, pa.array(keys, pa.string())).to_numpy(zero_copy_only=False)
@@ -115,14 +118,15 @@ def unique(ids: np.ndarray) -> np.ndarray:
     result = ids.copy()
     counts: dict[str, int] = {}
     for position, name in enumerate(ids):
-        count = counts[name] = counts.get(name, 0) + 1
-        if count > 1:
-            while f"{name}_{count}" in taken:
-                count = counts[name] = count + 1
-            result[position] = f"{name}_{count}"
+        counts[name] = counts.get(name, 0) + 1
+        if counts[name] > 1:
+            while f"{name}_{counts[name]}" in taken:
+                counts[name] += 1
+            result[position] = f"{name}_{counts[name]}"
             taken.add(result[position])
     return result
 
 
 def numbered(kind: str, count: int) -> np.ndarray:
+    """Made-up ids: ``kind_1``, ``kind_2``, …"""
     return np.array([f"{kind}_{number + 1}" for number in range(count)], dtype=object)

@@ -1,4 +1,4 @@
-"""Gene ids, what is known of them, and collapsing probes to genes."""
+"""Gene ids as files give them: repeated, spoilt by a spreadsheet, or with symbols beside them."""
 
 import re
 
@@ -23,7 +23,8 @@ def annotations_from(columns: pd.DataFrame) -> pd.DataFrame:
         ("symbol", (column_names.SYMBOL, "genes?|names?")),
         ("description", (column_names.DESCRIPTION,)),
     ):
-        if (position := column_names.first_named(columns.columns.tolist(), *patterns)) is not None:
+        position = column_names.first_named(columns.columns.tolist(), *patterns)
+        if position is not None:
             values = columns.iloc[:, position]
             found[name] = values.mask(values.isin(_NO_SYMBOL), "").to_numpy(object)
     return pd.DataFrame(found, dtype=object)

@@ -7,7 +7,7 @@ import numpy as np
 Scale = Literal["raw", "logged", "counts"]
 
 _HIGHEST_LOG = 30  # log₂ of a billion
-_CYCLES = (5, 50)  # no instrument reports a Ct value outside these
+CYCLES = (5, 50)  # no instrument reports a Ct value outside these
 _USUAL_CYCLES = (18, 38)
 _RATIO_MEDIAN = 2
 _RATIO_SKEW = 2.8  # the 99.9th percentile over the 90th
@@ -78,7 +78,7 @@ def _sorted_sample(X: np.ndarray) -> np.ndarray:
 
 
 def _are_cycles(values: np.ndarray) -> bool:
-    if not len(values) or values[0] < _CYCLES[0] or values[-1] > _CYCLES[1]:
+    if not len(values) or values[0] < CYCLES[0] or values[-1] > CYCLES[1]:
         return False
     return bool(_USUAL_CYCLES[0] <= values[len(values) // 2] <= _USUAL_CYCLES[1])
 

@@ -113,3 +113,11 @@ def test_test_labels_do_not_decide_which_columns_are_kept():
     flipped = frame.assign(label=np.where(is_test, LABELS[::-1], LABELS))
     for labelled in frame, flipped:
         assert list(gridsearch.load_dataset(labelled).genes) == IDS["numbered"]
+
+
+@pytest.mark.parametrize("n_detected", [1, 5, 30])
+@pytest.mark.parametrize(("level", "undetected"), [(25, 40), (25, 0), (8, 0)])
+def test_a_gene_that_is_seldom_detected_stays(level, undetected, n_detected):
+    X = level + expression("standardised") / 2
+    X[n_detected:, 7] = undetected
+    assert not unlike_genes(X, np.array(IDS["human"], object)).any()

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-_SAMPLED_NAMES = 300
+_SAMPLED_NAMES = 200
 _FEWEST_IDS = 10
 _COMMON_AFFIX = 0.02  # share of the names
 _FEWEST_WITH_AFFIX = 3

@@ -53,7 +53,8 @@ def unlike_genes(X: np.ndarray, names: np.ndarray) -> np.ndarray:
     forms = name_forms.forms_of(names)
     is_usual = _usual_forms(X, names, forms)[forms]
     short = np.flatnonzero(forms == Form.SHORT)
-    is_usual[short[column_names.named(names[short], column_names.NOT_GENES)]] = False
+    suspects = short[column_names.named(names[short], column_names.NOT_GENES)]  # such as age and y
+    is_usual[suspects] = False
     if np.count_nonzero(is_usual) < _FEWEST_GENES:
         values = GeneValues(X, np.arange(len(names)))
     else:
@@ -64,7 +65,8 @@ def unlike_genes(X: np.ndarray, names: np.ndarray) -> np.ndarray:
         return found
     odd = odd[~_named_like_probes(names[odd], names[is_usual])]
     found[odd] |= values.unusual(odd)
-    found[odd] |= np.isin(forms[odd], _WORDY) | column_names.name_facts(names[odd])
+    found[odd] |= np.isin(forms[odd], _WORDY)
+    found[suspects] |= column_names.name_facts(names[suspects])
     return found | _enclosed(found, odd)
 
 

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from gridsearch.data.audit.name_forms import spread
-from gridsearch.data.scale import value_scale
+from gridsearch.data.scale import CYCLES, look_like_cycles, value_scale
 
 _SAMPLED_GENES = 200
 _PROBED_ROWS = 12  # more than _MOST_LEVELS + 1, so that a column of codes has a tie among them
@@ -24,21 +24,26 @@ _UNDERDISPERSED = 0.7  # variance over mean, which is at least 1 for counts
 class Profile:
     """What the values of some columns are like.
 
-    Ties and whole numbers are counted above each column's lowest value, where zeros and floors do not blur them.
+    Levels and whole numbers are counted above each column's lowest value, where zeros and floors do not blur them.
     """
 
     def __init__(self, X: np.ndarray) -> None:
         self.values = np.sort(np.ascontiguousarray(X.T), axis=1)  # missing values come last
         is_above = self.values > self.values[:, :1]
+        is_whole = self.values == np.floor(self.values)
+        self.n_present = np.count_nonzero(self.values == self.values, axis=1)
         self.n_above = np.count_nonzero(is_above, axis=1)
         self.n_levels = np.count_nonzero(self.values[:, 1:] > self.values[:, :-1], axis=1)
-        self.n_whole = np.count_nonzero(is_above & (self.values == np.floor(self.values)), axis=1)
-        self.is_whole = (self.n_whole == self.n_above) & (self.n_above >= _SAMPLES_PER_LEVEL)
+        self.n_whole = np.count_nonzero(is_above & is_whole, axis=1)
+        self.is_whole = is_whole[:, 0] & (self.n_whole == self.n_above) & (self.n_above >= _SAMPLES_PER_LEVEL)
         self.is_coded = self.has_levels(_MOST_LEVELS, _SAMPLES_PER_LEVEL)
 
     def has_levels(self, most: int, samples_per_level: float) -> np.ndarray:
-        """Which columns keep repeating a few values."""
-        return (self.n_levels >= 1) & (self.n_levels <= most) & (self.n_above >= samples_per_level * self.n_levels)
+        """Which columns keep repeating a few values. One common value, such as a detection limit, does not count."""
+        found = (self.n_levels >= 1) & (self.n_levels <= most) & (self.n_above >= samples_per_level * self.n_levels)
+        n_uncommon = self.n_present[found] - _longest_runs(self.values[found])
+        found[found] = n_uncommon >= samples_per_level * self.n_levels[found]
+        return found
 
     @cached_property
     def means(self) -> np.ndarray:
@@ -46,7 +51,7 @@ class Profile:
 
     @property
     def medians(self) -> np.ndarray:
-        middle = np.count_nonzero(~np.isnan(self.values), axis=1) // 2
+        middle = self.n_present // 2
         return self.values[np.arange(len(middle)), middle]
 
     @cached_property
@@ -54,7 +59,7 @@ class Profile:
         return np.sqrt(self._average((self.values - self.means[:, None]) ** 2))
 
     def _average(self, values: np.ndarray) -> np.ndarray:
-        return np.nansum(values, axis=1) / np.maximum(np.count_nonzero(~np.isnan(values), axis=1), 1)
+        return np.nansum(values, axis=1) / np.maximum(self.n_present, 1)
 
 
 class GeneValues:
@@ -93,7 +98,8 @@ class GeneValues:
         suspects = np.flatnonzero(is_suspect)
         profile = Profile(self.X[:, suspects])
         found[suspects] = self._is_far(profile.medians) & (profile.n_levels > 0)
-        found[suspects] |= profile.is_whole & self.are_fractions
+        is_centred = np.abs(profile.means) < profile.deviations * _RARE  # standardised low counts can be ±1
+        found[suspects] |= profile.is_whole & ~is_centred & self.are_fractions
         found[suspects] |= self._are_codes(profile) & self.are_continuous
         return found
 
@@ -118,21 +124,32 @@ class GeneValues:
         return found & (profile.n_levels > 0)
 
     def _are_codes(self, profile: Profile) -> np.ndarray:
-        """Quantile normalisation leaves the highest genes with few values too, but not with whole ones."""
-        is_highest = profile.means > np.quantile(self.genes.means, 1 - _RARE) + profile.deviations
-        return profile.is_coded & (profile.is_whole | ~is_highest)
+        """Quantile normalisation leaves the most extreme genes with few values too, but not with whole ones."""
+        low, high = np.quantile(self.genes.means, [_RARE, 1 - _RARE])
+        is_extreme = (profile.means > high + profile.deviations) | (profile.means < min(low, 0) - profile.deviations)
+        return profile.is_coded & (profile.is_whole | ~is_extreme)
 
     def _is_far(self, values: np.ndarray) -> np.ndarray:
         """Raw values have a long tail, so only on a log scale can a value be too far out."""
         if not self.are_logged:
             return np.zeros(len(values), bool)
-        low, high = self._range
-        margin = _FAR * (high - low)
-        return (values < low - margin) | (values > high + margin)
+        low, high = self._limits
+        return (values < low) | (values > high)
 
     @cached_property
-    def _range(self) -> np.ndarray:
-        return np.nanquantile(self._usual, [_RARE / 4, 1 - _RARE / 4])
+    def _limits(self) -> tuple[float, float]:
+        """Generous bounds. They take in zero and the cycle limit, which stand for genes that were not detected."""
+        low, high = np.nanquantile(self._usual, [_RARE / 4, 1 - _RARE / 4])
+        margin = _FAR * (high - low)
+        cycle_limit = CYCLES[1] if look_like_cycles(self._usual) else -np.inf
+        return min(low - margin, 0), max(high + margin, cycle_limit)
+
+
+def _longest_runs(rows: np.ndarray) -> np.ndarray:
+    """How often each sorted row holds its commonest value."""
+    positions = np.arange(1, rows.shape[1])
+    starts = np.maximum.accumulate(np.where(rows[:, 1:] != rows[:, :-1], positions, 0), axis=1)
+    return (positions - starts).max(axis=1, initial=0) + 1
 
 
 def _is_rare(trait: np.ndarray, among: np.ndarray) -> bool:
