@@ -71,6 +71,7 @@ def test_a_gene_without_values_stays(wide, gene, missing, genes_in_rows, separat
 def test_probe_categories_are_not_taken_for_classes(wide):
     rows = wide.T.assign(biotype=["coding", "lncRNA"] * 10)
     np.testing.assert_array_equal(read(saved(rows.to_csv())).X, wide)
+    np.testing.assert_array_equal(read(wide.T.assign(Class=["Endogenous", "Positive"] * 10)).X, wide)
     assert "orientation_guessed" in codes(read(saved(rows.rename(columns={"biotype": "kind"}).to_csv())))
 
 
@@ -98,6 +99,26 @@ def test_a_long_table_is_known_by_its_values(wide, names, by_gene):
     long = long.iloc[:, [1, 0, 2]] if by_gene else long
     with pytest.raises(InputError, match=r"long table.*Pivot"):
         read(saved(long.iloc[1:].to_csv(index=False, header=names or False)))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda long: long.assign(mouse=long["mouse"].str[1:]),
+        lambda long: long.assign(a=0.5, b=0.5, c=0.5, d=0.5, e=0.5),
+        lambda long: long.rename(columns={"gene": "what"}).assign(error=0.5),
+        lambda long: long[long["gene"].isin(["G0", "G1"])].rename(columns={"mouse": "Sample", "gene": "Target"}),
+    ],
+    ids=["numbered samples", "many measurements", "no telling name", "two genes"],
+)
+def test_other_long_tables(wide, change):
+    with pytest.raises(InputError, match="long table"):
+        read(change(wide.stack().rename_axis(["mouse", "gene"]).rename("value").reset_index()))
+
+
+def test_orientation_settles_that_a_time_course_is_no_long_table():
+    course = pd.MultiIndex.from_product([list("abcde"), list("vwxyz")], names=["patient", "visit"]).to_frame(False)
+    assert read(course.assign(G1=1.5, G2=2.5), orientation="samples_in_rows").X.shape == (25, 2)
 
 
 def test_a_long_table_among_an_instruments_sections(wide):

@@ -30,7 +30,7 @@ _EXAMPLES = 5
 
 def lay_out(table: RawTable, hints: Hints) -> Table:
     """Lay out a table whose format says nothing about its layout."""
-    check_not_long(table, hints.about_samples)
+    check_not_long(table, hints)
     chosen = one_measurement(table, hints)
     if chosen is None:
         return to_table(table, hints)

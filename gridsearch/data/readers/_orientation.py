@@ -23,6 +23,7 @@ _MIN_GENES_BY_SHAPE = 500
 _MIN_GENES_PER_SAMPLE = 3
 _GENE_IDS = f"{GENE_ID}|{SYMBOL}|{ENTREZ}"
 _IDS_OF_EITHER = "(gene )?accession( number)?|target"
+_PROBE_CLASSES = "endogenous[12]?|housekeeping|protein coding"
 _GENE_CATEGORY = "code class|(gene |transcript |probe |feature )(bio)?type|biotype|chrom(osome)?|chr|strand"
 
 
@@ -57,6 +58,15 @@ def _where_the_sheets_ids_are(columns: Columns) -> Orientation | None:
     if abs(down - across) <= min(down, across) * _CLEAR_LEAD:
         return None
     return _likelier(samples_in_rows=down, genes_in_rows=across)
+
+
+def _column_of_probe_classes(columns: Columns) -> Orientation | None:
+    """Such a column may be called ``Class``, and must not pass for the label."""
+    candidates = columns.id_candidates[columns.is_text[columns.id_candidates]]
+    for position in candidates[named(columns.table.names[candidates], LABEL)]:
+        if named(columns.probe(position), _PROBE_CLASSES).any():
+            return GENES_IN_ROWS
+    return None
 
 
 def _where_the_label_is(columns: Columns) -> Orientation | None:
@@ -144,6 +154,7 @@ def _first_or_last_row_of_classes(columns: Columns) -> Orientation | None:
 _RULES = (
     _where_the_known_genes_are,
     _where_the_sheets_ids_are,
+    _column_of_probe_classes,
     _where_the_label_is,
     _side_as_long_as_the_sheet,
     _names_that_fit_the_label_pattern,
