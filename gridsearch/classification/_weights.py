@@ -26,7 +26,7 @@ def class_weights(given: ClassWeight, training: TrainingSet) -> np.ndarray:
 
 def by_code(table: Mapping[Any, float], training: TrainingSet) -> dict[int, float]:
     """Weights by class name, in any letter case, as weights by class code."""
-    codes = {_folded(name): code for code, name in enumerate(training.classes)}
+    codes: dict[Any, int] = {_folded(name): code for code, name in enumerate(training.classes)}
     codes |= {str(name): code for code, name in enumerate(training.classes)}
     codes |= {name: code for code, name in enumerate(training.classes)}
     found = {name: _code_of(name, codes) for name in table}

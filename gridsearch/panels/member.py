@@ -10,7 +10,8 @@ import pandas as pd
 from gridsearch.classification._model import check_shape
 from gridsearch.classification.base import Calls, Classifier
 
-_EXAMPLE_TOLERANCE = {"rtol": 1e-6, "atol": 1e-9}
+_RELATIVE_TOLERANCE = 1e-6
+_ABSOLUTE_TOLERANCE = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,5 +65,7 @@ class Member:
     def _check_example(self) -> None:
         scores = np.asarray(self.classifier.decide(self.model, self.class_means.copy()).scores)
         expected = self.class_mean_scores
-        if scores.shape != expected.shape or not np.allclose(scores, expected, **_EXAMPLE_TOLERANCE):
+        if scores.shape != expected.shape or not np.allclose(
+            scores, expected, _RELATIVE_TOLERANCE, _ABSOLUTE_TOLERANCE
+        ):
             raise ValueError("the classifier's code has changed, and no longer gives the scores stored with it")

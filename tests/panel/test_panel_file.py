@@ -86,6 +86,12 @@ def test_panels_of_format_1_still_give_their_calls(name):
     pd.testing.assert_frame_equal(calls, expected, check_dtype=False, rtol=1e-9)
 
 
+def test_a_panel_of_format_1_with_a_reference_still_gives_its_predictions():
+    predictions = gridsearch.predict(STORED / "panel_1_reference.json", STORED / "panel_1_reference_samples.csv")
+    expected = pd.read_csv(STORED / "panel_1_reference_predictions.csv")
+    pd.testing.assert_frame_equal(predictions[expected.columns], expected, check_dtype=False, rtol=1e-9)
+
+
 def test_values_come_back_bit_for_bit():
     floats = np.array([[0.1, np.nan], [-np.inf, 5e-324]])
     arrays = [floats, floats.astype(np.float32), np.zeros((0, 3), np.int32), np.array(True)]
