@@ -16,7 +16,8 @@ from gridsearch.panels.reference import Levels, Reference
 Predict = Callable[[np.ndarray], np.ndarray]  # from preprocessed values to class codes
 
 _N_BACKGROUND = 200  # genes watched besides the panel's
-_MAX_MOVED_SHARE = 0.1  # of a cohort's predictions, that an offset may change
+_MAX_MOVED_SHARE = 0.1  # of a cohort's predictions, that a level may change
+_MAX_MOVED_SHARE_BY_GENE = 0.2  # ranks leave platforms with gene offsets that change a tenth, and still predict well
 _COHORT_P_VALUE = 1e-4
 _SAMPLE_P_VALUE = 1e-6  # single samples have heavier tails than a cohort's median
 _DOUBT_SHARE = 0.4  # of those limits: a level that chance gives about one time in ten or twenty
@@ -97,22 +98,24 @@ class ShiftCheck:
 
     def _check_offsets(self, cohort: _Cohort) -> Shift:
         shifted = np.zeros(len(cohort.values), bool)
-        moved_share = self._moved_by_gene_offsets(cohort)
+        moved_by_level = 0.0
         for direction in self._directions:
             levels = self.reference.levels(cohort.measured, direction)
             level, limit = self._cohort_level(levels)
             if abs(level) > limit:
-                moved_share = max(moved_share, cohort.moved(level * direction).mean())
+                moved_by_level = max(moved_by_level, cohort.moved(level * direction).mean())
             unusual = np.abs(levels.estimates) > self._sample_limits(levels)
             if unusual.any():
                 shifted |= unusual & cohort.moved(np.outer(levels.estimates, direction))
         if shifted.all():
-            moved_share = 1.0
-        if moved_share <= _MAX_MOVED_SHARE:
+            moved_by_level = 1.0
+        moved_by_gene = self._moved_by_gene_offsets(cohort)
+        if moved_by_level <= _MAX_MOVED_SHARE and moved_by_gene <= _MAX_MOVED_SHARE_BY_GENE:
             return Shift(shifted)
         reason = (
             "once preprocessed, its genes differ from their training means by more than chance or any mix of the "
-            f"classes explains, and by enough to change about {moved_share:.0%} of the predictions"
+            f"classes explains, and by enough to change about {max(moved_by_level, moved_by_gene):.0%} of the "
+            "predictions"
         )
         return Shift(np.ones_like(shifted), reason)
 
