@@ -17,6 +17,7 @@ from gridsearch.data.dataset import Dataset
 from gridsearch.data.loading import folders, labels
 from gridsearch.data.loading.assembly import assemble
 from gridsearch.data.loading.pipeline import load
+from gridsearch.data.readers import measurement_names
 from gridsearch.data.scale import look_like_cycles, value_scale
 from gridsearch.data.source import DataSource, Pattern
 from gridsearch.data.table import Table
@@ -100,7 +101,7 @@ def starter_experiment(
     if dataset.positive is not None:
         lines.append(f"positive = {_toml(dataset.positive)}")
     name = re.sub(r"[^A-Za-z0-9-]+", "_", data.name.split(".")[0]).strip("_-")
-    return _text(name[:_LONGEST_NAME] or "data", dataset, lines)
+    return _text(name[:_LONGEST_NAME] or "data", dataset, lines, table.defaults.get("values", ""))
 
 
 def _rare_classes(y: np.ndarray) -> list[str]:
@@ -132,7 +133,7 @@ def _beside(data: Path) -> Path | None:
     return labelled if labelled != data and labelled.is_file() else None
 
 
-def _text(name: str, dataset: Dataset, lines: list[str]) -> str:
+def _text(name: str, dataset: Dataset, lines: list[str], measurement: str = "") -> str:
     n_samples, n_genes = dataset.X.shape
     # Every training set must keep each class, and enough samples for the largest k.
     smallest = min(len(set(dataset.group_codes[dataset.codes == code])) for code in range(len(dataset.classes)))
@@ -141,13 +142,13 @@ def _text(name: str, dataset: Dataset, lines: list[str]) -> str:
         key=name,
         about=f"{n_samples:,} samples × {n_genes:,} genes",
         gene_counts=[count for count in _GENE_COUNTS if count <= n_genes] or [n_genes],
-        entry="\n".join([*lines, _preprocess(dataset)]),
+        entry="\n".join([*lines, _preprocess(dataset, measurement)]),
         neighbours=[k for k in _NEIGHBOURS if k == 1 or k <= n_samples // _SAMPLES_PER_NEIGHBOUR],
         folds=_MANY_FOLDS if smallest >= _MANY_FOLDS else max(2, min(_FEW_FOLDS, smallest)),
     )
 
 
-def _preprocess(dataset: Dataset) -> str:
+def _preprocess(dataset: Dataset, measurement: str) -> str:
     """The ``preprocess`` line that suits the values."""
     X = dataset.X
     scale = value_scale(X)
@@ -156,7 +157,8 @@ def _preprocess(dataset: Dataset) -> str:
         return "preprocess = []  # the values look like Ct values, or are otherwise logged already"
     if scale == "logged":
         return "preprocess = []  # the values look logged already"
-    if scale == "counts" and lowest >= 0 and X.shape[1] >= _FEWEST_FOR_CPM and (X > 0).any(axis=1).all():
+    are_counts = scale == "counts" or measurement_names.counts_reads(measurement)
+    if are_counts and lowest >= 0 and X.shape[1] >= _FEWEST_FOR_CPM and (X > 0).any(axis=1).all():
         return 'preprocess = ["log_cpm"]  # the values look like read counts'
     if depth_ratio(dataset, scale) is not None:
         return 'preprocess = ["log_cpm"]  # the totals of the samples differ by class'

@@ -104,6 +104,16 @@ def test_a_file_for_each_sample_joins_its_sheet(tmp_path, name, pipeline, expect
         assert data.y.tolist() == CLASSES
 
 
+def test_a_pattern_for_the_files_names_does_not_turn_their_genes_into_samples(tmp_path):
+    data = loaded(tmp_path, write(tmp_path, "{}.txt", htseq), label={"pattern": "^."})
+    np.testing.assert_array_equal(data.X, COUNTS)
+
+
+def test_init_normalises_estimated_counts_of_equal_depth(tmp_path):
+    cli("init", public_file("cases/files/01_salmon_files"), "--values", "NumReads", cwd=tmp_path)
+    assert 'preprocess = ["log_cpm"]' in (tmp_path / "experiment.toml").read_text()
+
+
 def test_values_chooses_the_measurement_and_a_wrong_one_is_refused(tmp_path):
     pattern = write(tmp_path, "{}/quant.sf", salmon)
     data = loaded(tmp_path, pattern, label=BY_NAME, values="numreads")

@@ -84,6 +84,13 @@ def test_like_files_are_stacked_on_their_probes_and_then_collapsed(table):
     np.testing.assert_array_equal(data.X[:, 0], table.g0)
 
 
+def test_like_files_are_matched_exactly_and_others_loosely(table):
+    data = loaded([table[:12], table[12:].rename(columns={"g0": "G0"})])
+    assert data.genes.tolist() == table.columns[2:].tolist()
+    assert "gene_ids_spelt_differently" in codes(data)
+    np.testing.assert_array_equal(loaded([table[:12], table[12:].rename(columns=str.upper)]).X, table.iloc[:, 1:])
+
+
 def test_counts_beside_logs_become_log_cpm_over_all_their_genes(table):
     counts = np.random.default_rng(0).poisson(np.exp(3 + 2 * table.iloc[12:, 1:].to_numpy()))
     sequenced = frame(counts, np.arange(12) % 2).rename(index=lambda name: f"r{name}")

@@ -101,7 +101,7 @@ def _pooled(tables: list[Table], parts: Sequence[Any], gene_sheets: list[pd.Data
             if platforms.have_unlike_scales(tables):
                 _set_aside_before_rescaling(tables, source)
             if (by_symbol := platforms.by_symbol(tables, files, gene_sheets, source.collapse)) is not None:
-                return stack(by_symbol, files)
+                return stack(by_symbol, files, by_symbol=True)
             platforms.to_one_scale(tables, files)
         table = stack(tables, files)
     if isinstance(source.collapse, list):

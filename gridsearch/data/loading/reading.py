@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from gridsearch.data.readers import Hints, measurement_names, read
 from gridsearch.data.source import DataSource, Pattern
 from gridsearch.data.table import Table
 
+MANY_ROWS = 50
 MOST_ID_COLUMNS = 8
 MOST_COLUMNS_OF_A_SAMPLE = 12
 FEWEST_NAMELESS_FILES = 4  # fewer files without a header are likelier to be cohorts or classes than samples
@@ -27,6 +29,10 @@ def read_tables(
     """Read each part, with its sample sheet as evidence of its layout."""
     first_hints = _hints(source, sheet_of_each[0], known_genes)
     first = _read(parts[0], first_hints)
+    if len(parts) > 1 and len(first.genes) == 1 and len(first.samples) > MANY_ROWS and source.orientation is None:
+        # A pattern meant for the files' names can fit the gene ids in them, but one column is one sample.
+        first_hints = replace(first_hints, orientation="genes_in_rows")
+        first = _read(parts[0], first_hints)
     share_a_sheet = all(sheet is sheet_of_each[0] for sheet in sheet_of_each)
     are_files = all(isinstance(part, Path) for part in parts)
     if len(parts) > 1 and len(first.samples) == 1 and are_files and share_a_sheet:

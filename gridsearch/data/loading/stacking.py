@@ -6,16 +6,19 @@ from collections.abc import Sequence
 import numpy as np
 
 from gridsearch.core.errors import InputError, listing
+from gridsearch.core.text import counted
 from gridsearch.data import column_names, gene_matching
 from gridsearch.data.limits import check_shape
 from gridsearch.data.loading.sheets import stack_sheets
 from gridsearch.data.table import Table
 
+LEAST_SHARE_OF_EQUAL_IDS = 0.5
+
 _TRAINING_FILE = re.compile("(?i)train")
 _TEST_FILE = re.compile("(?i)(?<![a-z])test|independent|valid|holdout")
 
 
-def stack(tables: Sequence[Table], files: Sequence[str]) -> Table:
+def stack(tables: Sequence[Table], files: Sequence[str], by_symbol: bool = False) -> Table:
     """The samples of several tables, on the genes that all have. The column ``file`` says where each came from."""
     first = tables[0]
     findings = list(dict.fromkeys(finding for table in tables for finding in table.findings))
@@ -23,7 +26,10 @@ def stack(tables: Sequence[Table], files: Sequence[str]) -> Table:
     result.defaults = first.defaults
     matrix = _common_matrix(tables)
     if matrix is None:
-        _stack_shared_genes(tables, files, result)
+        shared = gene_matching.shared_genes(tables)
+        result.findings += shared.check_ambiguous()
+        columns = shared.columns if by_symbol else _without_odd_spellings(tables, shared.columns, result)
+        _stack_shared_genes(tables, files, columns, result)
     else:
         result.X = matrix
     _name_samples(tables, files, result)
@@ -44,10 +50,22 @@ def _common_matrix(tables: Sequence[Table]) -> np.ndarray | None:
     return matrix if are_rows else None
 
 
-def _stack_shared_genes(tables: Sequence[Table], files: Sequence[str], result: Table) -> None:
-    shared = gene_matching.shared_genes(tables)
-    result.findings += shared.check_ambiguous()
-    n_shared = len(shared.columns[0])
+def _without_odd_spellings(tables: Sequence[Table], columns: list[np.ndarray], result: Table) -> list[np.ndarray]:
+    """Files that write most ids alike are matched exactly, since stored results are keyed by the genes so found."""
+    ids = [table.genes[positions] for table, positions in zip(tables, columns, strict=True)]
+    is_exact = np.logical_and.reduce([others == ids[0] for others in ids])
+    if is_exact.all() or is_exact.mean() < LEAST_SHARE_OF_EQUAL_IDS:
+        return columns
+    result.note(
+        f"Left out, as the files spell them differently: {counted((~is_exact).sum(), 'gene id')} "
+        f"({listing(ids[0][~is_exact], 5)}). To use them, write them alike.",
+        "gene_ids_spelt_differently",
+    )
+    return [positions[is_exact] for positions in columns]
+
+
+def _stack_shared_genes(tables: Sequence[Table], files: Sequence[str], shared: list[np.ndarray], result: Table) -> None:
+    n_shared = len(shared[0])
     if not n_shared:
         examples = [f"{file} has {listing(table.genes[:3])}" for file, table in zip(files, tables, strict=True)]
         raise InputError(
@@ -56,9 +74,9 @@ def _stack_shared_genes(tables: Sequence[Table], files: Sequence[str], result: T
         )
     ends = np.cumsum([len(table.X) for table in tables])
     check_shape(int(ends[-1]), n_shared)
-    result.keep_genes(np.isin(np.arange(len(result.genes)), shared.columns[0]))
+    result.keep_genes(np.isin(np.arange(len(result.genes)), shared[0]))
     result.X = np.empty((ends[-1], n_shared))
-    for table, columns, end in zip(tables, shared.columns, ends, strict=True):
+    for table, columns, end in zip(tables, shared, ends, strict=True):
         result.X[end - len(table.X) : end] = table.X[:, columns]
     sizes = sorted(zip((len(table.genes) for table in tables), files, strict=True))
     if sizes[-1][0] > n_shared:

@@ -7,11 +7,12 @@ import numpy as np
 from gridsearch.core.errors import InputError, listing, unknown
 from gridsearch.data import column_names
 
+_COUNTS = "num reads|(est|estimated|expected|raw|read) counts?|counts?|reads"
 # Measurements of expression, the most usual first. TPM precedes counts, as it is right without a library-size step.
 MEASUREMENTS = (
     "unstranded",
     "tpm",
-    "num reads|(est|estimated|expected|raw|read) counts?|counts?|reads",
+    _COUNTS,
     "[fr]pkm|cpm|rpm|scaled estimate|normali[sz]ed counts?",
     "lfq intensity|max lfq intensity",
     "avg beta|beta( values?)?",
@@ -37,6 +38,11 @@ EVERY_COLUMN = "all"  # as `values`, it says that each column is a sample
 def are_known(names: Sequence[str]) -> np.ndarray:
     """Which of the names pipelines give to a sample's columns."""
     return column_names.named(names, KNOWN)
+
+
+def counts_reads(name: str) -> bool:
+    """Whether a measurement is a number of reads, which depends on the size of the library."""
+    return bool(column_names.named([name], f"{_COUNTS}|unstranded|stranded (first|second)")[0])
 
 
 def choose(names: Sequence[str], asked: str | None) -> str:
