@@ -5,6 +5,24 @@ from urllib.parse import urlsplit
 import pytest
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return failed_if_skipped_in_ci((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return failed_if_skipped_in_ci((yield))
+
+
+def failed_if_skipped_in_ci(report):
+    """CI has all that the tests need, so a skip there would hide a test that no longer runs."""
+    if report.skipped and os.environ.get("CI", "").lower() == "true" and not hasattr(report, "wasxfail"):
+        report.outcome = "failed"
+        report.longrepr = f"No test may be skipped in CI. {report.longrepr[-1]}"
+    return report
+
+
 @pytest.fixture(autouse=True, scope="session")
 def own_surroundings(tmp_path_factory):
     """No test reads or writes the developer's caches or MLflow server."""

@@ -73,7 +73,7 @@ def _step(
             # No rounding error can lift the truly nearest centre above this.
             doubt = least[i] + precision * (10 * squares[point] + 8 * least[i]) + _UNDERFLOW
             if second[i] <= doubt:
-                cluster = _exactly_nearest(points[point], centres, halves, products[:, i], doubt)
+                cluster = np.int64(_exactly_nearest(points[point], centres, halves, products[:, i], doubt))
             former = clusters[point]
             if cluster == former:
                 continue

@@ -198,7 +198,7 @@ def _merits(fitted: Any) -> np.ndarray:
     """What the estimator ranked by, for all genes or for those kept; empty where it does not say."""
     for holder in (fitted, getattr(fitted, "estimator_", None)):
         for name in ("scores_", "variances_", "feature_importances_"):
-            scores = getattr(holder, name, None)
+            scores = getattr(holder, name, 0)
             if np.ndim(scores) == 1:
                 return np.asarray(scores, dtype=np.float64)
         weights = getattr(holder, "coef_", None)

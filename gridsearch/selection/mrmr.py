@@ -129,10 +129,10 @@ def _separates(X: np.ndarray, y: np.ndarray, screened_per_class: int) -> np.ndar
             for gene in range(n_genes):
                 lowest[code, gene] = min(lowest[code, gene], X[row, gene])
                 highest[code, gene] = max(highest[code, gene], X[row, gene])
-    for gene in np.flatnonzero(_disjoint(lowest, highest)):
+    for candidate in np.flatnonzero(_disjoint(lowest, highest)):
         for row in range(len(X)):
-            lowest[y[row], gene] = min(lowest[y[row], gene], X[row, gene])
-            highest[y[row], gene] = max(highest[y[row], gene], X[row, gene])
+            lowest[y[row], candidate] = min(lowest[y[row], candidate], X[row, candidate])
+            highest[y[row], candidate] = max(highest[y[row], candidate], X[row, candidate])
     return _disjoint(lowest, highest)
 
 

@@ -1,10 +1,16 @@
 """What holds for every built-in selector."""
 
+import doctest
+import importlib
+import inspect
+import re
+
 import numpy as np
 import pytest
 from sklearn.neighbors import NearestCentroid
 from sklearn.utils.estimator_checks import check_estimator
 
+import gridsearch.selection
 from gridsearch import selection
 from gridsearch.core.errors import InputError
 from gridsearch.core.lookup import built_in_names
@@ -140,3 +146,16 @@ def test_the_seed_is_the_folds_unless_the_user_gave_one(name):
 def test_bad_settings_are_explained(entry, message):
     with pytest.raises(InputError, match=message):
         Selector.build(entry)
+
+
+def test_editors_and_type_checkers_see_every_selector():
+    declared = re.findall(r"import (\w+) as \1", inspect.getsource(gridsearch.selection))
+    assert dir(gridsearch.selection) == sorted(declared)
+    assert len(declared) == len(BUILT_INS) + 2  # and the base classes
+
+
+@pytest.mark.parametrize("name", [*built_in_names("gridsearch.selection"), "base", "_ranking"])
+def test_examples_in_docstrings_run(name):
+    outcome = doctest.testmod(importlib.import_module(f"gridsearch.selection.{name}"))
+    assert outcome.attempted
+    assert not outcome.failed
