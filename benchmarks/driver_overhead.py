@@ -2,8 +2,8 @@
 
     python -m benchmarks.driver_overhead [--sweep-slots 100] [--permutation-slots 1500] [--seconds 30]
 
-The driver, the store, the scheduler and the Dask workers are real, on loopback. Only the worker processes are
-simulated: each sleeps for as long as its task would take, and returns a result of the real size. Slots come 20 to a
+The driver, the store, the scheduler and the Dask workers are real, on loopback. Only the work is
+simulated: each task sleeps for as long as it would take, and returns a result of the real size. Slots come 20 to a
 worker, so the scheduler hears fewer heartbeats than from as many single-core workers.
 
 "Kept busy" is the mean number of tasks that were running, over the middle half of the run. "Ceiling" is the seconds of
@@ -20,6 +20,7 @@ import tempfile
 import time
 from concurrent.futures import Executor, Future
 from contextlib import contextmanager
+from functools import cache, partial
 from pathlib import Path
 
 import dask
@@ -29,10 +30,11 @@ import pyarrow as pa
 from distributed import Client, Scheduler, Worker
 
 from benchmarks.common import header, row, timed
-from gridsearch.analysis import permutation
 from gridsearch.engine.compute import compute, plans_for
-from gridsearch.engine.evaluate import Done, evaluate
-from gridsearch.engine.runners import ExecutionOptions, open_runner, worker
+from gridsearch.engine.evaluate import Evaluated, evaluate
+from gridsearch.engine.plan import Assignment
+from gridsearch.engine.repeat import repeat
+from gridsearch.engine.runners import ExecutionOptions, open_runner, versions, worker
 from gridsearch.engine.tasks import Job
 from gridsearch.experiment.schema import Experiment
 from gridsearch.experiment.study import Study
@@ -64,36 +66,46 @@ def one_fold(sweep):
 
 
 class Sleeper(Executor):
-    """Stands in for a worker's threads and processes. It sleeps on the event loop: a thousand threads would choke."""
+    """Stands in for a worker's threads. It sleeps on the event loop: a thousand threads would choke."""
 
     spans = []  # noqa: RUF012
-    taken = None  # the arguments of the latest task
+    seconds = 0.0  # of the latest task
 
-    def __init__(self, fold):
-        self.fold_seconds, self.rows, self.n_pipelines = fold
-        self.worker, self.sleeping = None, set()
+    def __init__(self):
+        self.sleeping = set()
 
     def submit(self, function, *arguments):
-        future, report = Future(), function(*arguments)
-        self.sleeping.add(sleep := asyncio.ensure_future(self.sleep(future, report, *Sleeper.taken)))
+        future, start = Future(), time.monotonic()
+        report = function(*arguments)
+        self.sleeping.add(sleep := asyncio.ensure_future(self.sleep(future, report, start, Sleeper.seconds)))
         sleep.add_done_callback(self.sleeping.discard)
         return future
 
-    async def sleep(self, future, report, depot, number, message):
-        start, (_, task) = time.monotonic(), pickle.loads(message)
-        if isinstance(task, permutation.Shuffles):
-            each = 10 * self.fold_seconds
-            seconds, result = each * len(task.numbers), ([0.5] * len(task.numbers), each)
-        else:
-            share = sum(len(job.pipelines) for job in task.jobs) / self.n_pipelines
-            rows = pa.concat_batches([self.rows] * math.ceil(share))
-            seconds, result = self.fold_seconds * share, Done(rows.slice(0, round(share * len(self.rows))), True)
-        outcome = pickle.dumps((result, None), protocol=5)
+    async def sleep(self, future, report, start, seconds):
         await asyncio.sleep(start + seconds - time.monotonic())
         self.spans.append((start, start + seconds))
-        await getattr(self.worker.scheduler, depot)(action="deliver", arguments=(number, self.worker.address, outcome))
         if not future.cancelled():
             future.set_result(report | {"stop": report["stop"] + seconds})
+
+
+def pretend(fold, message, *inputs):
+    """A result of the real size, at once. The sleeper is told how long it would have taken."""
+    fold_seconds, rows, n_pipelines = fold
+    _, argument = pickle.loads(message)
+    if not isinstance(argument, Assignment):
+        Sleeper.seconds = 10 * fold_seconds * len(argument)
+        return [0.5] * len(argument), 10 * fold_seconds
+    share = sum(len(piece.pipelines) for piece in argument.pieces) / n_pipelines
+    Sleeper.seconds = fold_seconds * share
+    return Evaluated(pa.concat_batches([rows] * math.ceil(share)).slice(0, round(share * len(rows))), True)
+
+
+def permute(results, sweep, n, runner):
+    def finished(numbers, tops):
+        results.store.add("permutations", pa.record_batch({"number": numbers, "top": tops}))
+
+    with results.store.writing():
+        repeat(print, sweep, range(n), name="permute", runner=runner, finished=finished)
 
 
 def serve_scheduler(addresses):
@@ -109,13 +121,12 @@ def serve_scheduler(addresses):
 def serve_workers(address, count, fold):
     async def serve():
         options = {"nthreads": SLOTS_PER_WORKER, "memory_limit": 0, **LOOPBACK}
-        sleepers = [Sleeper(fold) for _ in range(count)]
-        for sleeper in sleepers:
-            sleeper.worker = await Worker(address, executor=sleeper, **options)
-        await sleepers[0].worker.finished()
+        workers = [await Worker(address, executor=Sleeper(), **options) for _ in range(count)]
+        await workers[0].finished()
 
     logging.disable(logging.WARNING)
-    worker.do = lambda *arguments: setattr(Sleeper, "taken", arguments)
+    worker.run_task = partial(pretend, fold)
+    versions.versions = cache(versions.versions)
     Worker.spans = Sleeper.spans
     # One process plays every worker, and would otherwise spend its time watching itself.
     slow = {"distributed.admin.tick.interval": "1s", "distributed.admin.system-monitor.interval": "10s"}
@@ -185,13 +196,8 @@ def main():
         plans[0].costs.learn(rows)
         measure("sweep", options.sweep_slots, fold, lambda runner: compute(plans, large.store, runner))
 
-        numbers = np.arange(math.ceil(options.permutation_slots * 3 * options.seconds / (10 * seconds)))
-        measure(
-            "permutation test",
-            options.permutation_slots,
-            fold,
-            lambda runner: permutation.permute(small.store, sweep, small.rule, numbers, runner, lambda steps: None),
-        )
+        n = math.ceil(options.permutation_slots * 3 * options.seconds / (10 * seconds))
+        measure("permutation test", options.permutation_slots, fold, partial(permute, small, sweep, n))
 
 
 if __name__ == "__main__":

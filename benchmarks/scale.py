@@ -1,6 +1,6 @@
-"""Scale: the quickstart, two cores against one, a 5,000 × 20,000 dataset, and the large sweep.
+"""Scale: the quickstart, two cores against one, a 5,000 × 20,000 dataset, the large sweep, and many shards.
 
-python -m benchmarks.scale [quickstart] [cores] [tall] [large]
+python -m benchmarks.scale [quickstart] [cores] [tall] [large] [shards]
 """
 
 import os
@@ -14,12 +14,14 @@ from pathlib import Path
 
 import numpy as np
 import psutil
+import pyarrow as pa
 
 import gridsearch
 from benchmarks import peers
 from benchmarks.cases import SVM, Case
 from benchmarks.common import GRIDSEARCH, ROOT, header, measured, row, timed, times
 from benchmarks.speed import experiment_of, our_sums, problem_of, time_peer
+from gridsearch.store.shard_file import list_shards, new_shard_path, read_shard, write_shard
 
 LARGE = ROOT / "experiments/large_sweep.toml"
 
@@ -65,7 +67,9 @@ def tall(folder):
     data = gridsearch.Dataset(X, np.array(["a", "b"], object)[y], *ids, "b")
     model = replace(SVM, values=[0.001, 0.01, 0.1, 1])
     case = Case("tall", "", model=model, counts=[10, 50, 200], scheme={"use": "kfold", "folds": 5})
-    header("5,000 × 20,000, one core", "Seconds", "Hand loop", "Peak memory of a process, in matrices", "Same calls")
+    header(
+        "5,000 × 20,000, one core", "Seconds", "Hand loop", "Peak memory of a process, in matrices", "Same predictions"
+    )
     for kind in "threads", "workers":
         with Peak(children=kind == "workers") as peak:
             options = {"track": False, "report": False, kind: 1}
@@ -119,9 +123,35 @@ def large(folder):
     print(f"\n{runs:,} runs in MLflow. Disk:", {name: gigabytes(size) for name, size in disk.items()})
 
 
+def shards(folder):
+    """The same results in 300 shards and in 3,000, as many short or interrupted runs leave them."""
+    keys = {
+        "datasets": ["alon"],
+        "selectors": ["snr", "t_test"],
+        "classifiers": {"linear_svm": {"C": [0.01, 0.1, 1, 10]}, "knn": {"k": [1, 3, 5]}},
+        "gene_counts": [5, 10, 20, 50],
+        "validation": {"kfold": {"repeats": 30}},
+    }
+    run = partial(gridsearch.run, keys, track=False, report=False, progress=False)
+    run(folder / "whole")
+    (stored,) = folder.glob("whole/_store/*")
+    table = pa.concat_tables(map(read_shard, list_shards(stored)))
+    seconds = {}
+    for count in 300, 3000:
+        out = folder / str(count)
+        for rows in np.array_split(np.arange(len(table)), count):
+            write_shard(table.take(rows), new_shard_path(out / "_store" / stored.name))
+        reruns = [timed(run, out) for _ in range(4)]
+        assert all(results.n_computed == 0 for _, results in reruns)
+        seconds[count] = reruns[0][0], min(later for later, _ in reruns[1:])
+    header("A rerun", "300 shards, seconds", "3,000 shards, seconds", "Ratio")
+    for name, few, many in zip(("the first, which merges", "later ones"), seconds[300], seconds[3000], strict=True):
+        row(name, f"{few:.2f}", f"{many:.2f}", times(many / few))
+
+
 if __name__ == "__main__":
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    for benchmark in quickstart, cores, tall, large:
+    for benchmark in quickstart, cores, tall, large, shards:
         if benchmark.__name__ in sys.argv[1:] or not sys.argv[1:]:
             with tempfile.TemporaryDirectory() as name:
                 benchmark(Path(name))

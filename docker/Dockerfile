@@ -2,12 +2,14 @@
 FROM python:3.12-slim AS build
 COPY pyproject.toml README.md /source/
 COPY gridsearch /source/gridsearch
-RUN python -m venv /opt/gridsearch && /opt/gridsearch/bin/pip install --no-cache-dir "/source[formats,postgres]"
+# bokeh draws Dask's dashboard.
+RUN python -m venv /opt/gridsearch && /opt/gridsearch/bin/pip install --no-cache-dir "/source[formats,postgres]" bokeh
 
 FROM python:3.12-slim
 RUN useradd --create-home --uid 1000 gridsearch \
     && install -d -o gridsearch -g gridsearch /results /results/mlartifacts /data /kernels
 COPY --from=build /opt/gridsearch /opt/gridsearch
+COPY docker/bin/ /opt/gridsearch/bin/
 ENV PATH=/opt/gridsearch/bin:$PATH \
     NUMBA_CACHE_DIR=/kernels \
     GRIDSEARCH_DATA=/data \

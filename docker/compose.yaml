@@ -31,7 +31,7 @@ services:
   worker:
     <<: *gridsearch
     command: >-
-      dask worker tcp://scheduler:8786 --nthreads ${WORKER_CORES:-1} --no-nanny
+      dask worker tcp://scheduler:8786 --nworkers ${WORKER_CORES:-1} --nthreads 1
       --no-dashboard --dashboard-address 127.0.0.1:8790
     deploy: { replicas: 2 }
     networks: [cluster]

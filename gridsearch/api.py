@@ -184,7 +184,7 @@ def check(experiment: ExperimentLike, out: PathLike = "results", *, threads: int
     """Validate an experiment, audit its data, and say what is done and what the rest will cost. Writes nothing."""
     where = ExecutionOptions.parse({"threads": threads})
     results = Results(Study(Experiment.of(experiment)), _folder(out))
-    return Forecast.of(results.study, results.store, where.cores)
+    return Forecast.from_study(results.study, results.store, where.cores)
 
 
 def load_results(experiment: ExperimentLike | Results, out: PathLike = "results") -> Results:
@@ -278,6 +278,7 @@ class _Session:
     progress: bool | None
 
     def compute(self, with_stability: bool) -> Results:
+        self.store.merge_shards()
         plans = plans_for(self.store, self.study.sweeps_to_compute)
         self.resources.check_disk(self.out, plans)
         results = Results(self.study, self.out, n_computed=sum(plan.n_missing for plan in plans))
@@ -305,7 +306,7 @@ def _session(
     folder = _folder(out)
     study = Study(Experiment.of(experiment))
     study.check_findings()
-    resources = ResourceEstimate.of(study, options.cores if options.on_threads else 0)
+    resources = ResourceEstimate.from_study(study, options.cores if options.is_local else 0)
     resources.check_memory()
     own_folder = folder / study.experiment.name
     try:

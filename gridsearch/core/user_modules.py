@@ -52,6 +52,12 @@ def is_loaded_from_file(module: ModuleType) -> bool:
     return _LOADED in vars(module)
 
 
+def neighbours_in(package: str) -> dict[str, ModuleType]:
+    """The neighbour of this name and its parts, which another process could not import."""
+    modules = {name: module for name, module in dict(sys.modules).items() if name.partition(".")[0] == package}
+    return modules if _NEIGHBOUR in getattr(modules.get(package), "__dict__", ()) else {}
+
+
 def forget_neighbours() -> None:
     """Let the next file import its neighbours afresh, as they may have been edited."""
     loaded = dict(sys.modules)

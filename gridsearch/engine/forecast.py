@@ -23,8 +23,11 @@ _BASE_MEMORY = 700_000_000  # the libraries, and results that are kept in memory
 _MEMORY_PER_RUN = 2000
 _MEMORY_PER_CELL = 20
 _DISK_PER_CELL = 10
+_LABEL_BYTES = 2
+_SCORE_BYTES = 8
 _TRACKING_PER_RUN = 9000
 _TRIAL_SECONDS = 3.0
+_QUICK_COST = 100  # milliseconds
 _WORTH_A_TRIAL = 2.0  # seconds of guessed work
 
 
@@ -37,18 +40,14 @@ class ResourceEstimate:
     tracking: int
 
     @classmethod
-    def of(cls, study: Study, threads: int) -> "ResourceEstimate":
+    def from_study(cls, study: Study, cores: int) -> "ResourceEstimate":
         runs = sum(sweep.n_runs for sweep in study.sweeps)
         matrices = [preprocessed.prepared.X for sweep in study.sweeps for preprocessed in sweep.preprocessings]
         held = {id(X): X.nbytes for X in (*matrices, *(data.X for data in study.datasets.values()))}
-        copies = threads * max(X.nbytes for X in matrices)  # each thread holds its fold's training rows
-        # Calls are read one sweep at a time; preprocessings are joined by copying.
-        calls = max(
-            _call_bytes(sweep) * (2 if len(sweep.preprocessings) > 1 else 1) + _MEMORY_PER_CELL * sweep.n_cells
-            for sweep in study.sweeps_to_compute
-        )
-        memory = _BASE_MEMORY + sum(held.values()) + _MEMORY_PER_RUN * runs + max(copies, calls)
-        store = sum(_call_bytes(sweep) + _DISK_PER_CELL * sweep.n_cells for sweep in study.sweeps_to_compute)
+        copies = cores * max(X.nbytes for X in matrices)  # each running task holds its fold's training rows
+        reading = max(map(_reading_bytes, study.sweeps_to_compute))  # one sweep is read at a time
+        memory = _BASE_MEMORY + sum(held.values()) + _MEMORY_PER_RUN * runs + max(copies, reading)
+        store = sum(_prediction_bytes(sweep) + _DISK_PER_CELL * sweep.n_cells for sweep in study.sweeps_to_compute)
         return cls(memory, store, _TRACKING_PER_RUN * runs)
 
     def check_memory(self) -> None:
@@ -83,12 +82,13 @@ class Forecast:
     needs: ResourceEstimate
 
     @classmethod
-    def of(cls, study: Study, store: Store, cores: int) -> "Forecast":
-        needs = ResourceEstimate.of(study, cores)
+    def from_study(cls, study: Study, store: Store, cores: int) -> "Forecast":
+        needs = ResourceEstimate.from_study(study, cores)
         needs.check_memory()
         plans = plans_for(store, study.sweeps_to_compute)
         needs.check_disk(store.folder.parent, plans)
-        cells, done = sum(plan.n_cells for plan in plans), sum(plan.n_done for plan in plans)
+        cells = sum(plan.n_cells for plan in plans)
+        done = sum(plan.n_done for plan in plans)
         unfinished = [plan for plan in plans if plan.n_missing]
         for plan in unfinished:
             _time_a_little(plan, _TRIAL_SECONDS / len(unfinished))
@@ -97,13 +97,12 @@ class Forecast:
 
 
 def _time_a_little(plan: Plan, budget: float) -> None:
-    """Replace the guessed costs of built-in methods by a trial on one fold. A user's own may hang, and is not tried."""
-    sweep, grid = plan.sweep, plan.sweep.grid
-    ours = (
-        [_is_quick(selector.method) for selector, _ in grid.selections],
-        [_is_quick(c.method) for c in grid.classifiers],
-    )
-    pipelines = np.flatnonzero(np.array(ours[0])[grid.selection_of] & np.array(ours[1])[grid.classifier_of])
+    """Replace the guessed costs of built-in methods by a trial on one fold. A user's may hang, and is not tried."""
+    sweep = plan.sweep
+    grid = sweep.grid
+    quick_selections = np.array([_is_quick(selector.method) for selector, _ in grid.selections])
+    quick_classifiers = np.array([_is_quick(setting.method) for setting in grid.classifiers])
+    pipelines = np.flatnonzero(quick_selections[grid.selection_of] & quick_classifiers[grid.classifier_of])
     if len(pipelines) and plan.seconds() > _WORTH_A_TRIAL:
         job = Job(sweep.splits.folds[0], 0, 0, pipelines, {})
         for _ in range(2):  # the first loads the compiled code
@@ -111,13 +110,19 @@ def _time_a_little(plan: Plan, budget: float) -> None:
 
 
 def _is_quick(method: Method) -> bool:
-    return is_built_in(method) and method.cost < 100
+    return is_built_in(method) and method.cost < _QUICK_COST
 
 
 def size(n_bytes: float) -> str:
     return f"{n_bytes / 1e9:,.1f} GB" if n_bytes >= 1e9 else f"{max(n_bytes / 1e6, 1):.0f} MB"
 
 
-def _call_bytes(sweep: Sweep) -> int:
+def _prediction_bytes(sweep: Sweep) -> int:
     n_classes = len(sweep.data.classes)
-    return sweep.n_runs * len(sweep.splits.rows) * (2 + 8 * (n_classes if n_classes > 2 else 1))
+    n_scores = n_classes if n_classes > 2 else 1
+    return sweep.n_runs * len(sweep.splits.rows) * (_LABEL_BYTES + _SCORE_BYTES * n_scores)
+
+
+def _reading_bytes(sweep: Sweep) -> int:
+    copies = 2 if len(sweep.preprocessings) > 1 else 1  # preprocessings are joined by copying
+    return copies * _prediction_bytes(sweep) + _MEMORY_PER_CELL * sweep.n_cells

@@ -1,4 +1,4 @@
-"""Stored rows, laid out as arrays over one grid's pipelines and one layout's folds."""
+"""Stored rows, laid out as arrays over one grid's pipelines and one scheme's folds."""
 
 from collections.abc import Iterable
 
@@ -12,17 +12,17 @@ from gridsearch.store.shards import Store
 
 
 class Index:
-    """Where keys stand in a list. A key that repeats is found at its first place."""
+    """Where keys stand in a list. A key that repeats is found at its first position."""
 
     def __init__(self, keys: np.ndarray) -> None:
-        self._sorted, self._places, inverse = np.unique(keys, return_index=True, return_inverse=True)
-        self.first = self._places[inverse]
+        self._sorted, self._positions, inverse = np.unique(keys, return_index=True, return_inverse=True)
+        self.first = self._positions[inverse]
         self.is_first = self.first == np.arange(len(keys))
 
     def find(self, keys: np.ndarray) -> np.ndarray:
-        """Places, with −1 for keys that are not there."""
+        """Positions, with −1 for keys that are not there."""
         near = np.minimum(np.searchsorted(self._sorted, keys), len(self._sorted) - 1)
-        return np.where(self._sorted[near] == keys, self._places[near], -1)
+        return np.where(self._sorted[near] == keys, self._positions[near], -1)
 
 
 class CellResults:
@@ -31,7 +31,7 @@ class CellResults:
     Attributes
     ----------
     done, seconds : pipelines × folds.
-    error : pipelines × folds; the place in ``reasons`` of why a cell failed, else −1.
+    error : pipelines × folds; the position in ``reasons`` of why a cell failed, else −1.
     labels, scores : pipelines × tested columns (scores with a last axis of classes, for three or more).
         They are left out where ``n_classes`` is not given.
     n_genes, select_seconds : selections × folds.
@@ -39,25 +39,39 @@ class CellResults:
     """
 
     def __init__(self, grid: Grid, splits: Splits, batches: Iterable[Rows], n_classes: int | None = None) -> None:
-        self._splits, self._n_classes = splits, n_classes
-        self.pipelines, self.folds = Index(grid.keys), Index(splits.keys)
-        self._selections, self._choices = Index(grid.selection_keys), Index(splits.selection_rows_key)
-        cells, lists = (len(grid), len(splits.folds)), (len(grid.selections), len(splits.folds))
-        self.done, self.seconds = np.zeros(cells, bool), np.zeros(cells, np.float32)
-        self.error, self._reasons = np.full(cells, -1, np.int32), dict[str, int]()
-        calls = (len(grid), len(splits.rows) if n_classes else 0)
-        self.labels = np.zeros(calls, np.int16)
-        self.scores = np.zeros(calls if (n_classes or 2) == 2 else (*calls, n_classes or 2))
-        self.n_genes, self.select_seconds = np.zeros(lists, np.int32), np.zeros(lists, np.float32)
-        self.is_fallback = np.zeros(lists, bool)
-        self._gene_starts, self._gene_parts = np.zeros(lists, np.int64), [np.zeros(0, np.int32)]
+        self._splits = splits
+        self._n_classes = n_classes
+        self.pipelines = Index(grid.keys)
+        self.folds = Index(splits.keys)
+        self._selections = Index(grid.selection_keys)
+        self._selection_rows = Index(splits.selection_rows_key)
+
+        cells = (len(grid), len(splits.folds))
+        self.done = np.zeros(cells, bool)
+        self.seconds = np.zeros(cells, np.float32)
+        self.error = np.full(cells, -1, np.int32)
+        self._reasons: dict[str, int] = {}
+
+        predictions = (len(grid), len(splits.rows) if n_classes else 0)
+        class_axis = (n_classes,) if n_classes and n_classes > 2 else ()
+        self.labels = np.zeros(predictions, np.int16)
+        self.scores = np.zeros((*predictions, *class_axis))
+
+        gene_lists = (len(grid.selections), len(splits.folds))
+        self.n_genes = np.zeros(gene_lists, np.int32)
+        self.select_seconds = np.zeros(gene_lists, np.float32)
+        self.is_fallback = np.zeros(gene_lists, bool)
+        self._gene_starts = np.zeros(gene_lists, np.int64)
+        self._gene_parts = [np.zeros(0, np.int32)]
+        self._n_genes_held = 0
+
         for batch in batches:
             self._add_genes(batch)
             self._add_cells(batch)
         self._genes = np.concatenate(self._gene_parts)
         del self._gene_parts
         self._copy_to_twins()
-        self.done &= (self.n_genes > 0)[grid.selection_of]  # calls whose gene list was lost are made again
+        self.done &= (self.n_genes > 0)[grid.selection_of]  # predictions whose gene list was lost are made again
         self.error[self.done] = -1
         self.reasons = list(self._reasons)
 
@@ -73,18 +87,23 @@ class CellResults:
 
     def holding(self, columns: np.ndarray) -> np.ndarray:
         """Selections × folds: whether the gene list holds any of these columns."""
-        places = np.flatnonzero(np.isin(self._genes, columns))
-        return np.searchsorted(places, self._gene_starts + self.n_genes) > np.searchsorted(places, self._gene_starts)
+        positions = np.flatnonzero(np.isin(self._genes, columns))
+        return np.searchsorted(positions, self._gene_starts + self.n_genes) > np.searchsorted(
+            positions, self._gene_starts
+        )
 
     def _add_genes(self, batch: Rows) -> None:
         genes, bounds = flat(batch, "genes")
         selection = self._selections.find(batch["selection"].to_numpy())
-        fold = self._choices.find(batch["fold"].to_numpy())
+        fold = self._selection_rows.find(batch["fold"].to_numpy())
         rows = np.flatnonzero((np.diff(bounds) > 0) & (selection >= 0) & (fold >= 0))
-        sizes, where = np.diff(bounds)[rows], (selection[rows], fold[rows])
-        self._gene_starts[where] = sum(map(len, self._gene_parts)) + np.cumsum(sizes) - sizes
+        sizes = np.diff(bounds)[rows]
+        where = (selection[rows], fold[rows])
+        self._gene_starts[where] = self._n_genes_held + np.cumsum(sizes) - sizes
+        self._n_genes_held += int(sizes.sum())
         self._gene_parts.append(genes[_ranges(bounds[rows], sizes)])
-        self.n_genes[where], self.select_seconds[where] = sizes, batch["seconds"].to_numpy()[rows]
+        self.n_genes[where] = sizes
+        self.select_seconds[where] = batch["seconds"].to_numpy()[rows]
         if batch["error"].null_count < len(batch):
             self.is_fallback[where] = batch["error"].is_valid().to_numpy(zero_copy_only=False)[rows]
 
@@ -102,30 +121,37 @@ class CellResults:
             self.error[pipeline[failed], fold[failed]] = reason[failed]
             wanted &= ~failed
         cells = np.flatnonzero(wanted)
-        row, pipeline, fold = row[cells], pipeline[cells], fold[cells]
+        row = row[cells]
+        pipeline = pipeline[cells]
+        fold = fold[cells]
         self.done[pipeline, fold] = True
         self.seconds[pipeline, fold] = batch["seconds"].to_numpy()[row]
         if self._n_classes:
-            (labels, label_bounds), (scores, _) = flat(batch, "labels"), flat(batch, "scores")
+            labels, label_bounds = flat(batch, "labels")
+            scores, _ = flat(batch, "scores")
             sizes = np.diff(self._splits.bounds)[fold]
             sources = _ranges(label_bounds[row] + (cells - bounds[row]) * sizes, sizes)
             targets = _ranges(pipeline * self.labels.shape[1] + self._splits.bounds[fold], sizes)
             self.labels.reshape(-1)[targets] = labels[sources]
-            per_call = self.scores.shape[2:]
-            self.scores.reshape(-1, *per_call)[targets] = scores.reshape(-1, *per_call)[sources]
+            class_axis = self.scores.shape[2:]
+            self.scores.reshape(-1, *class_axis)[targets] = scores.reshape(-1, *class_axis)[sources]
 
     def _copy_to_twins(self) -> None:
         """Folds, pipelines and selections with the same content are computed once, and all read that result."""
-        twins = np.ix_(self._selections.first, self._choices.first)
-        self.n_genes, self.select_seconds = self.n_genes[twins], self.select_seconds[twins]
+        twins = np.ix_(self._selections.first, self._selection_rows.first)
+        self.n_genes = self.n_genes[twins]
+        self.select_seconds = self.select_seconds[twins]
         self._gene_starts = self._gene_starts[twins]
         self.is_fallback = self.is_fallback[twins]
         if not (self.pipelines.is_first.all() and self.folds.is_first.all()):
             twins = np.ix_(self.pipelines.first, self.folds.first)
-            self.done, self.seconds, self.error = self.done[twins], self.seconds[twins], self.error[twins]
+            self.done = self.done[twins]
+            self.seconds = self.seconds[twins]
+            self.error = self.error[twins]
             if self._n_classes:
                 twins = np.ix_(self.pipelines.first, self._splits.columns(self.folds.first))
-                self.labels, self.scores = self.labels[twins], self.scores[twins]
+                self.labels = self.labels[twins]
+                self.scores = self.scores[twins]
 
 
 def read_sweep(store: Store, sweep: Sweep, preprocessed: PreprocessedDataset) -> Iterable[tuple[Rows, bool]]:

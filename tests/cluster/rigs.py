@@ -50,7 +50,9 @@ from gridsearch.core.method import Positive
 
 
 def gap(X, y):
-    return np.abs(np.diff(centres(X, y), axis=0))[0]
+    from late import size  # not on any path by now
+
+    return size(np.diff(centres(X, y), axis=0))[0]
 
 
 def pass_gate():
@@ -101,6 +103,8 @@ def write_experiment(folder):
     frame(*planted()).to_csv(folder / "data.csv")
     (folder / "methods.py").write_text(METHODS)
     (folder / "neighbour.py").write_text(NEIGHBOUR)
+    (folder / "late.py").write_text("def size(x):\n    import later\n\n    return later.size(x)\n")
+    (folder / "later.py").write_text("size = abs\n")
     (folder / "trial.toml").write_text(EXPERIMENT)
     return folder / "trial.toml"
 
@@ -206,9 +210,9 @@ def scheduler():
         yield process
 
 
-def worker(address, threads=1, **options):
+def worker(address, threads=1, flags=(), **options):
     arguments = ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard", "--no-nanny"]
-    return started(*DASK, "worker", address, *arguments, "--nthreads", threads, cwd="/", **options)
+    return started(*DASK, "worker", address, *arguments, *flags, "--nthreads", threads, cwd="/", **options)
 
 
 def task_processes(parent):

@@ -10,6 +10,7 @@ import tomllib
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+import psutil
 import pytest
 import requests
 
@@ -21,6 +22,7 @@ from tests.cluster.rigs import (
     QUIET,
     assert_same,
     driver,
+    listening,
     outcome,
     started,
     until,
@@ -58,6 +60,28 @@ def test_the_compose_file_is_valid_closed_and_has_no_password():
     assert [name for name, service in services.items() if "healthcheck" not in service] == ["sweep"]
     for name in ("scheduler", "worker", "postgres"):
         assert all(config["networks"][network]["internal"] for network in services[name]["networks"])
+
+
+@pytest.mark.system
+def test_the_image_has_the_commands_that_dask_kubernetes_starts(file, expected, tmp_path):
+    """With the operator's arguments and its way of giving the address, but on loopback."""
+    assert "COPY docker/bin/ /opt/gridsearch/bin/" in (ROOT / "docker/Dockerfile").read_text()
+    assert "!docker/bin" in (ROOT / "docker/Dockerfile.dockerignore").read_text().split()
+    port, dashboard = free_port(), f"127.0.0.1:{free_port()}"
+    address = f"tcp://127.0.0.1:{port}"
+    path = os.pathsep.join([str(ROOT / "docker/bin"), str(Path(sys.executable).parent), os.environ["PATH"]])
+    pod = os.environ | {"PATH": path}
+    scheduler = ["dask-scheduler", "--host", "127.0.0.1", "--port", port, "--dashboard-address", dashboard]
+    worker = ["dask-worker", "--name", "a", "--dashboard", "--dashboard-address", "127.0.0.1:0", "--host", "127.0.0.1"]
+    with (
+        started(*scheduler, env=pod) as process,
+        started(*worker, env=pod | {"DASK_SCHEDULER_ADDRESS": address}),
+        requests.Session() as web,
+    ):
+        until(lambda: ("127.0.0.1", port) in listening(psutil.Process(process.pid)))
+        assert_same(outcome(gridsearch.run(file, tmp_path, scheduler=address, **QUIET)), expected)
+        web.trust_env = False
+        assert web.get(f"http://{dashboard}/health").ok  # the operator's probe
 
 
 class Host:
@@ -140,7 +164,8 @@ def test_the_services_run_a_sweep_across_network_namespaces(tmp_path):
         sweep = start("sweep", home, stderr=subprocess.PIPE)
         assert (sweep.communicate()[1], sweep.returncode) == ("", 0)
 
-        assert all(X.nbytes < node.received() < 1.5 * X.nbytes for node in nodes), [node.received() for node in nodes]
+        # Each of a node's two workers fetches the data at most once.
+        assert all(X.nbytes < node.received() < 2.5 * X.nbytes for node in nodes), [node.received() for node in nodes]
         web = stack.enter_context(requests.Session())
         web.trust_env, api = False, "http://127.0.0.1:5000/api/2.0/mlflow"
         experiment = web.get(f"{api}/experiments/get-by-name?experiment_name=trial").json()["experiment"]

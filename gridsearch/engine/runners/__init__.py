@@ -9,7 +9,7 @@ __all__ = ["ExecutionOptions", "Runner", "Task", "open_runner"]
 
 def open_runner(options: ExecutionOptions) -> AbstractContextManager[Runner]:
     """The runner that the options ask for, for use in a ``with`` block."""
-    if options.on_threads or options.workers:
+    if options.is_local:
         from gridsearch.engine.runners.local import LocalRunner
 
         return closing(LocalRunner(options))

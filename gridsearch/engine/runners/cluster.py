@@ -8,17 +8,17 @@ import uuid
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, partial
 from queue import Empty, SimpleQueue
 from typing import Any
 from weakref import WeakKeyDictionary
 
 from dask import task_spec
 from dask.tokenize import tokenize
-from distributed import Future, KilledWorker
+from distributed import Client, Future, KilledWorker
 
 from gridsearch.core.errors import InputError, RunError
-from gridsearch.engine.runners.connection import POLL_SECONDS, Connection, check_client, client_at
+from gridsearch.engine.runners.connection import POLL_SECONDS, Connection, check_client, client_at, in_background
 from gridsearch.engine.runners.parcels import Packer, Parcel
 from gridsearch.engine.runners.runner import ExecutionOptions, Task
 from gridsearch.engine.runners.worker import Session
@@ -32,6 +32,7 @@ _BACKLOG_GROWTH = 8  # for each finished task, as its time makes the size of lat
 _BATCH = 64  # tasks or results in one message
 _BATCH_BYTES = 5_000_000  # Dask warns of graphs twice as large
 _GATHERING_SECONDS = 0.0005  # for each slot: results that arrive this close together travel in one reply
+_MAX_RECEIPTS = 100_000  # each costs the scheduler some memory
 _ISOLATE_AFTER = 2  # losses of one task in a row
 _MAX_LOSSES = 5
 
@@ -80,6 +81,7 @@ class ClusterRunner:
         """Dask soon gets the whole backlog, so that its dashboard and an adaptive cluster see what is left."""
         packer = Packer()
         unsent = (_Submission(task, *packer.pack(task)) for task in tasks)
+        receipts = _Receipts(self._client)
         self._n_finished = 0
         while True:
             self._connection.check()
@@ -87,7 +89,10 @@ class ClusterRunner:
             if not fresh and not self._pending:
                 return
             self._submit(fresh)
-            self._collect(finished, wait=not fresh)
+            for task, result in self._collect(wait=not fresh):
+                finished(task, result)
+                receipts.add(task.name)
+            receipts.send()
 
     def close(self) -> None:
         for future in (*self._pending, *self._scattered.values()):
@@ -135,7 +140,7 @@ class ClusterRunner:
             key = (f"data-{uuid.uuid4().hex}", 0)  # a group of its own: Dask does not queue tasks with large inputs
             if self._connection.threads:
                 with suppress(OSError):  # the workers have just gone
-                    futures = self._connection.call(lambda: self._client.scatter({key: data}, timeout=1))  # noqa: B023
+                    futures = self._connection.call(partial(self._client.scatter, {key: data}, timeout=1))
                     self._scattered[data] = futures[key]
                     break
             # An adaptive cluster starts its first worker only for a task.
@@ -144,19 +149,20 @@ class ClusterRunner:
             self._connection.check()
         return self._scattered[data]
 
-    def _collect(self, finished: Callable[[Task, Any], None], wait: bool) -> None:
+    def _collect(self, wait: bool) -> Iterator[tuple[Task, Any]]:
         ended = self._take_ended(wait)
         if not ended:
             return
-        results = self._connection.call(lambda: self._client.gather([[future] for future in ended], errors="skip"))
+        results = self._connection.call(lambda: self._client.gather(dict(enumerate(ended)), errors="skip"))
         failed = []
-        for future, (result,) in zip(ended, results, strict=True):
+        for index, future in enumerate(ended):
+            result = results.get(index)
             if result is None:
                 failed.append(future)
                 continue
             self._n_finished += 1
-            finished(self._pending.pop(future).task, result)
             future.release()
+            yield self._pending.pop(future).task, result
         self._submit([self._prepare_retry(future) for future in failed])
 
     def _take_ended(self, wait: bool) -> list[Future]:
@@ -190,6 +196,29 @@ class ClusterRunner:
                 "What was finished is stored: run again to go on."
             )
         return submission
+
+
+class _Receipts:
+    """Dask's progress bars forget a task whose result is released, so a byte of data takes its place in the count."""
+
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._token = uuid.uuid4().hex
+        self._count = 0
+        self._unsent: dict[Any, bool] = {}
+        self._held: list[Any] = []
+        self._sent_at = 0.0
+
+    def add(self, name: str) -> None:
+        self._count += 1
+        if self._count <= _MAX_RECEIPTS:
+            self._unsent[f"{name}-{self._token}", self._count] = True
+
+    def send(self) -> None:
+        if self._unsent and time.monotonic() - self._sent_at > POLL_SECONDS:
+            self._held.append(in_background(partial(self._client.scatter, self._unsent, timeout=1)))
+            self._unsent = {}
+            self._sent_at = time.monotonic()
 
 
 _group_token = lru_cache(maxsize=16)(tokenize)  # Dask judges tasks by their group, so each set of inputs has its own

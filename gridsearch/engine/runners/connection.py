@@ -52,7 +52,7 @@ class Connection:
         self.check()
 
     def call(self, function: Callable[[], Any]) -> Any:
-        reply = _in_background(function)
+        reply = in_background(function)
         while not wait([reply], POLL_SECONDS).done:
             self.check()
         if reply.exception():
@@ -80,14 +80,14 @@ class Connection:
 
     def _ask_for_workers(self) -> None:
         self._asked_at = time.monotonic()
-        self._listing = _in_background(lambda: self.client.scheduler_info(n_workers=-1))
+        self._listing = in_background(lambda: self.client.scheduler_info(n_workers=-1))
 
     def _take_in(self, workers: dict[str, dict[str, Any]]) -> None:
         def installed() -> Any:  # local, so that it goes by value to a worker without gridsearch
             return pkgutil.resolve_name("gridsearch.engine.runners.versions:versions")()
 
         if new := list(workers.keys() - self._workers):
-            reply = _in_background(lambda: self.client.run(installed, workers=new, on_error="return"))
+            reply = in_background(lambda: self.client.run(installed, workers=new, on_error="return"))
             self._version_checks.append(reply)
         self._workers = set(workers)
         self.threads = sum(worker["nthreads"] for worker in workers.values() if worker["status"] != "paused")
@@ -109,7 +109,7 @@ class Connection:
                 raise mismatch.about(f"The worker {worker}") from None
 
 
-def _in_background(function: Callable[[], Any]) -> Future:
+def in_background(function: Callable[[], Any]) -> Future:
     reply: Future = Future()
     threading.Thread(target=settle, args=(reply, function), name="gridsearch", daemon=True).start()
     return reply

@@ -16,8 +16,10 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
+from gridsearch.core import bytecode
 from gridsearch.core.errors import InputError
 from gridsearch.core.fingerprint import is_user_code
+from gridsearch.core.user_modules import neighbours_in
 from gridsearch.engine.runners.runner import Task
 from gridsearch.engine.runners.versions import VersionMismatch, check_same, imported_release
 
@@ -42,7 +44,8 @@ class Parcel:
     def from_value(cls, value: Any) -> "Parcel":
         buffers: list[pickle.PickleBuffer] = []
         pickler = _Pickler(buffers.append)
-        frames = [np.frombuffer(part, np.uint8) for part in (pickler.dumps(value), *(b.raw() for b in buffers))]
+        body = pickler.dumps((value, _LateImports()))
+        frames = [np.frombuffer(part, np.uint8) for part in (body, *(buffer.raw() for buffer in buffers))]
         libraries = {name: imported_release(name) or "" for name in pickler.packages - _PLUMBING}
         is_built_in = not pickler.met_user_code and _DATA_LIBRARIES.issuperset(libraries)
         return cls(uuid.uuid4().hex, frames, libraries, is_built_in)
@@ -54,7 +57,7 @@ class Parcel:
                 check_same(self.libraries, {name: imported_release(name) for name in self.libraries})
                 self.frames = [_usable(frame) for frame in self.frames]
                 try:
-                    self._value = pickle.loads(self.frames[0].data, buffers=self.frames[1:])
+                    self._value, _ = pickle.loads(self.frames[0].data, buffers=self.frames[1:])
                 except Exception as error:
                     raise VersionMismatch(f"cannot load the methods ({type(error).__name__}: {error}).") from None
             return self._value
@@ -85,6 +88,10 @@ class Packer:
             return _Pickler().dumps((task.function, task.argument)), parcels
 
 
+class _LateImports:
+    """Stands for the neighbours that the functions pickled before it import only when they are called."""
+
+
 class _Pickler(cloudpickle.Pickler):
     def __init__(self, buffer_callback: Callable[[pickle.PickleBuffer], None] | None = None) -> None:
         self._file = io.BytesIO()
@@ -92,6 +99,7 @@ class _Pickler(cloudpickle.Pickler):
         self._undo = ExitStack()
         self.packages: set[str] = set()
         self.met_user_code = False
+        self._imported: dict[str, ModuleType] = {}
 
     def dumps(self, value: Any) -> bytes:
         try:
@@ -105,6 +113,9 @@ class _Pickler(cloudpickle.Pickler):
         return self._file.getvalue()
 
     def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, _LateImports):
+            modules, self._imported = self._imported, {}
+            return _install, (modules, _LateImports() if modules else None)  # they may import others in turn
         if isinstance(value, (type, FunctionType, ModuleType, _CachedFunction)):
             name = value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", None) or ""
             module = sys.modules.get(name)
@@ -119,7 +130,14 @@ class _Pickler(cloudpickle.Pickler):
                 self._undo.callback(cloudpickle.unregister_pickle_by_value, module)
             if isinstance(value, type):
                 self._evaluate_annotations(value)
+            if isinstance(value, FunctionType):
+                self._note_imports(value)
         return super().reducer_override(value)
+
+    def _note_imports(self, function: FunctionType) -> None:
+        for statement in bytecode.imports(function.__code__):
+            name = function.__module__ if statement.module.startswith(".") else statement.module
+            self._imported |= neighbours_in(name.partition(".")[0])
 
     def _evaluate_annotations(self, cls: type) -> None:
         """A method's parameters are checked by them, and as text they would need the module, which stays here."""
@@ -128,6 +146,10 @@ class _Pickler(cloudpickle.Pickler):
             with suppress(Exception):  # names that only a type checker knows
                 cls.__annotations__ = inspect.get_annotations(cls, eval_str=True)
                 self._undo.callback(setattr, cls, "__annotations__", written)
+
+
+def _install(modules: dict[str, ModuleType], _: None) -> None:
+    sys.modules.update(modules)  # users' code is unpickled only in a subprocess of ours
 
 
 def _cached(function: Callable[..., Any], parameters: dict[str, Any]) -> Any:

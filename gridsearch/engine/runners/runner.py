@@ -63,8 +63,12 @@ class ExecutionOptions(Settings):
         return self
 
     @property
+    def is_local(self) -> bool:
+        return self.scheduler is None and self.client is None
+
+    @property
     def on_threads(self) -> bool:
-        return self.workers is None and self.scheduler is None and self.client is None
+        return self.is_local and self.workers is None
 
     @property
     def cores(self) -> int:
