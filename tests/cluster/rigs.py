@@ -34,13 +34,10 @@ kfold = { folds = 5, repeats = 4 }
 """
 N_RUNS, N_CELLS = 12, 240
 
-METHODS = '''
+METHODS = """
 from __future__ import annotations
 
-import ctypes
-import os
-import time
-from pathlib import Path
+import sys
 
 import numpy as np
 from neighbour import centres, power
@@ -55,11 +52,30 @@ def gap(X, y):
     return size(np.diff(centres(X, y), axis=0))[0]
 
 
-def pass_gate():
-    """Calls are counted, and wait while their count is past the number in the file `limit`."""
-    if "GATE" not in os.environ:
+class Nearest(Classifier):
+    weight: Positive = 1.0
+    cost = 50.0  # so that the sweep is cut into many tasks
+
+    def learn(self, genes):
+        sys.audit("gate")
+        return {"centres": self.checked().weight * centres(genes.X, genes.y)}
+
+    def decide(self, model, X):
+        first, second = (np.abs(X[:, None] - model["centres"]) ** power()).sum(axis=2).T
+        return Calls((first > second).astype(int), first - second)
+"""
+
+# It listens from outside, as a method that read files and variables itself would have them in its content key.
+GATE = """
+import ctypes, os, pathlib, sys, time
+
+gate = pathlib.Path(__file__).parent
+
+
+def pass_gate(event, arguments):
+    '''Calls are counted, and wait while their count is past the number in the file `limit`.'''
+    if event != "gate":
         return
-    gate = Path(os.environ["GATE"])
     with (gate / "calls").open("a") as calls:
         calls.write(".")
         count = calls.tell()
@@ -70,18 +86,8 @@ def pass_gate():
         time.sleep(0.02)
 
 
-class Nearest(Classifier):
-    weight: Positive = 1.0
-    cost = 50.0  # so that the sweep is cut into many tasks
-
-    def learn(self, genes):
-        pass_gate()
-        return {"centres": self.checked().weight * centres(genes.X, genes.y)}
-
-    def decide(self, model, X):
-        first, second = (np.abs(X[:, None] - model["centres"]) ** power()).sum(axis=2).T
-        return Calls((first > second).astype(int), first - second)
-'''
+sys.addaudithook(pass_gate)
+"""
 
 NEIGHBOUR = """
 from functools import cache
@@ -114,7 +120,8 @@ class Gate:
 
     def __init__(self, folder):
         self.folder = folder
-        self.environment = os.environ | {"GATE": str(folder)}
+        (folder / "sitecustomize.py").write_text(GATE)
+        self.environment = os.environ | {"PYTHONPATH": str(folder)}
         self.open()
 
     def close(self, after, keep_gil=False):

@@ -59,14 +59,14 @@ def test_a_driver_killed_again_and_again_and_a_shard_cut_short(file, expected, g
 
 
 @pytest.mark.system
-def test_a_full_disk(file, expected, tmp_path):
+def test_a_full_disk(file, expected, gate, tmp_path):
     """The disk is a small tmpfs in a mount namespace of its own, so it goes when the shell does."""
     (tmp_path / "disk").mkdir()
     run = shlex.join([*COMMAND, "run", str(file), "--out", "disk", "--no-report", "--threads", "1"])
     script = f"""
         mount -t tmpfs -o size=64m none disk || exit
-        mkdir gate && echo 40 > gate/limit
-        GATE=gate {run} & driver=$!
+        ln -s {gate.folder} gate && echo 40 > gate/limit
+        PYTHONPATH={gate.folder} {run} & driver=$!
         until [ -e gate/held ] || ! kill -0 $driver; do sleep 0.05; done
         cat /dev/zero > disk/filler 2> /dev/null
         echo 1000 > gate/draft && mv gate/draft gate/limit
