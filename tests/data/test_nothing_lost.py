@@ -199,7 +199,8 @@ def test_other_compressions(wide, compress):
         read(saved(packed[:-40]))
 
 
-def test_a_struct_in_matlab_7_3(wide):
+@pytest.mark.parametrize("values", [None, "X"])
+def test_a_struct_in_matlab_7_3(wide, values):
     with h5py.File("file", "w", userblock_size=512) as file:
         file["study/X"] = wide.to_numpy().T
         file["study/genes"] = np.array([[ord(letter) for letter in name.ljust(3)] for name in wide], np.uint16).T
@@ -209,9 +210,10 @@ def test_a_struct_in_matlab_7_3(wide):
         ]
         file.create_dataset("study/about/labels", data=[[cell.ref for cell in cells]], dtype=h5py.ref_dtype)
     saved(b"MATLAB 7.3" + Path("file").read_bytes()[10:])
-    data = load_dataset("file")
+    data = load_dataset("file", values=values)
     np.testing.assert_array_equal(data.X, wide)
     assert (data.y.tolist(), data.genes.tolist()) == (Y, wide.columns.tolist())
+    assert len(data.samples) == 12
 
 
 def test_both_channels_keep_their_keys_in_either_of_geos_formats():

@@ -137,7 +137,7 @@ def _name_after_files(tables: Sequence[Table], parts: Sequence[Any]) -> None:
     nameless = [
         number
         for number, table in enumerate(tables)
-        if "values" in table.defaults and not table.has_ids and isinstance(parts[number], Path)
+        if "values" in table.defaults and len(table.X) == 1 and not table.has_ids and isinstance(parts[number], Path)
     ]
     names = file_names.sample_names([parts[number] for number in nameless])
     for number, name in zip(nameless, names, strict=True):

@@ -66,4 +66,5 @@ def from_anndata(annotated: Any, hints: Hints) -> Table:
     gene_ids, sample_ids = (np.array([str(name) for name in about.index], object) for about in (genes, samples))
     X = np.array(X, float, order="C")
     annotations = annotations_from(as_text(genes))
-    return Table(X, gene_ids, sample_ids, as_text(samples), annotations, defaults={"values": layer or "X"})
+    defaults = {"values": layer} if hints.values else {}
+    return Table(X, gene_ids, sample_ids, as_text(samples), annotations, defaults=defaults)

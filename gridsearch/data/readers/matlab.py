@@ -41,7 +41,8 @@ def read(data: bytes, hints: Hints) -> Table:
     vectors = {key: [frame.spelt(value) for value in variables[key].tolist()] for key in sides}
     label = _label(vectors, hints)
     table = to_table(frame.raw_table(X), hints) if label is None else _labelled(X, vectors, label, hints)
-    table.defaults["values"] = name
+    if name == hints.values:
+        table.defaults["values"] = name
     if len(matrices) > 1:
         text = f"The values are the variable {name}, of {', '.join(matrices)}. To use another, set `layer`."
         table.note(text, "layer_chosen")

@@ -159,7 +159,8 @@ def _from_container(container: _Container, wanted: str | None) -> Table:
     X = np.array(values.to_numpy(np.float64).T, order="C")
     table = Table(X, _or_numbered(genes, "gene", X.shape[1]), _or_numbered(samples, "sample", len(X)))
     table.has_ids = bool(samples)
-    table.defaults["values"] = name
+    if wanted:
+        table.defaults["values"] = name
     if len(about_samples) == len(X):
         table.sheet = frame.as_text(about_samples)
     if len(about_genes) == X.shape[1]:
