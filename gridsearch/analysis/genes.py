@@ -79,10 +79,9 @@ def highest_class(X: np.ndarray, y: np.ndarray, batches: np.ndarray | None) -> n
 
 def expression(prepared: PreparedData) -> tuple[np.ndarray, np.ndarray]:
     """All samples as preprocessed together, for describing them, and the dataset's column behind each of theirs."""
-    if not prepared.fits:
-        return prepared.X, np.arange(prepared.X.shape[1])
-    fitted = prepared.preprocessing.fit(prepared.X, prepared.y, prepared.seed % 2**31)
-    return fitted.transform(prepared.X), fitted.kept
+    rows = np.arange(len(prepared.y), dtype=np.int32)
+    matrix, kept = prepared.preprocess(rows, rows[:0])
+    return matrix.take(), np.arange(matrix.shape[1]) if kept is None else kept
 
 
 def _most_correlated(X: np.ndarray, columns: np.ndarray, ids: np.ndarray) -> list[str]:

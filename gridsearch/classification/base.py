@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from gridsearch.classification._model import Model
 from gridsearch.core.errors import InputError
 from gridsearch.core.estimators import isolated
+from gridsearch.core.metadata import Metadata
 from gridsearch.core.method import Method
 from gridsearch.core.moments import Moments, class_moments
 
@@ -28,6 +29,8 @@ class TrainingSet:
     n_classes : int
     classes : sequence
         The name of each code, for class weights that are given by name.
+    metadata : Metadata
+        In a sweep, the fields that the classifier names in ``uses_metadata``, for these rows and genes.
     """
 
     def __init__(self, X: np.ndarray, y: np.ndarray, n_classes: int, classes: Sequence[Any] | None = None) -> None:
@@ -35,6 +38,7 @@ class TrainingSet:
         self.y = y
         self.n_classes = n_classes
         self.classes = range(n_classes) if classes is None else classes
+        self.metadata = Metadata()
         self._shared: dict[str, Any] = {}
         self.label_cache: dict[str, Any] = {}  # what follows from ``y`` alone, and so serves other genes too
 
@@ -46,7 +50,9 @@ class TrainingSet:
 
     def copy(self) -> "TrainingSet":
         """A training set that shares no array with this one."""
-        return TrainingSet(self.X.copy(), self.y.copy(), self.n_classes, list(self.classes))
+        other = TrainingSet(self.X.copy(), self.y.copy(), self.n_classes, list(self.classes))
+        other.metadata = self.metadata
+        return other
 
     def shared(self, name: str, compute: Callable[[], Any]) -> Any:
         """What ``compute`` gives, made once for all classifiers.

@@ -34,6 +34,7 @@ class Method(BaseEstimator):
     role: ClassVar[str]  # "selector" or "classifier"
     package: ClassVar[str]  # holds the built-ins of this role, one public module each
     adapter: ClassVar[str]  # the module whose ``adapt`` wraps third-party estimators for this role
+    uses_metadata: ClassVar[tuple[str, ...]] = ()  # the fields of ``Metadata`` that a sweep hands it, under its key
     version: ClassVar[int] = 1  # raise it when results change, so that stored ones are not served
     is_baseline: ClassVar[bool] = False  # whether it is there only to be beaten, as one that ignores the labels
     citation: ClassVar[str] = ""  # for the report's methods paragraph

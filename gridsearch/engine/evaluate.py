@@ -109,7 +109,7 @@ class _Evaluation:
         for solve in solves:
             self._check_time()
             if solve.wants_scaling not in features:
-                features[solve.wants_scaling] = data.cut(genes, solve.wants_scaling)
+                features[solve.wants_scaling] = data.features(genes, solve.wants_scaling)
             self._solve(job, data, self._selection_keys[selection], solve, features[solve.wants_scaling])
             self._has_progressed = True
 
@@ -129,9 +129,10 @@ class _Evaluation:
     def _predict(self, data: FoldData, selection_key: int, solve: Solve, features: FoldFeatures) -> Calls:
         methods = [data.seeded(setting) for setting in solve.settings] if solve.needs_seed else solve.methods
         kind = type(methods[0])
+        training = data.training_set(methods[0], features)
         predictions = self._guard.call(
             MethodCall("classifier", solve.label, self._prepared, solve.keys, (selection_key,)),
-            lambda: kind.solve_many(list(methods), isolated(kind, features.training), isolated(kind, features.test)),
+            lambda: kind.solve_many(list(methods), isolated(kind, training), isolated(kind, features.test)),
         )
         if not is_built_in(kind) and kind is not SklearnAdapter:
             predictions = _checked(predictions, (len(methods), len(features.test)), len(data.present))

@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gridsearch.classification.base import TrainingSet
+from gridsearch.classification.base import Classifier, TrainingSet
 from gridsearch.core.keys import seed_from
-from gridsearch.engine.scaling import cut
+from gridsearch.core.metadata import Metadata
+from gridsearch.engine.scaling import subset_and_scale
 from gridsearch.experiment.methods import Role, Setting
 from gridsearch.experiment.sweep import PreparedData
 from gridsearch.selection.base import Selector, TrainingData, renumbered
@@ -15,65 +16,95 @@ from gridsearch.validation.splits import Fold
 
 
 class FoldFeatures(NamedTuple):
-    """A fold on one gene list."""
+    """A fold on one gene list. ``genes`` are the dataset's columns, in the order of the features."""
 
     training: TrainingSet
     test: np.ndarray
     centres: np.ndarray
     scales: np.ndarray
+    genes: np.ndarray
 
 
 class FoldData:
-    """Only a fold that ``select_on_all`` shows its test rows to fitted preprocessing and to the selector."""
+    """A dataset, preprocessed for one fold.
+
+    Only a fold that is to ``select_on_all`` shows its test rows to the fitting of steps and to the selector.
+
+    Attributes
+    ----------
+    present : the codes of the classes that the training rows hold.
+    """
 
     def __init__(self, prepared: PreparedData, fold: Fold) -> None:
-        self._prepared, self._fold = prepared, fold
-        self._rows = np.arange(len(prepared.y), dtype=np.int32) if fold.select_on_all else fold.train
-        self._X, self._kept = prepared.X, None
-        self.present, self._y = _recoded(prepared.y[fold.train])
-        self._geneless = TrainingSet(
-            np.zeros((len(self._y), 0)), self._y, len(self.present), [prepared.classes[code] for code in self.present]
-        )
-        if prepared.fits:
-            fitted = prepared.preprocessing.fit(prepared.X[self._rows], prepared.y[self._rows], self.preprocessing_seed)
-            self._X, self._kept = fitted.transform(prepared.X), fitted.kept
-            self._places = np.zeros(self._kept.max() + 1, np.int32)
-            self._places[self._kept] = np.arange(len(self._kept))
-        self._training_data = (
-            TrainingData(self._X, _recoded(prepared.y)[1])
-            if fold.select_on_all
-            else TrainingData(self._X, self._y, fold.train)
-        )
+        self._prepared = prepared
+        self._fold = fold
+        self._selection_rows = np.arange(len(prepared.y), dtype=np.int32) if fold.select_on_all else fold.train
+        self._matrix, self._kept = prepared.preprocess(self._selection_rows, fold.test)
+        if self._kept is not None:
+            self._positions = np.zeros(self._kept.max() + 1, np.int32)
+            self._positions[self._kept] = np.arange(len(self._kept))
+
+        self.present, y = _recoded(prepared.y[fold.train])
+        classes = [prepared.classes[code] for code in self.present]
+        self._without_genes = TrainingSet(np.zeros((len(y), 0)), y, len(classes), classes)
+        if fold.select_on_all:
+            self._training_data = TrainingData(self._matrix, _recoded(prepared.y)[1])
+        else:
+            self._training_data = TrainingData(self._matrix, y, fold.train)
 
     @property
     def preprocessing_seed(self) -> int:
-        return self._seed("preprocessing", self._rows) if self._prepared.preprocessing.needs_seed else 0
+        return self._prepared.preprocessing_seed(self._selection_rows)
 
     @property
     def kept(self) -> np.ndarray:
         """The dataset's column behind each preprocessed one."""
-        return np.arange(self._X.shape[1]) if self._kept is None else self._kept
+        return np.arange(self._matrix.shape[1]) if self._kept is None else self._kept
 
     def choose(self, selector: Setting[Selector], counts: Sequence[Any]) -> list[np.ndarray]:
         """One gene list for each count, best first, as column numbers of the dataset."""
-        lists = self.seeded(selector, self._rows).choose_in(self._training_data, counts)
+        training = self._training_data
+        if selector.method.uses_metadata:
+            metadata = self._metadata(selector.method.uses_metadata, self._selection_rows, self.kept)
+            training = training.with_metadata(metadata)
+        lists = self.seeded(selector, self._selection_rows).choose_in(training, counts)
         return lists if self._kept is None else [renumbered(genes, self._kept) for genes in lists]
 
-    def cut(self, genes: np.ndarray, wants_scaling: bool) -> FoldFeatures:
+    def features(self, genes: np.ndarray, wants_scaling: bool) -> FoldFeatures:
         """The genes in the order of their columns, as a scikit-learn pipeline passes them on."""
-        columns = np.sort(genes if self._kept is None else self._places[genes]).astype(np.int32)
+        columns = np.sort(self._columns(genes)).astype(np.int32)
         scale = wants_scaling and self._prepared.scale
-        training, *rest = cut(self._X, self._fold.train, self._fold.test, columns, scale)
-        return FoldFeatures(self._geneless.with_genes(training), *rest)
+        training, test, centres, scales = subset_and_scale(
+            self._matrix, self._fold.train, self._fold.test, columns, scale
+        )
+        genes = columns if self._kept is None else self._kept[columns]
+        return FoldFeatures(self._without_genes.with_genes(training), test, centres, scales, genes)
+
+    def training_set(self, classifier: Classifier, features: FoldFeatures) -> TrainingSet:
+        """The training rows of these features, with the metadata that the classifier asks for."""
+        if not classifier.uses_metadata:
+            return features.training
+        training = features.training.with_genes(features.training.X)
+        training.metadata = self._metadata(classifier.uses_metadata, self._fold.train, features.genes)
+        return training
+
+    def training_values(self, genes: np.ndarray) -> np.ndarray:
+        """The preprocessed training rows on these columns of the dataset, not standardised."""
+        return self._matrix.take(self._fold.train, self._columns(genes))
 
     def seeded(self, setting: Setting[Role], rows: np.ndarray | None = None) -> Role:
+        """The setting's method, with its seed for these rows: by default the training rows."""
         if not setting.method.needs_seed:
             return setting.method
-        return setting.method.seeded(self._seed(setting.seed_key, self._fold.train if rows is None else rows))
+        # From ids: never from a position in the grid, nor from values, which would let test rows reach the model.
+        samples = self._prepared.metadata.samples[self._fold.train if rows is None else rows]
+        return setting.method.seeded(seed_from(self._prepared.seed, setting.seed_key, samples))
 
-    def _seed(self, method: Any, rows: np.ndarray) -> int:
-        # From ids: never from a place in the grid, nor from values, which would let test rows reach the model.
-        return seed_from(self._prepared.seed, method, self._prepared.samples[rows])
+    def _columns(self, genes: np.ndarray) -> np.ndarray:
+        return genes if self._kept is None else self._positions[genes]
+
+    def _metadata(self, fields: Sequence[str], rows: np.ndarray, genes: np.ndarray) -> Metadata:
+        return self._prepared.metadata.only(fields).for_rows(rows).for_columns(genes)
 
 
 def _recoded(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

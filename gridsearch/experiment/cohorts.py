@@ -10,8 +10,9 @@ from gridsearch.core.keys import digest
 from gridsearch.data.audit.duplicates import duplicates_between, linked
 from gridsearch.data.dataset import Dataset, DatasetSnapshot, Finding
 from gridsearch.data.gene_matching import shared_genes
+from gridsearch.data.preprocessing.batches import MIN_BATCH_SIZE
 from gridsearch.data.scale import value_scale
-from gridsearch.experiment.sweep import PreprocessedDataset
+from gridsearch.experiment.sweep import PreparedData, PreprocessedDataset
 from gridsearch.validation.schemes.cross_dataset import CrossDataset
 
 
@@ -20,9 +21,9 @@ def join(
     first: Dataset,
     preprocessings: list[PreprocessedDataset],
     second: Dataset,
-    own: list[PreprocessedDataset] | None,
+    test_preprocessings: list[PreprocessedDataset] | None,
 ) -> tuple[Dataset, list[PreprocessedDataset], list[Finding]]:
-    """The joint dataset on the shared genes, and its variants. ``own`` are the second's, if it has its own steps."""
+    """The joint dataset on the shared genes, under each preprocessing. The second may have its own steps."""
     common = shared_genes([first, second])
     ambiguous = common.check_ambiguous()
     shared, test_columns = common.columns
@@ -50,41 +51,70 @@ def join(
         samples,
         first.positive,
         _groups(first, second, patients),
+        np.concatenate([_batches(scheme.train, first, False), _batches(scheme.test, second, True)]),
         sheet=pd.DataFrame({"split": np.repeat(["train", "test"], [len(first.y), len(second.y)])}, index=samples),
         annotations=first.annotations,
     )
-    findings = [Finding("note", f"{scheme.train} and {scheme.test} share {len(shared):,} genes, matched by id.")]
+    findings = [
+        Finding("note", f"{scheme.train} and {scheme.test} share {len(shared):,} genes, matched by id.", "shared_genes")
+    ]
     findings += ambiguous
     if patients:
-        findings.append(Finding("warning", f"Groups of one name in both datasets count as one patient. {advice}"))
+        findings.append(
+            Finding("warning", f"Groups of one name in both datasets count as one patient. {advice}", "shared_groups")
+        )
     joint = []
     for preprocessed in preprocessings:
-        train, test = preprocessed.prepared, _counterpart(scheme, preprocessed, second, own)
-        if (value_scale(train.X) == "logged") != (value_scale(test.prepared.X) == "logged"):
-            text = f"Of {scheme.train} and {scheme.test}, only one looks logged once preprocessed. Give each a"
-            findings.append(Finding("stop", f"{text} `preprocess` that brings it to the same scale."))
-        X = stacked(train.X, test.prepared.X)
-        one = PreprocessedDataset.of(preprocessed.name, data, train.preprocessing, X, train.scale, train.seed)
-        joint.append(replace(one, key=digest(one.key, preprocessed.key, test.key)))
+        train = preprocessed.prepared
+        counterpart = _counterpart(scheme, preprocessed, second, test_preprocessings)
+        findings += _scale_findings(scheme, train, counterpart.prepared)
+        X = stacked(train.X, counterpart.prepared.X)
+        both = PreprocessedDataset.from_dataset(
+            preprocessed.name, data, train.preprocessing, X, train.scale, train.seed
+        )
+        joint.append(replace(both, key=digest(both.key, preprocessed.key, counterpart.key)))
     return data, joint, findings
 
 
 def _counterpart(
-    scheme: CrossDataset, preprocessed: PreprocessedDataset, second: Dataset, own: list[PreprocessedDataset] | None
+    scheme: CrossDataset, preprocessed: PreprocessedDataset, test: Dataset, offered: list[PreprocessedDataset] | None
 ) -> PreprocessedDataset:
+    """The test cohort after its leading per-sample steps. All later steps are the training cohort's."""
     steps = preprocessed.prepared.preprocessing
-    if own is None:
-        return PreprocessedDataset.of("", second, steps, steps.prepare(second.X, second.genes, second.samples), True, 0)
-    match = own[0] if len(own) == 1 else next((other for other in own if other.name == preprocessed.name), None)
-    if match is None:
+    if offered is None:
+        X = steps.prepare(test.X, test.genes, test.samples)
+        return PreprocessedDataset.from_dataset("", test, steps, X, scale=True, seed=0)
+    matches = offered if len(offered) == 1 else [other for other in offered if other.name == preprocessed.name]
+    if not matches:
         raise InputError(f"{scheme.test} has no preprocessing called '{preprocessed.name}'. Give both the same names.")
-    theirs = match.prepared.preprocessing
-    if theirs.learns and theirs.identity() != steps.identity():
+    later = [step.identity() for step in matches[0].prepared.preprocessing.fold_steps]
+    if later and later != [step.identity() for step in steps.fold_steps]:
         raise InputError(
-            f"Steps are fitted on {scheme.train} alone. Give {scheme.test} the same `preprocess`, none, "
-            "or only steps that treat each sample by itself, such as log2."
+            f"Steps are fitted on {scheme.train} alone. Give {scheme.test} only the steps that bring its values to "
+            f"the same scale, such as log2 or log_cpm: the later steps of {scheme.train} are applied to both."
         )
-    return match
+    return matches[0]
+
+
+def _scale_findings(scheme: CrossDataset, train: PreparedData, test: PreparedData) -> list[Finding]:
+    if train.preprocessing.removes_scale or (value_scale(train.X) == "logged") == (value_scale(test.X) == "logged"):
+        return []
+    text = (
+        f"Of {scheme.train} and {scheme.test}, only one looks logged once preprocessed. Give each a `preprocess` "
+        "that brings it to the same scale."
+    )
+    return [Finding("stop", text, "cohort_scales_differ")]
+
+
+def _batches(cohort: str, data: Dataset, is_tested: bool) -> np.ndarray:
+    """A cohort is one batch, or several if it has batches of its own."""
+    if data.batches is None:
+        return np.full(len(data.y), cohort, object)
+    batches = pd.Series(data.batches).astype(str)
+    if is_tested and data.batches_inferred:  # a column that nobody asked for must not keep a cohort from being tested
+        sizes = batches.value_counts()
+        batches = batches.where(batches.map(sizes) >= MIN_BATCH_SIZE, sizes.index[0])
+    return (f"{cohort}: " + batches).str.removesuffix(": ").to_numpy(object)
 
 
 def _labels(scheme: CrossDataset, first: Dataset, second: Dataset) -> np.ndarray:

@@ -1,7 +1,7 @@
 """The pipelines that run on one dataset under one scheme: selectors × gene counts × classifiers."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ import numpy as np
 from gridsearch.classification.base import Classifier
 from gridsearch.core.errors import InputError
 from gridsearch.core.keys import combined, digest, number_from
+from gridsearch.core.metadata import Metadata
 from gridsearch.experiment.entries import Count, Entry, Scope
 from gridsearch.experiment.methods import AllGenes, Setting, settings_of
 from gridsearch.experiment.plugins import PluginLoader
@@ -60,6 +61,20 @@ class Grid:
 
     def pipeline(self, index: int) -> tuple[Selection, Setting[Classifier]]:
         return self.selections[self.selection_of[index]], self.classifiers[self.classifier_of[index]]
+
+    def with_metadata(self, metadata: Metadata) -> "Grid":
+        """This grid for one dataset: the key of each method that reads metadata covers what it reads."""
+        settings: set[Setting] = {*(selection.selector for selection in self.selections), *self.classifiers}
+        keyed = {
+            setting: replace(setting, key=number_from(setting.key, metadata.only(setting.method.uses_metadata)))
+            for setting in settings
+            if setting.method.uses_metadata
+        }
+        if not keyed:
+            return self
+        selections = [Selection(keyed.get(selector, selector), count) for selector, count in self.selections]
+        classifiers = [keyed.get(setting, setting) for setting in self.classifiers]
+        return replace(self, selections=selections, classifiers=classifiers)
 
     @classmethod
     def crossing(cls, selections: Sequence[Selection], classifier: Setting[Classifier]) -> "Grid":

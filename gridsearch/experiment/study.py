@@ -11,6 +11,7 @@ from gridsearch.data.audit.checks import audit
 from gridsearch.data.dataset import Dataset, Finding
 from gridsearch.data.loading.pipeline import load
 from gridsearch.data.preprocessing import Preprocessing
+from gridsearch.data.preprocessing.batches import check_batch_sizes
 from gridsearch.experiment import unverifiable
 from gridsearch.experiment.cohorts import join
 from gridsearch.experiment.distribution_shift import shift_findings
@@ -81,7 +82,7 @@ class Study:
         self.datasets[entry.label] = data
         self.findings[entry.label] = list(audit(data, any(steps.takes_logs for steps in alternatives.values())))
         self.preprocessings[entry.label] = [
-            PreprocessedDataset.of(
+            PreprocessedDataset.from_dataset(
                 name, data, steps, steps.prepare(data.X, data.genes, data.samples), entry.scale, self.seed
             )
             for name, steps in alternatives.items()
@@ -102,6 +103,10 @@ class Study:
                 )
             elif not scheme.is_given:
                 _check_class_sizes(data)
+            metadata = preprocessings[0].prepared.metadata
+            if any(preprocessed.prepared.preprocessing.sees_test_batches for preprocessed in preprocessings):
+                check_batch_sizes(metadata.batches)
+            grid = grid.with_metadata(metadata)
             splits = Splits(scheme.split(data, self.seed))
             findings += [Finding("warning", f"{label}: {note}", "split_changed") for note in scheme.notes(data)]
             is_locked = scheme.has_test_set(data) and not scheme.optimistic

@@ -9,9 +9,12 @@ import numpy as np
 import pandas as pd
 
 from gridsearch.core.fingerprint import key_salt
-from gridsearch.core.keys import digest, number_from
+from gridsearch.core.keys import digest, number_from, seed_from
+from gridsearch.core.matrix import Cache, LazyMatrix
+from gridsearch.core.metadata import Metadata
 from gridsearch.data.dataset import Dataset, Finding
 from gridsearch.data.preprocessing import Preprocessing
+from gridsearch.data.preprocessing.pipeline import PreprocessedFold
 from gridsearch.experiment.grid import Grid
 from gridsearch.experiment.runs import RunIndex
 from gridsearch.metrics import Metric, metric_named
@@ -22,36 +25,62 @@ _EVALUATION_VERSION = 1  # raise it when the same fold and pipeline would give o
 
 
 class PreparedData(NamedTuple):
-    """All that a worker needs of a dataset. ``X`` has been through the steps that treat each sample alone."""
+    """All that a worker needs of a dataset. ``X`` has been through the leading steps that treat each sample alone."""
 
     X: np.ndarray
     y: np.ndarray
     classes: list[str]
-    samples: np.ndarray
+    metadata: Metadata
     preprocessing: Preprocessing
-    fits: bool  # whether each fold has something to fit, be it only the medians that fill gaps
     scale: bool
     seed: int
+    cache: Cache
+
+    def preprocess(self, train: np.ndarray, test: np.ndarray) -> PreprocessedFold:
+        """The remaining steps, fitted on the rows ``train``. Only those rows and ``test`` may be read from it."""
+        matrix = LazyMatrix(self.X, self.cache)
+        seed = self.preprocessing_seed(train)
+        return self.preprocessing.fit_fold(matrix, self.y[train], train, test, seed, self.metadata)
+
+    def preprocessing_seed(self, train: np.ndarray) -> int:
+        """The seed of steps that are fitted on these rows."""
+        if not self.preprocessing.needs_seed:
+            return 0
+        return seed_from(self.seed, "preprocessing", self.metadata.samples[train])
 
 
 @dataclass(frozen=True, eq=False)
 class PreprocessedDataset:
-    """A dataset under one preprocessing. ``key`` covers everything in ``prepared`` but the seed of methods."""
+    """A dataset under one preprocessing.
+
+    ``key`` covers everything in ``prepared`` but the seed of methods, and the metadata that no step reads.
+    """
 
     name: str
     key: str
     prepared: PreparedData
 
     @classmethod
-    def of(
+    def from_dataset(
         cls, name: str, data: Dataset, steps: Preprocessing, X: np.ndarray, scale: bool, seed: int
     ) -> "PreprocessedDataset":
-        fits = steps.learns or bool(np.isnan(X.min()))
+        """From a dataset and its prepared values ``X``."""
+        metadata = _metadata(data)
         identity = steps.identity()
         steps_seed = seed if steps.needs_seed else None
         key = digest(_EVALUATION_VERSION, data.key, data.y, identity, steps_seed, scale, *key_salt(identity))
-        prepared = PreparedData(X, data.codes, data.classes.tolist(), data.samples, steps, fits, scale, seed)
+        if steps.uses_metadata:
+            key = digest(key, metadata.only(steps.uses_metadata))
+        prepared = PreparedData(X, data.codes, data.classes.tolist(), metadata, steps, scale, seed, Cache())
         return cls(name or steps.describe() or "none", key, prepared)
+
+
+def _metadata(data: Dataset) -> Metadata:
+    batches = np.full(len(data.y), "", object) if data.batches is None else data.batches.astype(str).astype(object)
+    symbols = np.full(len(data.genes), "", object)
+    if "symbol" in data.annotations:
+        symbols = data.annotations["symbol"].reindex(data.genes).fillna("").to_numpy(object)
+    return Metadata(data.samples, data.group_codes, batches, data.genes, symbols)
 
 
 class Splits:

@@ -45,7 +45,7 @@ class Inputs:
     def sources(self) -> np.ndarray:
         """For each preprocessed column the gene that it stands for, or −1 for a feature made of many, as by PCA."""
         sources = np.arange(len(self.genes))
-        for step in self.preprocessing.maps:
+        for step in self.preprocessing.steps:
             sources = np.append(sources, -1)[step.sources(len(sources))]
         return sources
 
@@ -61,7 +61,7 @@ class Inputs:
         """Whether the absent genes are only background genes, and a few that serve for totals or ranks."""
         is_needed = ~self.is_background
         is_few = np.count_nonzero(is_absent & is_needed) <= _MAX_ABSENT_SHARE * np.count_nonzero(is_needed)
-        return is_few and not (is_absent & self.is_essential).any()
+        return bool(is_few) and not (is_absent & self.is_essential).any()
 
     def preprocess(self, raw: np.ndarray, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The preprocessed values, and which of them were filled in.
@@ -97,7 +97,7 @@ class Inputs:
         """The values that some step turns into no number. Where there are background genes, steps go gene by gene."""
         is_unusable = np.isinf(raw)
         values = raw
-        for step in self.preprocessing.maps:
+        for step in self.preprocessing.steps:
             with np.errstate(all="ignore"):
                 values = step.apply(np.where(is_unusable, np.nan, values))
             is_unusable |= ~np.isfinite(values)

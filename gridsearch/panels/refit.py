@@ -14,11 +14,11 @@ from gridsearch.analysis.wording import run_line
 from gridsearch.core.errors import InputError, listing
 from gridsearch.core.estimators import isolated
 from gridsearch.core.keys import digest
+from gridsearch.core.matrix import Cache
 from gridsearch.core.moments import class_moments
 from gridsearch.core.text import counted
 from gridsearch.data import gene_matching
 from gridsearch.data.dataset import Dataset
-from gridsearch.data.preprocessing.base import Take
 from gridsearch.engine.fold import FoldData
 from gridsearch.experiment.methods import Setting
 from gridsearch.experiment.sweep import Sweep
@@ -130,19 +130,19 @@ def _fit(results: Results, choice: _Choice, data: Dataset) -> Panel:
         offered = _on_genes(data, among)
         X = X.take(among, axis=1)
     rows = np.arange(len(data.y), dtype=np.int32)
-    fold = FoldData(prepared._replace(X=X), Fold(0, 0, rows, rows[:0]))
+    metadata = prepared.metadata.for_columns(pd.Index(prepared.metadata.genes).get_indexer(offered.genes))
+    fold = FoldData(prepared._replace(X=X, metadata=metadata, cache=Cache()), Fold(0, 0, rows, rows[:0]))
 
     ranked = fold.choose(selector, [count])[0]
     columns = fold.kept[np.isin(fold.kept, ranked)]  # the order in which the classifier takes them
     member = _fit_member(fold, setting, ranked, columns, offered)
 
     watched = np.concatenate([columns, background_genes(offered.X, fold.kept, columns)])
-    preprocessing = steps.freeze(data.X, data.codes, fold.preprocessing_seed, watched, among)
-    is_gene_by_gene = not any(isinstance(step, Take) for step in preprocessing.maps)  # else every input is needed
-    is_background = is_gene_by_gene & (np.arange(len(preprocessing.needs)) >= len(columns))
+    preprocessing = steps.freeze(data.X, data.codes, fold.preprocessing_seed, watched, among, metadata)
+    is_background = preprocessing.is_gene_by_gene & (np.arange(len(preprocessing.needs)) >= len(columns))
     inputs = Inputs(data.genes[preprocessing.needs], is_background, preprocessing, len(columns))
     raw = data.X.take(preprocessing.needs, axis=1)
-    values, _ = inputs.preprocess(raw, data.samples)
+    values = fold.training_values(watched)
     return Panel(
         about=_about(results, choice, data, len(columns)),
         classes=data.classes,
@@ -158,8 +158,8 @@ def _fit(results: Results, choice: _Choice, data: Dataset) -> Panel:
 
 def _fit_member(fold: FoldData, setting: Setting, ranked: np.ndarray, columns: np.ndarray, data: Dataset) -> Member:
     classifier = fold.seeded(setting)
-    scaled = fold.cut(ranked, classifier.wants_scaling)
-    model = classifier.learn(isolated(classifier, scaled.training))
+    scaled = fold.features(ranked, classifier.wants_scaling)
+    model = classifier.learn(isolated(classifier, fold.training_set(classifier, scaled)))
     class_means = class_moments(scaled.training.X, data.codes).means
     scores = np.asarray(classifier.decide(model, class_means.copy()).scores, np.float64)
     features = gene_lists.named(data, columns).assign(

@@ -1,37 +1,53 @@
 """The rows that selectors may see, with what they all derive from them."""
 
+import copy
+
 import numpy as np
 
 from gridsearch.core.compiled import kernel
-from gridsearch.core.moments import Moments, class_moments
+from gridsearch.core.matrix import LazyMatrix
+from gridsearch.core.metadata import Metadata
+from gridsearch.core.moments import Moments
 
 
 class TrainingData:
     """``rows`` of ``X`` (by default all) with their class codes ``y``.
 
     On wide data a copy of the rows costs more than a filter's whole ranking, so it is made only if asked for, once.
+    ``metadata`` has the fields that the selector names in ``uses_metadata``, for these rows and all columns.
     """
 
-    def __init__(self, X: np.ndarray, y: np.ndarray, rows: np.ndarray | None = None) -> None:
-        self._X, self.y, self._rows, self.n_genes = X, y, rows, X.shape[1]
+    def __init__(self, X: np.ndarray | LazyMatrix, y: np.ndarray, rows: np.ndarray | None = None) -> None:
+        self.y = y
+        self.n_genes = X.shape[1]
+        self.metadata = Metadata()
+        self._matrix = X if isinstance(X, LazyMatrix) else LazyMatrix(X)
+        self._rows = rows
         self._moments: tuple[np.ndarray, Moments] | None = None
         self._values: tuple[np.ndarray, np.ndarray] | None = None
 
+    def with_metadata(self, metadata: Metadata) -> "TrainingData":
+        """The same rows, for a selector that reads this metadata."""
+        twin = copy.copy(self)
+        twin.metadata = metadata
+        return twin
+
     def whole(self) -> np.ndarray:
-        return self._X if self._rows is None else self._X.take(self._rows, axis=0)
+        """The values of all genes."""
+        return self._matrix.take(self._rows)
 
     def values(self) -> tuple[np.ndarray, np.ndarray]:
         """A mask of the genes that vary, and the values of those."""
         if self._values is None:
-            rows = np.arange(len(self._X)) if self._rows is None else self._rows.astype(np.intp)
-            varies = _varies(self._X, rows)
-            self._values = varies, self.whole() if varies.all() else _gather(self._X, rows, np.flatnonzero(varies))
+            values = self.whole()
+            varies = _varies(values)
+            self._values = varies, values if varies.all() else values.compress(varies, axis=1)
         return self._values
 
     def moments(self) -> tuple[np.ndarray, Moments]:
         """A mask of the genes that vary, and the class moments of those."""
         if self._moments is None:
-            sizes, means, squares = class_moments(self._X, self.y, self._rows)
+            sizes, means, squares = self._matrix.class_moments(self.y, self._rows)
             varies = np.asarray(squares.any(axis=0))
             if not varies.all():
                 varies |= (means != means[0]).any(axis=0)
@@ -41,20 +57,11 @@ class TrainingData:
 
 
 @kernel
-def _varies(X: np.ndarray, rows: np.ndarray) -> np.ndarray:
+def _varies(X: np.ndarray) -> np.ndarray:
     varies = np.zeros(X.shape[1], np.bool_)
     for gene in range(X.shape[1]):
-        for row in rows:
-            if X[row, gene] != X[rows[0], gene]:
+        for row in range(1, len(X)):
+            if X[row, gene] != X[0, gene]:
                 varies[gene] = True
                 break
     return varies
-
-
-@kernel
-def _gather(X: np.ndarray, rows: np.ndarray, genes: np.ndarray) -> np.ndarray:
-    values = np.empty((len(rows), len(genes)))
-    for row in range(len(rows)):
-        for gene in range(len(genes)):
-            values[row, gene] = X[rows[row], genes[gene]]
-    return values

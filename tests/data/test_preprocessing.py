@@ -233,12 +233,12 @@ def test_frozen_refuses_bad_input_by_name():
         ([{"use": SelectKBest(), "k": 5}], [SimpleImputer(strategy="median"), SelectKBest(k=5)]),
     ],
 )
-def test_outside_transformers_match_a_pipeline(steps, pipeline):
+def test_third_party_transformers_match_a_pipeline(steps, pipeline):
     X = intensities(0.1)
     np.testing.assert_allclose(output(steps, X, TRAIN), make_pipeline(*pipeline).fit(X[TRAIN], Y[TRAIN]).transform(X))
 
 
-def test_kept_follows_genes_through_outside_transformers():
+def test_kept_follows_genes_through_third_party_transformers():
     X = intensities()
     top = fitted_on([TOP_10], X)[0].kept.tolist()
     assert fitted_on([TOP_10, SCALER, FunctionTransformer(np.tanh)], X)[0].kept.tolist() == top

@@ -6,23 +6,25 @@ import numpy as np
 from pydantic import Field
 
 from gridsearch.core.errors import InputError
-from gridsearch.data.preprocessing.base import Map, Number, Step, Take
-
-NonNegative = Annotated[Number, Field(ge=0)]
+from gridsearch.data.preprocessing.base import FittedStep, NonNegative, Number, SelectColumns, Step, TrainingRows
 
 
 class Filter(Step):
-    def passes(self, X: np.ndarray) -> np.ndarray:
+    """A step that keeps some genes. A subclass writes ``passes``."""
+
+    def passes(self, training: TrainingRows) -> np.ndarray:
+        """A mask of the genes to keep."""
         raise NotImplementedError
 
-    def fit(self, X: np.ndarray, y: np.ndarray, seed: int) -> list[Map]:
-        columns = np.flatnonzero(self.passes(X))
+    def fit_rows(self, training: TrainingRows) -> list[FittedStep]:
+        columns = np.flatnonzero(self.passes(training))
         if not len(columns):
+            X = training.matrix.take(training.rows)
             raise InputError(
                 f"{self.describe()} keeps no gene: the values that reach it run from {np.fmin.reduce(X, axis=None):g} "
                 f"to {np.fmax.reduce(X, axis=None):g}. Choose thresholds that suit this scale, or leave the step out."
             )
-        return [Take(columns=columns)]
+        return [SelectColumns(columns=columns)]
 
 
 class VarianceFilter(Filter):
@@ -32,8 +34,9 @@ class VarianceFilter(Filter):
     above: NonNegative = 0.0
     top: Annotated[int, Field(ge=1)] | None = None
 
-    def passes(self, X: np.ndarray) -> np.ndarray:
-        variances = _variances(X)
+    def passes(self, training: TrainingRows) -> np.ndarray:
+        sizes, _, squares = training.matrix.moments_of_present(np.zeros(len(training.rows), np.intp), training.rows)
+        variances = squares[0] / np.maximum(sizes[0] - 1, 1)
         passing = variances > self.above
         if self.top is not None and self.top < passing.sum():
             least = np.partition(variances, -self.top)[-self.top]
@@ -49,7 +52,8 @@ class ExpressionFilter(Filter):
     above: Number = 0.0
     share: Annotated[float, Field(gt=0, le=1)] = 0.1
 
-    def passes(self, X: np.ndarray) -> np.ndarray:
+    def passes(self, training: TrainingRows) -> np.ndarray:
+        X = training.matrix.take(training.rows)
         return np.count_nonzero(np.greater(X, self.above), axis=0) / len(X) >= self.share
 
 
@@ -60,20 +64,7 @@ class RangeFilter(Filter):
     ratio: Annotated[Number, Field(ge=1)] = 5.0
     difference: NonNegative = 500.0
 
-    def passes(self, X: np.ndarray) -> np.ndarray:
+    def passes(self, training: TrainingRows) -> np.ndarray:
+        X = training.matrix.take(training.rows)
         low, high = np.fmin.reduce(X), np.fmax.reduce(X)
         return (high > self.ratio * low) & (high - low > self.difference)
-
-
-def _variances(X: np.ndarray) -> np.ndarray:
-    """With n − 1, over the values present; exactly 0 for a gene with fewer than two distinct ones."""
-    centred = X - np.fmin.reduce(X)
-    gaps = np.isnan(centred)
-    present: np.ndarray | int = len(X)
-    if any_gaps := gaps.any():
-        present = len(X) - gaps.sum(axis=0)
-        centred[gaps] = 0.0
-    centred -= centred.sum(axis=0) / np.maximum(present, 1)
-    if any_gaps:
-        centred[gaps] = 0.0
-    return np.einsum("ij,ij->j", centred, centred) / np.maximum(present - 1, 1)

@@ -1,13 +1,16 @@
 """Filling missing values from the training rows."""
 
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from gridsearch.data.preprocessing.base import Array, Map, Step
+from gridsearch.data.preprocessing.base import Array, Batches, FittedStep, Step, TrainingRows
+
+if TYPE_CHECKING:
+    from gridsearch.core.matrix import LazyMatrix
 
 
-class Fill(Map):
+class Fill(FittedStep):
     """Missing values become ``values``. So do all values of the ``unseen`` genes, of which nothing was learned."""
 
     name = "fill"
@@ -15,10 +18,15 @@ class Fill(Map):
     unseen: Array
 
     def apply(self, X: np.ndarray) -> np.ndarray:
-        gaps = np.isnan(X) | self.unseen
-        return np.where(gaps, self.values, X) if gaps.any() else X
+        missing = np.isnan(X) | self.unseen
+        return np.where(missing, self.values, X) if missing.any() else X
 
-    def narrowed(self, columns: np.ndarray) -> Map:
+    def apply_lazily(self, matrix: "LazyMatrix", batches: Batches | None) -> "LazyMatrix":
+        if self.unseen.any() or np.isnan(self.values).any():
+            return super().apply_lazily(matrix, batches)
+        return matrix.filled(self.values)
+
+    def narrowed(self, columns: np.ndarray) -> FittedStep:
         return Fill(values=self.values[columns], unseen=self.unseen[columns])
 
 
@@ -26,23 +34,36 @@ class Impute(Step):
     """Fill missing values with each gene's median or mean. Without this step, medians fill them at the end."""
 
     name = "impute"
+    can_reject = False
     strategy: Literal["median", "mean"] = "median"
 
-    def fit(self, X: np.ndarray, y: np.ndarray, seed: int) -> list[Map]:
-        return [fill_from(X, self.strategy)]
+    def fit_rows(self, training: TrainingRows) -> list[FittedStep]:
+        if self.strategy == "median":
+            return [median_fill(training.matrix, training.rows)]
+        sizes, means, _ = training.matrix.moments_of_present(np.zeros(len(training.rows), np.intp), training.rows)
+        return [_fill_with(np.where(sizes[0] > 0, means[0], np.nan))]
 
 
-def fill_from(X: np.ndarray, strategy: str = "median") -> Fill:
+def median_fill(matrix: "LazyMatrix", rows: np.ndarray) -> Fill:
+    """The step that fills with the medians of these rows."""
+    if not matrix.has_cached_values:
+        return fill_from(matrix.take(rows))
+    from gridsearch.data.preprocessing._order_statistics import medians
+
+    return _fill_with(medians(matrix, rows))
+
+
+def fill_from(X: np.ndarray) -> Fill:
+    """The step that fills with the medians of ``X``."""
     present = len(X) - np.count_nonzero(np.isnan(X), axis=0)
-    if strategy == "mean":
-        lowest = np.fmin.reduce(X)  # counted from here, a constant gene stays exactly constant
-        values = lowest + np.nansum(X - lowest, axis=0) / np.maximum(present, 1)
-    else:
-        ordered = X.T.copy()
-        ordered.sort(axis=1)  # NaN goes last; many times faster than np.nanmedian
-        genes = np.arange(len(ordered))
-        values = (ordered[genes, (present - 1) // 2] + ordered[genes, present // 2]) / 2
-    unseen = present == 0
+    ordered = X.T.copy()
+    ordered.sort(axis=1)  # NaN goes last; many times faster than np.nanmedian
+    genes = np.arange(len(ordered))
+    return _fill_with((ordered[genes, (present - 1) // 2] + ordered[genes, present // 2]) / 2)
+
+
+def _fill_with(values: np.ndarray) -> Fill:
+    unseen = np.isnan(values)
     if unseen.any():  # a typical value and not 0, which a later log could not take
         values[unseen] = 1.0 if unseen.all() else np.median(values[~unseen])
     return Fill(values=values, unseen=unseen)

@@ -8,11 +8,11 @@ from pydantic import Field, model_validator
 
 from gridsearch.core.errors import InputError, listing
 from gridsearch.core.text import counted
-from gridsearch.data.preprocessing.base import Ids, Map, Number, UnsuitableValues, culprits
+from gridsearch.data.preprocessing.base import Ids, Number, SampleStep, UnsuitableValues, culprits
 from gridsearch.data.scale import logged_samples
 
 
-class Log(Map):
+class Log(SampleStep):
     takes_logs = True
     function: ClassVar[np.ufunc]
     offset: Number = 0.0
@@ -51,7 +51,7 @@ class Log10(Log):
     function = np.log10
 
 
-class Clip(Map):
+class Clip(SampleStep):
     """Raise values below low to it, and lower values above high to it."""
 
     name = "clip"
@@ -70,10 +70,11 @@ class Clip(Map):
         return np.clip(X, self.low, self.high)
 
 
-class LogCPM(Map):
+class LogCPM(SampleStep):
     """log₂(counts per million + offset), for RNA-seq read counts."""
 
     name = "log_cpm"
+    removes_depth = True
     takes_logs = True
     across_genes = True
     offset: Annotated[Number, Field(gt=0)] = 1.0
@@ -105,10 +106,11 @@ class LogCPM(Map):
         return np.log2(scaled, out=scaled)
 
 
-class StandardiseSamples(Map):
+class StandardiseSamples(SampleStep):
     """Give each sample a mean of 0 and a standard deviation of 1 across its genes."""
 
     name = "standardise_samples"
+    removes_depth = True
     across_genes = True
 
     def check(self, X: np.ndarray, ids: Ids | None) -> None:
@@ -127,6 +129,6 @@ class StandardiseSamples(Map):
 def row_sums(X: np.ndarray) -> np.ndarray:
     """A column of sums that skip missing values. ``np.nansum`` copies, so only the rows that need it get it."""
     sums = X.sum(axis=1)
-    gaps = np.isnan(sums)
-    sums[gaps] = np.nansum(X[gaps], axis=1)
+    incomplete = np.isnan(sums)
+    sums[incomplete] = np.nansum(X[incomplete], axis=1)
     return sums[:, None]

@@ -1,12 +1,17 @@
 """Quantile normalisation (Bolstad 2003) onto the distribution of the training rows."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from gridsearch.core.errors import InputError
-from gridsearch.data.preprocessing.base import Array, Map, Step
+from gridsearch.data.preprocessing.base import Array, Batches, FittedStep, Step, TrainingRows
+
+if TYPE_CHECKING:
+    from gridsearch.core.matrix import LazyMatrix
 
 
-class ToQuantiles(Map):
+class ToQuantiles(FittedStep):
     """Each value becomes the ``reference`` at its rank within the sample; ties share their mean rank."""
 
     name = "to_quantiles"
@@ -14,39 +19,29 @@ class ToQuantiles(Map):
     reference: Array
 
     def apply(self, X: np.ndarray) -> np.ndarray:
-        result = np.full(X.shape, np.nan)
-        for values, normalised in zip(X, result, strict=True):
-            missing = np.isnan(values)
-            if missing.all():
-                continue
-            # Sorting is several times slower with NaN in the row.
-            order = np.where(missing, np.inf, values).argsort()[: len(values) - np.count_nonzero(missing)]
-            ordered = values[order]
-            edges = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1], [True]]))
-            targets = _at_ranks(self.reference, (edges[:-1] + edges[1:] - 1) / 2, len(order))
-            normalised[order] = targets.repeat(np.diff(edges))
-        return result
+        from gridsearch.data.preprocessing._order_statistics import interpolate, mean_ranks, stretched
+
+        _, ranks, counts = mean_ranks(X)
+        return interpolate(self.reference, stretched(ranks, counts, len(self.reference) - 1))
+
+    def apply_lazily(self, matrix: "LazyMatrix", batches: Batches | None) -> "LazyMatrix":
+        from gridsearch.data.preprocessing._order_statistics import sort_samples
+
+        return matrix.from_derived(matrix.derived(sort_samples).positions).interpolated(self.reference)
 
 
 class Quantile(Step):
     """Give every sample the mean distribution of the training samples."""
 
     name = "quantile"
+    removes_depth = True
+    can_reject = False
 
-    def fit(self, X: np.ndarray, y: np.ndarray, seed: int) -> list[Map]:
-        ordered = np.sort(X, axis=1)
-        ordered = ordered[~np.isnan(ordered[:, 0])] if np.isnan(ordered[:, 0]).any() else ordered
-        if not len(ordered):
+    def fit_rows(self, training: TrainingRows) -> list[FittedStep]:
+        from gridsearch.data.preprocessing._order_statistics import mean_of_rows, sort_samples
+
+        quantiles = training.matrix.derived(sort_samples).quantiles
+        with_values = training.rows[~np.isnan(quantiles[training.rows, 0])]
+        if not len(with_values):
             raise InputError("quantile found only missing values in the training samples: check the expression file.")
-        for row in np.flatnonzero(np.isnan(ordered[:, -1])):  # stretch a sample with gaps to full length
-            ordered[row] = _at_ranks(ordered[row][~np.isnan(ordered[row])], np.arange(X.shape[1]), X.shape[1])
-        return [ToQuantiles(reference=ordered.mean(axis=0))]
-
-
-def _at_ranks(ordered: np.ndarray, ranks: np.ndarray, count: int) -> np.ndarray:
-    """Interpolate sorted values at ranks that run from 0 to ``count`` − 1."""
-    last = len(ordered) - 1
-    places = ranks * (last / (count - 1)) if count > 1 else np.full(len(ranks), last / 2)
-    below = places.astype(np.intp)
-    low = ordered[below]
-    return low + (places - below) * (ordered[np.minimum(below + 1, last)] - low)
+        return [ToQuantiles(reference=mean_of_rows(quantiles, with_values))]

@@ -11,14 +11,16 @@ from gridsearch.core.errors import InputError
 from gridsearch.core.estimators import random_sources, seed_estimator, seeding_key
 from gridsearch.core.fingerprint import describe
 from gridsearch.core.lookup import instantiate
-from gridsearch.data.preprocessing.base import Array, Map, Step, Take, run
+from gridsearch.data.preprocessing.base import Array, FittedStep, SelectColumns, Step, apply_steps
 from gridsearch.data.preprocessing.imputation import Fill, fill_from
 
 # scikit-learn has no tag for "each column on its own": Normalizer keeps its columns too, yet looks across them.
 GENE_BY_GENE = "Binarizer MaxAbsScaler MinMaxScaler PowerTransformer QuantileTransformer RobustScaler StandardScaler"
+_ROWS_COMPARED = 8
+_TOLERANCE = 1e-3  # some transforms iterate to a tolerance
 
 
-class Transformed(Map):
+class Transformed(FittedStep):
     """A fitted transformer of ``width`` columns. Where ``only`` is set, those columns alone go in and come out."""
 
     name = "transformed"
@@ -37,20 +39,23 @@ class Transformed(Map):
     def sources(self, width: int) -> np.ndarray:
         return self.origins if self.only is None else np.arange(width)
 
-    def narrowed(self, columns: np.ndarray) -> Map | None:
+    def narrowed(self, columns: np.ndarray) -> FittedStep | None:
         kind = type(self.transformer)
         known = kind.__module__.startswith("sklearn.") and kind.__name__ in GENE_BY_GENE.split()
         return self.model_copy(update={"only": columns}) if known else None
 
 
-class Outside(Step):
+class SklearnAdapter(Step):
     """Any scikit-learn transformer, fitted afresh for each fold."""
 
     name = "outside"
+    is_listed = False
+    uses_labels = True
+    removes_depth = True  # it may
     transformer: Any
 
     @classmethod
-    def build(cls, use: Any, parameters: Mapping[str, Any]) -> "Outside":
+    def build(cls, use: Any, parameters: Mapping[str, Any]) -> "SklearnAdapter":
         made = instantiate(use, parameters)
         if not (hasattr(made, "fit") and hasattr(made, "transform")):
             name = getattr(use, "__name__", type(made).__name__)
@@ -70,29 +75,29 @@ class Outside(Step):
     def needs_seed(self) -> bool:
         return bool(random_sources(self.transformer))
 
-    def fit(self, X: np.ndarray, y: np.ndarray, seed: int) -> list[Map]:
+    def fit(self, X: np.ndarray, y: np.ndarray, seed: int) -> list[FittedStep]:
         from sklearn.base import clone
         from sklearn.feature_selection import SelectorMixin
 
         transformer = clone(seed_estimator(self.transformer, seed))
-        maps = _imputation_before(transformer, X)
-        X = run(maps, X)
-        with _blamed_on(transformer):
-            transformer.fit(X.copy(), y)  # a copy, since some work in place
+        steps = _imputation_before(transformer, X)
+        X = apply_steps(steps, X)
+        with _errors_naming(transformer):
+            transformer.fit(X.copy(), y.copy())  # copies, since some work in place
         if isinstance(transformer, SelectorMixin):
             origins = np.flatnonzero(transformer.get_support())
-            maps.append(Take(columns=origins))
+            steps.append(SelectColumns(columns=origins))
         else:
-            _check_rows_stay_apart(transformer, X)
+            _check_rows_independent(transformer, X)
             origins = _origins(transformer, X.shape[1], _transform(transformer, X[:1]).shape[1])
-            maps.append(Transformed(transformer=transformer, width=X.shape[1], origins=origins))
+            steps.append(Transformed(transformer=transformer, width=X.shape[1], origins=origins))
         if not len(origins):
             raise InputError(f"{self.describe()} keeps no gene: loosen its parameters, or leave it out.")
-        return maps
+        return steps
 
 
 @contextmanager
-def _blamed_on(transformer: Any) -> Iterator[None]:
+def _errors_naming(transformer: Any) -> Iterator[None]:
     try:
         yield
     except ValueError as error:
@@ -100,7 +105,7 @@ def _blamed_on(transformer: Any) -> Iterator[None]:
 
 
 def _transform(transformer: Any, X: np.ndarray) -> np.ndarray:
-    with _blamed_on(transformer):
+    with _errors_naming(transformer):
         result = transformer.transform(X.copy())
         result = np.ascontiguousarray(result.toarray() if hasattr(result, "toarray") else result, dtype=np.float64)
     if result.ndim != 2 or len(result) != len(X) or np.isinf(result).any():
@@ -111,13 +116,14 @@ def _transform(transformer: Any, X: np.ndarray) -> np.ndarray:
     return result
 
 
-def _check_rows_stay_apart(transformer: Any, X: np.ndarray) -> None:
-    """Refuse code that gives a row other values in other company. scikit-learn tests its own classes for this."""
+def _check_rows_independent(transformer: Any, X: np.ndarray) -> None:
+    """Reject code that gives a row other values in other company. scikit-learn tests its own classes for this."""
     parts = [type(part) for part in (transformer, *transformer.get_params().values()) if hasattr(part, "transform")]
     if all(kind.__module__.startswith("sklearn.") and kind.__name__ != "FunctionTransformer" for kind in parts):
         return
-    alone, together = _transform(transformer, X[:1]), _transform(transformer, X[:8])[:1]
-    slack = 1e-3 * np.abs(np.nan_to_num(together)).max(initial=0)  # some transforms iterate to a tolerance
+    alone = _transform(transformer, X[:1])
+    together = _transform(transformer, X[:_ROWS_COMPARED])[:1]
+    slack = _TOLERANCE * np.abs(np.nan_to_num(together)).max(initial=0)
     if alone.shape != together.shape or not np.allclose(alone, together, rtol=0, atol=slack, equal_nan=True):
         raise InputError(
             f"{type(transformer).__name__} gives a sample other values alone than among others, so test samples would "
@@ -125,8 +131,8 @@ def _check_rows_stay_apart(transformer: Any, X: np.ndarray) -> None:
         )
 
 
-def _imputation_before(transformer: Any, X: np.ndarray) -> list[Map]:
-    """Medians for a transformer that takes no gaps. One that does gets them, bar genes that are nothing but gaps."""
+def _imputation_before(transformer: Any, X: np.ndarray) -> list[FittedStep]:
+    """Medians for a transformer that takes no missing values. For one that does, only in genes that have no value."""
     if not _takes_missing_values(transformer):
         return [fill_from(X)]
     if not np.isnan(X).all(axis=0).any():

@@ -1,0 +1,47 @@
+"""Class-aware alignment: each gene is standardised in each batch as if the batch's classes were equal in size.
+
+In batch b, a gene's value in class k is modelled as  location_b + deviation_b × (effect_k + noise),  with noise of
+variance 1 and effects that sum to 0. A batch with the class shares π therefore has
+
+    mean     = location_b + deviation_b × Σ π_k effect_k
+    variance = deviation_b² × (1 + the variance of the effects under π)
+
+which is solved for its location and deviation. A training batch's shares are known; a new batch's are estimated.
+"""
+
+import numpy as np
+
+from gridsearch.data.preprocessing.base import BatchError, TrainingRows
+from gridsearch.data.preprocessing.batches import BatchCorrection, BatchStep, Rescaling, replication
+
+
+class Aligned(BatchCorrection):
+    """Fitted ``align_batches``."""
+
+    name = "aligned"
+
+    def correct_new(self, X: np.ndarray, batch: str) -> Rescaling:
+        from gridsearch.data.preprocessing._signature import Signature
+
+        signature = Signature(**(self.signature or {}))
+        composition = signature.composition(X)
+        if composition.is_one_class and not composition.has_clear_majority:
+            raise BatchError(
+                f"{batch} seems to hold one class, and its values do not tell which: aligning it would split it "
+                'into classes that are not there. Add samples of another class to it, or train with "ranks".'
+            )
+        return Rescaling(*signature.alignment(composition))
+
+
+class AlignBatches(BatchStep):
+    """Put each batch on the training scale, gene by gene, whatever its shares of the classes."""
+
+    name = "align_batches"
+
+    def correct_training(self, training: TrainingRows, batches: np.ndarray) -> BatchCorrection:
+        from gridsearch.data.preprocessing._alignment import align_training
+
+        centres, factors, offsets = align_training(
+            training.matrix, training.rows, training.y, batches, replication(training)
+        )
+        return Aligned(centres=centres, factors=factors, offsets=offsets)

@@ -1,0 +1,132 @@
+"""What the batch corrections share: each moves and stretches every gene within each batch.
+
+A test sample of a batch that took part in training gets that batch's correction, on its own. A new batch is
+corrected from the values of all its samples. Test labels reach neither.
+"""
+
+from collections import Counter
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from gridsearch.core.errors import listing
+from gridsearch.data.preprocessing.base import Array, BatchError, Batches, FittedStep, Step, TrainingRows
+
+if TYPE_CHECKING:
+    from gridsearch.core.matrix import LazyMatrix
+
+MIN_BATCH_SIZE = 6
+
+
+class Rescaling(NamedTuple):
+    """A value becomes ``value * factor + offset``. Both are genes, or batches × genes."""
+
+    factors: np.ndarray
+    offsets: np.ndarray
+
+
+class BatchCorrection(FittedStep):
+    """A fitted correction. A missing value becomes its gene's centre, since a median would betray its batch.
+
+    ``factors`` and ``offsets`` are those of the training batches. ``signature`` tells how the classes differ.
+    """
+
+    across_genes = True
+    sees_test_batches = True
+    centres: Array
+    factors: Array | None = None
+    offsets: Array | None = None
+    signature: dict[str, Array] | None = None
+
+    def correct_new(self, X: np.ndarray, batch: str) -> Rescaling:
+        """The correction of a new batch with the values ``X``. ``batch`` describes it, for messages."""
+        raise NotImplementedError
+
+    def apply(self, X: np.ndarray) -> np.ndarray:
+        return self.apply_to_batches(X, None)
+
+    def apply_to_batches(self, X: np.ndarray, batches: Batches | None) -> np.ndarray:
+        from gridsearch.core.matrix import LazyMatrix
+
+        return self.apply_lazily(LazyMatrix(X), batches).take()
+
+    def apply_lazily(self, matrix: "LazyMatrix", batches: Batches | None) -> "LazyMatrix":
+        batches = batches or Batches(np.zeros(matrix.shape[0], np.intp), [""])
+        factors = [self.factors] if batches.n_trained else []
+        offsets = [self.offsets] if batches.n_trained else []
+        for code in range(batches.n_trained, len(batches.names)):
+            X = matrix.take(np.flatnonzero(batches.codes == code))
+            X = X[~np.isnan(X).all(axis=1)]
+            described = f"The batch '{batches.names[code]}'" if batches.names[code] else "The new batch"
+            if len(X) < MIN_BATCH_SIZE:
+                raise BatchError(
+                    f"{described} is too small to be corrected: it takes {MIN_BATCH_SIZE} samples with values, and "
+                    f'there are {len(X)}. Give the whole batch at once, or train with "ranks", which treats each '
+                    "sample alone."
+                )
+            new = self.correct_new(X, described)
+            factors.append(new.factors)
+            offsets.append(new.offsets)
+        codes = np.maximum(batches.codes, 0)  # rows that take no part are never read
+        return matrix.rescaled(codes, np.vstack(factors), np.vstack(offsets)).filled(self.centres)
+
+    def for_panel(self) -> FittedStep:
+        return self.model_copy(update={"factors": None, "offsets": None})
+
+
+class BatchStep(Step):
+    """A step that corrects batches. A subclass writes ``correct_training``."""
+
+    sees_test_batches = True
+    uses_labels = True
+    uses_metadata = ("batches", "groups")
+
+    def correct_training(self, training: TrainingRows, batches: np.ndarray) -> BatchCorrection:
+        """The correction of the training rows, whose batches have these codes. It leaves a single batch as it is."""
+        raise NotImplementedError
+
+    def fit_rows(self, training: TrainingRows) -> list[FittedStep]:
+        from gridsearch.data.preprocessing._signature import Signature
+
+        names = training.metadata.batches
+        batches = Batches.from_names(names, names.tolist())
+        if len(batches.names) == 1 and not training.expects_new_batches:
+            return []
+        y = np.unique(training.y, return_inverse=True)[1]  # a fold may lack a class
+        if len(batches.names) > 1:
+            _check_not_confounded(self.name, batches, y)
+        correction = self.correct_training(training._replace(y=y), batches.codes)
+        if not training.expects_new_batches:
+            return [correction]
+
+        codes = np.zeros(training.matrix.shape[0], np.intp)
+        codes[training.rows] = batches.codes
+        corrected = training.matrix.rescaled(codes, correction.factors, correction.offsets)
+        signature = Signature.from_training(corrected, training.rows, y, replication(training))
+        return [correction.model_copy(update={"signature": signature._asdict()})]
+
+
+def replication(training: TrainingRows) -> float:
+    """How many rows repeat the average row's patient, itself included. Repeats make chance look like evidence."""
+    groups = training.rows if training.metadata.groups is None else training.metadata.groups
+    sizes = np.unique(np.column_stack([groups, training.y]) @ [len(groups), 1], return_counts=True)[1]
+    return float(sizes @ sizes / len(groups))
+
+
+def check_batch_sizes(batches: Any) -> None:
+    """Raise ``BatchError`` if a dataset has batches that are too small to be corrected."""
+    sizes = Counter(batches)
+    small = [f"{name or 'no batch given'} ({size})" for name, size in sizes.items() if size < MIN_BATCH_SIZE]
+    if small:
+        raise BatchError(
+            f"Batch correction takes {MIN_BATCH_SIZE} samples in each batch, and these have fewer: {listing(small)}. "
+            'Name a coarser column under `batch`, leave those samples out, or use "ranks" instead.'
+        )
+
+
+def _check_not_confounded(step: str, batches: Batches, y: np.ndarray) -> None:
+    if len(np.unique(batches.codes * len(y) + y)) == len(batches.names):
+        raise BatchError(
+            f"Each training batch ({listing(batches.names)}) holds one class, so {step} cannot tell classes from "
+            "batches, and would remove both. It needs a batch with two classes."
+        )
