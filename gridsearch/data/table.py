@@ -22,6 +22,7 @@ class Table:
     findings : what reading noticed and did.
     defaults : keys of a dataset entry, such as ``label``, that the format or the public set suggests.
     has_ids : False where the file names no samples, so that ``samples`` only numbers them.
+    may_overwrite : True where nothing else uses ``X``, so that samples are dropped without a copy.
 
     The indexes of ``sheet`` and ``annotations`` are ignored, and either may be empty.
     """
@@ -34,6 +35,7 @@ class Table:
     findings: list[Finding] = field(default_factory=list)
     defaults: dict[str, Any] = field(default_factory=dict)
     has_ids: bool = True
+    may_overwrite: bool = False
 
     @property
     def written_genes(self) -> np.ndarray:
@@ -52,7 +54,12 @@ class Table:
         """Drop the samples that the mask does not mark."""
         if kept.all():
             return
-        self.X = self.X[kept]
+        if self.may_overwrite:
+            for new_row, row in enumerate(np.flatnonzero(kept)):
+                self.X[new_row] = self.X[row]
+            self.X = self.X[: kept.sum()]
+        else:
+            self.X = self.X[kept]
         self.samples = self.samples[kept]
         if len(self.sheet):
             self.sheet = self.sheet[kept].reset_index(drop=True)

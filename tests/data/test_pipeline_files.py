@@ -114,6 +114,12 @@ def test_init_normalises_estimated_counts_of_equal_depth(tmp_path):
     assert 'preprocess = ["log_cpm"]' in (tmp_path / "experiment.toml").read_text()
 
 
+def test_samples_are_left_out_without_a_copy_of_the_matrix(tmp_path):
+    data = loaded(tmp_path, write(tmp_path, "{}.sf", salmon), label=BY_NAME, drop_samples=["normal_2", "tumour_1"])
+    np.testing.assert_array_equal(data.X, TPM[[0, 2, 3, 5, 6, 7]])
+    assert data.X.base.shape == TPM.shape
+
+
 def test_values_chooses_the_measurement_and_a_wrong_one_is_refused(tmp_path):
     pattern = write(tmp_path, "{}/quant.sf", salmon)
     data = loaded(tmp_path, pattern, label=BY_NAME, values="numreads")

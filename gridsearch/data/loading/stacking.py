@@ -32,6 +32,7 @@ def stack(tables: Sequence[Table], files: Sequence[str], by_symbol: bool = False
         _stack_shared_genes(tables, files, columns, result)
     else:
         result.X = matrix
+        result.may_overwrite = True
     _name_samples(tables, files, result)
     sizes = [len(table.samples) for table in tables]
     result.sheet = stack_sheets([table.sheet for table in tables], sizes)
