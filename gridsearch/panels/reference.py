@@ -19,6 +19,7 @@ _LOADING_DECIMALS = 4  # keeps the file short
 _MIN_UNIQUE_VARIANCE = 0.2  # few training samples flatter their own axes
 _MAX_NOISE = 4.0  # standard deviations beyond the class means, where a value is cut so that no outlier sways an offset
 _RANGE_IN_DEVIATIONS = 4.0  # the usual range of a few dozen normal values
+_MIXED_VARIANCE_RATIO = 2.5  # to the variance within a class, above which samples hold more than one
 _COLLINEAR = 1e-9
 
 _FILE_KEYS = {"class_means": "class_means", "deviations": "deviations", "loadings": "loadings", "sizes": "class_sizes"}
@@ -94,8 +95,7 @@ class Reference:
             weights = self._level_weights(genes, direction)
             if weights is not None:
                 estimates[rows] = self._standardised(X[rows], genes) @ weights
-                common_variance = np.sum((self.loadings[:, genes] @ weights) ** 2)
-                errors[rows] = np.sqrt(common_variance + self._unique_variances[genes] @ weights**2)
+                errors[rows] = np.sqrt(self._noise_variance(genes, weights))
         return Levels(estimates, errors)
 
     def offsets(self, X: np.ndarray) -> Offsets | None:
@@ -111,6 +111,31 @@ class Reference:
         shares = _class_shares(class_means, means)
         noise_variances = 1 / n_values[genes] + np.sum(shares**2 / self.class_sizes)
         return Offsets(genes, means - shares @ class_means, noise_variances, self._effective_genes(genes))
+
+    def admixture(self, X: np.ndarray, code: int) -> float:
+        """The share of another class among samples taken for class ``code``, judged by their spread alone.
+
+        With two class means at 0 and 1, a share π adds π(1 − π) to the variance, whatever offsets the genes have.
+        ``X`` may hold only the first columns.
+        """
+        genes = np.flatnonzero(~np.isnan(X).all(axis=0) & (self.deviations[: X.shape[1]] > 0))
+        values = self._standardised(X, genes)
+        centred = np.nan_to_num(values - np.nanmean(values, axis=0))
+        class_means = self._standardised(self.class_means, genes)
+        added = 0.0
+        for contrast in class_means - class_means[code]:
+            if not contrast.any():
+                continue
+            weights = contrast / (contrast @ contrast)
+            variance = np.var(centred @ weights, ddof=1)
+            noise_variance = self._noise_variance(genes, weights)
+            if variance > _MIXED_VARIANCE_RATIO * noise_variance:
+                added = max(added, variance - noise_variance)
+        return float(1 - np.sqrt(max(1 - 4 * added, 0))) / 2
+
+    def _noise_variance(self, genes: np.ndarray, weights: np.ndarray) -> float:
+        """That of a weighted sum of standardised values, within a class."""
+        return np.sum((self.loadings[:, genes] @ weights) ** 2) + self._unique_variances[genes] @ weights**2
 
     @cached_property
     def _unique_variances(self) -> np.ndarray:

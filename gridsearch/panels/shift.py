@@ -17,7 +17,7 @@ Predict = Callable[[np.ndarray], np.ndarray]  # from preprocessed values to clas
 
 _N_BACKGROUND = 200  # genes watched besides the panel's
 _MAX_MOVED_SHARE = 0.1  # of a cohort's predictions, that a level may change
-_MAX_MOVED_SHARE_BY_GENE = 0.2  # ranks leave platforms with gene offsets that change a tenth, and still predict well
+_MAX_MOVED_SHARE_BY_GENE = 0.15  # with ranks, another platform's change a tenth, and it still predicts well
 _COHORT_P_VALUE = 1e-4
 _SAMPLE_P_VALUE = 1e-6  # single samples have heavier tails than a cohort's median
 _DOUBT_SHARE = 0.4  # of those limits: a level that chance gives about one time in ten or twenty
@@ -149,7 +149,16 @@ class ShiftCheck:
         # The part of an offset that mimics a class passes for one. Other genes' offsets show how large it tends to be.
         draws = np.random.default_rng(0).choice(technical, (_N_DRAWS, len(deviations)))
         expected = np.mean([cohort.moved(draw * deviations).mean() for draw in draws])
-        return max(observed, expected)
+        return max(observed, expected, self._absorbed_share(cohort))
+
+    def _absorbed_share(self, cohort: _Cohort) -> float:
+        """The share of samples that offsets seem to have pushed into a class that takes most predictions."""
+        code = int(np.bincount(cohort.predictions).argmax())
+        is_in_class = cohort.predictions == code
+        if is_in_class.mean() < _ONE_CLASS_SHARE:
+            return 0.0
+        features = cohort.measured[is_in_class, : len(self.features.means)]
+        return is_in_class.mean() * self.reference.admixture(features, code)
 
     def _is_doubtful(self, cohort: _Cohort) -> bool:
         """Whether a level that these genes cannot prove would change predictions, and the samples hint at one."""

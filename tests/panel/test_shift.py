@@ -72,10 +72,13 @@ def test_one_sample_is_stopped_only_if_the_shift_changes_its_prediction(panel):
 
 
 def test_offsets_of_each_gene_are_stopped_unless_too_small_to_matter(panel):
-    offsets = np.random.default_rng(2).normal(size=len(MEANS))
-    assert panel.predict(values(1) + 0.3 * offsets)["predicted"].notna().all()
-    with pytest.raises(InputError, match=SHIFT):
-        panel.predict(values(1) + 2 * offsets)
+    for seed in range(2, 12):
+        offsets = np.random.default_rng(seed).normal(size=len(MEANS))
+        assert panel.predict(values(1) + 0.3 * offsets)["predicted"].notna().all()
+        offsets[:5] = 2  # so that every sample looks like class 1, or like more than that
+        with pytest.raises(InputError, match=SHIFT):
+            panel.predict(values(1) + offsets)
+        assert panel.predict(values(1)[1::2] + 0.3 * offsets)["predicted"].notna().all()
 
 
 @pytest.mark.parametrize("seed", range(1, 6))
