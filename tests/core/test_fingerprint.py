@@ -79,6 +79,8 @@ EDITS = {
     "relative import in a function": ("import pack", "pack.f()"),
     "file read at import": ("K = pd.read_csv(HERE / 'k.txt', header=None)", "K[0][0]"),
     "file read when called": ("", "int((HERE / 'k.txt').read_text())"),
+    "file opened beside a text like a mode": ("", "int(open(HERE / 'k.txt').read()) + X['a']"),
+    "beside a log file": ("def f():\n    with open(HERE / 'log', 'a') as log: log.write('.')", "@@ or f()"),
     "file read by a helper": ("def f(path): return int(np.loadtxt(path))\nK = str(HERE / 'k.txt')", "f(K)"),
     "environment at import": ("K = int(os.environ['SOME_K'])", "K"),
     "environment when called": ("", "int(os.environ.get('SOME_K', 1))"),

@@ -5,6 +5,7 @@ import re
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 from types import FunctionType
 from typing import Any
@@ -25,6 +26,7 @@ _LOADERS = {"np", "numpy", "joblib", "torch"}  # whose ``load`` takes a path
 _WRITE_MODE = re.compile(r"[wax][bt]?")
 _PLAIN_LOADS = ("LOAD_CONST", "LOAD_SMALL_INT", "LOAD_GLOBAL", "LOAD_FAST", "LOAD_DEREF")
 _LOOK_UPS = ("CALL", "BINARY_SUBSCR")
+_END_OF_CALL = ("STORE_", "BEFORE_WITH", "POP_", "RETURN_", "GET_ITER")
 _ITERATORS = {"items", "keys", "values"}
 
 
@@ -71,11 +73,9 @@ class Inputs:
     def scan(self, function: FunctionType) -> None:
         """Note what a function reads."""
         steps = bytecode.instructions(function.__code__)
-        constants = set(_texts([step.argument for step in steps if step.operation == "LOAD_CONST"]))
-        self.texts |= constants
+        self.texts.update(_texts(step.argument for step in steps if step.operation == "LOAD_CONST"))
         self.texts.add(str(Path(function.__globals__.get("__file__") or "").parent))
         self.names.update(name for code in bytecode.nested(function.__code__) for name in code.co_names)
-        opens_to_write = any(map(_WRITE_MODE.fullmatch, constants))
         for index, step in enumerate(steps):
             if step.operation not in (*GLOBAL_LOADS, *ATTRIBUTE_LOADS, "IMPORT_FROM"):
                 continue
@@ -86,7 +86,7 @@ class Inputs:
                 self._scan_environment(function, following)
             elif _is_unwatchable(step, name, owner):
                 self.problems.add(f"{function.__qualname__} uses {name}")
-            elif _reads_file(name, owner, value) or (name == "open" and not opens_to_write):
+            elif _reads_file(name, owner, value) or (name == "open" and not _has_write_mode(steps[index:])):
                 self.readers.add(function.__qualname__)
             elif name in _ITERATORS or (isinstance(value, Mapping) and following[0].operation in ("GET_ITER", "CALL")):
                 self.iterates_tables = True
@@ -153,6 +153,17 @@ def _reads_file(name: str, owner: Any, value: Any) -> bool:
     if name == "load":
         return owner in _LOADERS or getattr(value, "__module__", "").partition(".")[0] in _LOADERS
     return name in _FILE_READERS
+
+
+def _has_write_mode(steps: Sequence[Instruction]) -> bool:
+    """Whether the call of ``open`` that starts here has a mode such as "w" before its result is used."""
+    for step, following in pairwise(steps):
+        if step.operation.startswith(_END_OF_CALL):
+            break
+        is_text = step.operation == "LOAD_CONST" and isinstance(step.argument, str)
+        if is_text and _WRITE_MODE.fullmatch(step.argument) and following.operation != "BINARY_SUBSCR":
+            return True
+    return False
 
 
 def _texts(constants: Any) -> Iterator[str]:
