@@ -21,7 +21,7 @@ def _several(value: Any) -> Any:
     return list(value) if isinstance(value, _SEVERAL | tuple) else [value]
 
 
-Count = int | Literal["auto", "all"]
+GridCount = int | Literal["auto", "all"]
 Counts = Annotated[
     list[Annotated[Annotated[StrictInt, Field(ge=1, le=10**9)] | Literal["auto", "all"], Word]],
     BeforeValidator(_several),

@@ -11,7 +11,7 @@ from gridsearch.classification.base import Classifier
 from gridsearch.core.errors import InputError
 from gridsearch.core.keys import combined, digest, number_from
 from gridsearch.core.metadata import Metadata
-from gridsearch.experiment.entries import Count, Entry, Scope
+from gridsearch.experiment.entries import Entry, GridCount, Scope
 from gridsearch.experiment.methods import AllGenes, Setting, settings_of
 from gridsearch.experiment.plugins import PluginLoader
 from gridsearch.experiment.schema import NO_SELECTOR, Experiment
@@ -24,7 +24,7 @@ class Selection(NamedTuple):
     """A selector at one gene count: one gene list in each fold."""
 
     selector: Setting[Selector]
-    gene_count: Count
+    gene_count: GridCount
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,10 +85,10 @@ class Grid:
 class Methods:
     """An experiment's selectors and classifiers, built once for all its grids."""
 
-    def __init__(self, experiment: Experiment, own: PluginLoader) -> None:
+    def __init__(self, experiment: Experiment, plugins: PluginLoader) -> None:
         seed, self._counts = experiment.seed, experiment.gene_counts
-        self._selectors = [(entry, settings_of(entry, Selector, seed, own)) for entry in experiment.selectors]
-        self._classifiers = [(entry, settings_of(entry, Classifier, seed, own)) for entry in experiment.classifiers]
+        self._selectors = [(entry, settings_of(entry, Selector, seed, plugins)) for entry in experiment.selectors]
+        self._classifiers = [(entry, settings_of(entry, Classifier, seed, plugins)) for entry in experiment.classifiers]
         self._all_genes: Setting[Selector] = Setting.from_method(NO_SELECTOR, AllGenes(), seed, {})
         self._grids: dict[object, Grid] = {}
         self._used: set[str] = set()

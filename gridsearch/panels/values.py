@@ -7,10 +7,8 @@ skops vouches for, and what the user has named as trusted.
 import base64
 import re
 import sys
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from types import ModuleType
 from typing import Any, get_type_hints
 
 import numpy as np
@@ -20,6 +18,7 @@ from gridsearch.classification.base import Classifier
 from gridsearch.core.errors import InputError
 from gridsearch.core.estimators import is_built_in
 from gridsearch.core.lookup import built_in, built_in_names
+from gridsearch.core.user_modules import aliased
 from gridsearch.experiment.plugins import PluginLoader
 from gridsearch.panels.trees import Forest
 
@@ -157,7 +156,7 @@ class Decoder:
                 self.untrusted[how_to_trust(name)] = None
         if self.untrusted:
             return None
-        with _importable(aliases):
+        with aliased(aliases):  # skops looks for a user's file under the name that it had where the panel was made
             return skops.io.loads(saved, trusted=names)
 
 
@@ -165,19 +164,6 @@ def _encode_array(array: np.ndarray) -> dict[str, Any]:
     finite = np.isfinite(array)
     plain = array if finite.all() else np.where(finite, array.astype(object), array.astype(str))
     return {"$": "array", "type": array.dtype.name, "shape": list(array.shape), "values": plain.tolist()}
-
-
-@contextmanager
-def _importable(aliases: Mapping[str, ModuleType]) -> Iterator[None]:
-    """Let skops find a user's file, for a moment, under the name that it had where the panel was made."""
-    replaced = {name: sys.modules[name] for name in aliases if name in sys.modules}
-    sys.modules.update(aliases)
-    try:
-        yield
-    finally:
-        for name in aliases.keys() - replaced.keys():
-            sys.modules.pop(name, None)
-        sys.modules.update(replaced)
 
 
 def how_to_trust(name: str) -> str:
