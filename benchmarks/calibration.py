@@ -2,8 +2,8 @@
 
     python -m benchmarks.calibration [--datasets 200]
 
-Each synthetic dataset has 60 samples and is searched with 96 runs. The truth is 0.5 on noise; on planted signal it is
-the balanced accuracy, on 4,000 fresh samples, of the recommended run refitted on the 60.
+Each synthetic dataset has 60 samples and is searched with 96 runs; an external cohort has 40 more. The truth is 0.5 on
+noise; on planted signal it is the score, on 4,000 fresh samples, of the recommended run refitted on the 60.
 """
 
 import argparse
@@ -13,6 +13,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+from sklearn.metrics import get_scorer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -21,6 +22,7 @@ from gridsearch.classification import KNN, LinearSVM
 from gridsearch.selection import SNR
 
 PLANTED = 20
+METRICS = ("balanced_accuracy", "auc")
 CASES = {
     "noise": {"shift": 0, "permutations": 39},
     "noise, two samples per patient": {"shift": 0, "permutations": 39, "twins": True},
@@ -40,50 +42,69 @@ def draw(rng, n_samples, n_genes, shift, twins):
     return X, y, patients
 
 
-def trial(seed, shift, twins=False, n_genes=2000, permutations=0):
+def table_of(X, y, patients, prefix):
+    table = pd.DataFrame(X).add_prefix("g").rename(index=lambda row: f"{prefix}{row}")
+    return table.assign(label=np.where(y, "case", "control"), patient=[f"{prefix}{number}" for number in patients])
+
+
+def true_score(row, metric, training, fresh):
+    classifier = KNN(k=int(row["k"])) if row["classifier"] == "knn" else LinearSVM(C=row["C"])
+    model = make_pipeline(SNR(int(row["gene_count"])), StandardScaler(), classifier).fit(*training[:2])
+    return get_scorer("roc_auc" if metric == "auc" else metric)(model, *fresh[:2])
+
+
+def trial(seed, shift, twins=False, n_genes=2000, permutations=0, metrics=METRICS):
+    """One dataset's row of figures for each metric."""
     rng = np.random.default_rng([seed, round(100 * shift), twins])
-    X, y, patients = draw(rng, 60, n_genes, shift, twins)
-    table = pd.DataFrame(X).add_prefix("g").assign(label=np.where(y, "case", "control"), patient=patients)
+    training = draw(rng, 60, n_genes, shift, twins)
+    fresh = draw(rng, 4000, n_genes, shift, twins) if shift else None
+    external = draw(rng, 40, n_genes, shift, twins)
+    on_training = {"datasets": ["data"]}
     experiment = {
         "seed": seed,
-        "datasets": {"data": {"expression": table, "group": "patient"}},
+        "datasets": {
+            "data": {"expression": table_of(*training, "a"), "group": "patient"},
+            "external": {"expression": table_of(*external, "b"), "group": "patient"},
+        },
         "selectors": ["snr"],
         "gene_counts": [2, 5, 10, 15, 20, 30, 40, 50, 75, 100, 150, 200],
         "classifiers": {"linear_svm": {"C": [0.001, 0.01, 0.1, 1, 10]}, "knn": {"k": [1, 3, 5]}},
-        "validation": ["kfold", "nested"],
+        "validation": {
+            "kfold": on_training,
+            "nested": on_training,
+            "cross_dataset": {"train": "data", "test": "external"},
+        },
     }
-    search = partial(gridsearch.permute, n=permutations) if permutations else gridsearch.run
+    rows = {}
     with tempfile.TemporaryDirectory() as out:
-        results = search(experiment, out, threads=1, track=False, report=False)
-        estimate, nested, row = results.estimate(), results.estimate(validation="nested"), results.recommended()
-        p = results.permutation_test().p if permutations else np.nan
-    truth = 0.5
-    if shift:
-        classifier = KNN(k=int(row["k"])) if row["classifier"] == "knn" else LinearSVM(C=row["C"])
-        model = make_pipeline(SNR(int(row["gene_count"])), StandardScaler(), classifier).fit(X, y)
-        truth = model.score(*draw(rng, 4000, n_genes, shift, twins)[:2])
-    return {
-        "truth": truth,
-        "naive": estimate.naive,
-        "corrected": estimate.score,
-        "nested": nested.score,
-        "covered": estimate.low <= truth <= estimate.high,
-        "nested covered": nested.low <= truth <= nested.high,
-        "p <= 0.05": p <= 0.05 if permutations else np.nan,
-    }
+        for metric in metrics:
+            permutes = permutations and metric == "balanced_accuracy"
+            search = partial(gridsearch.permute, n=permutations) if permutes else gridsearch.run
+            results = search(experiment | {"metric": metric}, out, threads=1, track=False, report=False)
+            truth = true_score(results.recommended(), metric, training, fresh) if shift else 0.5
+            row = rows[metric] = {"truth": truth, "naive": results.estimate().naive}
+            for scheme in experiment["validation"]:
+                estimate = results.estimate(validation=scheme)
+                row[estimate.method] = estimate.score
+                row[f"{estimate.method} covered"] = estimate.low <= truth <= estimate.high
+            row["p <= 0.05"] = results.permutation_test().p <= 0.05 if permutes else np.nan
+    return rows
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--datasets", type=int, default=200)
+    parser.add_argument("--genes", type=int, default=2000)
+    parser.add_argument("--no-permutations", action="store_true")
     parser.add_argument("--processes", type=int)
     arguments = parser.parse_args()
+    means = {}
     with ProcessPoolExecutor(arguments.processes) as pool:
-        means = {
-            name: pd.DataFrame(pool.map(partial(trial, **case), range(arguments.datasets))).mean()
-            for name, case in CASES.items()
-        }
-    print(pd.DataFrame(means).T.round(3).to_string())
+        for name, case in CASES.items():
+            keys = case | {"n_genes": arguments.genes} | ({"permutations": 0} if arguments.no_permutations else {})
+            trials = list(pool.map(partial(trial, **keys), range(arguments.datasets)))
+            means |= {(metric, name): pd.DataFrame([rows[metric] for rows in trials]).mean() for metric in METRICS}
+    print(pd.DataFrame(means).T.sort_index(level=0, sort_remaining=False).round(3).to_string())
 
 
 if __name__ == "__main__":

@@ -12,14 +12,18 @@ import pandas as pd
 
 from gridsearch.analysis import comparisons, genes, leaderboard, permutation, samples, stability, wording
 from gridsearch.analysis.bbc_cv import Estimate, NoEstimate
-from gridsearch.analysis.estimates import estimate
+from gridsearch.analysis.by_batch import by_batch
+from gridsearch.analysis.estimates import checked_recommendation, estimate
 from gridsearch.analysis.model_selection import SelectionRule
+from gridsearch.analysis.panel_sizes import panel_limits, panel_row
 from gridsearch.analysis.permutation import PermutationTest
 from gridsearch.analysis.sweep_results import SweepResults
 from gridsearch.core.errors import InputError, listing, unknown
 from gridsearch.core.keys import digest
+from gridsearch.core.schema import as_word
 from gridsearch.experiment.study import Study
 from gridsearch.experiment.sweep import Sweep
+from gridsearch.metrics import METRICS, PREDICTIVE_VALUES
 from gridsearch.store.cells import CellResults
 from gridsearch.store.shards import Store
 
@@ -59,12 +63,14 @@ class Results:
         self.out = out
         self.folder = out / self.experiment.name
         self.store = Store(out)
-        self.rule = SelectionRule(self.experiment.metric, self.experiment.pick, self.experiment.seed)
+        experiment = study.experiment
+        self.rule = SelectionRule(experiment.metric, experiment.pick, experiment.seed, experiment.target)
         self.n_computed = n_computed
         self.tracked: object = None
         self.tracking_error: str | None = None
         self._sweep_results: dict[Sweep, SweepResults] = {}
-        self._estimates: dict[Sweep, Estimate] = {}
+        self._estimates: dict[tuple[Sweep, str], Estimate] = {}
+        self._unlimited: Results | None = None  # the results that ``limited_to`` made these from
 
     @property
     def datasets(self) -> list[str]:
@@ -112,6 +118,27 @@ class Results:
         """
         return samples.predictions(*self.locate(run))
 
+    def probabilities(self, run: str | None = None) -> pd.DataFrame:
+        """Calibrated probabilities for each tested sample in each fold, from a calibration that never saw it.
+
+        Parameters
+        ----------
+        run : str, optional
+            An id from the leaderboard. By default the nested run if there is one, else the recommended run.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The rows of ``predictions``, with the ``probability`` of the positive class in place of the score. Three
+            classes or more have ``probability_<class>``.
+
+        Raises
+        ------
+        InputError
+            If no finished run has this id.
+        """
+        return samples.probabilities(*self.locate(run or self.assessed_run()))
+
     def genes(self, run: str) -> pd.DataFrame:
         """A run's genes in each fold.
 
@@ -132,7 +159,9 @@ class Results:
         """
         return genes.by_fold(*self.locate(run))
 
-    def estimate(self, dataset: str | None = None, validation: str | None = None) -> Estimate:
+    def estimate(
+        self, dataset: str | None = None, validation: str | None = None, *, metric: str | None = None
+    ) -> Estimate:
         """The score to publish: that of the experiment's ``pick``, on samples that had no part in picking.
 
         Parameters
@@ -141,6 +170,8 @@ class Results:
             May be left out where there is one.
         validation : str, optional
             By default the dataset's primary scheme.
+        metric : str, optional
+            Score the same pick by another metric, or by ``"ppv"`` or ``"npv"``.
 
         Returns
         -------
@@ -153,9 +184,12 @@ class Results:
             If the scheme is optimistic, no run has finished, or too few samples are tested.
         """
         sweep = self.sweep(dataset, validation)
-        if sweep not in self._estimates:
-            self._estimates[sweep] = estimate(self.search(sweep), self.run_ids[sweep])
-        return self._estimates[sweep]
+        metric = self.rule.metric if metric is None else as_word(metric)
+        if metric not in (*METRICS, *PREDICTIVE_VALUES):
+            raise unknown("metric", metric, (*METRICS, *PREDICTIVE_VALUES))
+        if (sweep, metric) not in self._estimates:
+            self._estimates[sweep, metric] = estimate(self.search(sweep), self.run_ids[sweep], metric)
+        return self._estimates[sweep, metric]
 
     def recommended(self, dataset: str | None = None, validation: str | None = None) -> pd.Series:
         """The run that the experiment's ``pick`` takes.
@@ -177,6 +211,109 @@ class Results:
         """
         board = self._tables[0]
         return board[board["run"] == self.estimate(dataset, validation).run].iloc[0].dropna()
+
+    def members(self, run: str | None = None) -> pd.DataFrame:
+        """The runs of the grid that an ensemble is made of.
+
+        Parameters
+        ----------
+        run : str, optional
+            An id from the leaderboard; by default the recommended run. A run of the grid is its own one member.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Their rows of the leaderboard.
+
+        Raises
+        ------
+        InputError
+            If no finished run has this id.
+        """
+        results, number = self.locate(run or self.estimate().run)
+        members = np.concatenate([results.pick_behind(number, fold).members for fold in results.folds])
+        rows = self.runs_of(results.sweep)
+        return rows[rows["run"].isin(self.run_ids[results.sweep][members])].reset_index(drop=True)
+
+    def limited_to(self, max_genes: int) -> "Results":
+        """The same results, with the pick made among the runs of at most ``max_genes`` genes.
+
+        An ensemble then takes the runs of one gene list, so that together they need no more.
+
+        Parameters
+        ----------
+        max_genes : int
+            The size of the largest panel allowed.
+
+        Returns
+        -------
+        Results
+            Its ``estimate`` and ``recommended`` are those of the small panel.
+
+        Raises
+        ------
+        InputError
+            If ``max_genes`` is not a whole number from 1.
+        """
+        if isinstance(max_genes, bool) or not hasattr(max_genes, "__index__") or max_genes < 1:
+            raise InputError(f"max_genes = {max_genes!r} is not valid: give a whole number from 1.")
+        limited = Results(self.study, self.out)
+        limited.rule = self.rule._replace(max_genes=int(max_genes))
+        limited._unlimited = self
+        return limited
+
+    def panel_sizes(self, dataset: str | None = None, validation: str | None = None) -> pd.DataFrame:
+        """What a small panel costs: the estimate against the largest panel size allowed.
+
+        Parameters
+        ----------
+        dataset, validation : str, optional
+            As for ``estimate``.
+
+        Returns
+        -------
+        pandas.DataFrame
+            ``max_genes``, the ``n_genes`` that the pick then has, its ``score``, ``low`` and ``high``, and the
+            ``model`` in words. The last row has no limit, and is ``estimate``.
+
+        Raises
+        ------
+        NoEstimate
+            Where ``estimate`` does.
+        """
+        sweep = self.sweep(dataset, validation)
+        unlimited = self.estimate(dataset, validation)
+        sweep_results = self.search(sweep)
+        n_genes = sweep_results.n_genes_of(self.locate(unlimited.run)[1])
+        rows = []
+        for limit in [*panel_limits(sweep_results, n_genes), None]:
+            results = self if limit is None else self.limited_to(limit)
+            with suppress(NoEstimate):
+                rows.append(panel_row(results.search(sweep), results.estimate(dataset, validation)))
+        return pd.DataFrame(rows).astype({"max_genes": "Int64"})
+
+    def by_batch(self, dataset: str | None = None, validation: str | None = None) -> pd.DataFrame:
+        """The recommended model's metrics in each batch or cohort.
+
+        Under ``nested`` and a test set they are unbiased. Otherwise they are the recommended run's, as it scored.
+
+        Parameters
+        ----------
+        dataset, validation : str, optional
+            As for ``estimate``.
+
+        Returns
+        -------
+        pandas.DataFrame
+            ``batch``, its numbers of ``samples`` and ``classes``, the metrics, and the 95% interval of the
+            experiment's metric as ``low`` and ``high``.
+
+        Raises
+        ------
+        InputError
+            If no batches are known, or no run is recommended.
+        """
+        return by_batch(*self.locate(self.assessed_run(dataset, validation)))
 
     def protocols(self, dataset: str | None = None) -> pd.DataFrame:
         """How much selection bias there is.
@@ -341,6 +478,14 @@ class Results:
             raise unknown("validation", validation, by_scheme)
         return by_scheme[validation or next(iter(by_scheme))]
 
+    def assessed_run(self, dataset: str | None = None, validation: str | None = None) -> str:
+        """The run whose predictions best stand for the recommended model's: the nested run, else that model's own."""
+        sweep = self.sweep(dataset, validation)
+        nested_run = self.search(sweep).nested_run
+        return str(
+            self.run_ids[sweep][checked_recommendation(self.search(sweep)) if nested_run is None else nested_run]
+        )
+
     def runs_of(self, sweep: Sweep) -> pd.DataFrame:
         """The leaderboard's rows of one sweep."""
         board = self._tables[0]
@@ -354,6 +499,8 @@ class Results:
 
     def search(self, sweep: Sweep) -> SweepResults:
         """A sweep's stored predictions."""
+        if sweep not in self._sweep_results and self._unlimited is not None:
+            self._sweep_results[sweep] = self._unlimited.search(sweep).with_rule(self.rule)
         if sweep not in self._sweep_results:
             tuning = None if sweep.tuning is None else self.search(sweep.tuning)
             while sum(kept.nbytes for kept in self._sweep_results.values()) > _KEPT_BYTES:
@@ -380,7 +527,7 @@ class Results:
             (data.group_codes, data.batches, data.annotations.to_numpy(), [f.text for f in self.study.findings[name]])
             for name, data in self.study.datasets.items()
         ]
-        experiment = self.experiment.name, self.experiment.text, self.rule
+        experiment = self.experiment.name, self.experiment.text, self.rule.identity()
         return digest(version("gridsearch"), experiment, rows, tests, stabilities, locked_runs, datasets)
 
     def locate(self, run: str) -> tuple[SweepResults, int]:

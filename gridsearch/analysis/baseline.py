@@ -1,13 +1,12 @@
 """Chance: what can be scored without knowing anything of the classes, but for each sample's batch."""
 
-from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from gridsearch.analysis.sweep_results import SweepResults
 from gridsearch.metrics import Metric
-from gridsearch.metrics.scoring import FIRST_RUN, Scoring
+from gridsearch.metrics.scoring import Scoring
 
 BaselineKind = Literal["majority", "random", "batch"]
 _ROUNDING = 1e-9
@@ -18,30 +17,26 @@ class Baseline(NamedTuple):
     kind: BaselineKind
 
 
-def chance_level(results: SweepResults, metric: Metric, models: Iterable[tuple[Scoring, int]]) -> Baseline:
-    """The score to beat. ``models`` are the predictions behind the estimate, each with how often it was picked.
+def chance_level(results: SweepResults, metric: Metric, models: Scoring, picked: np.ndarray) -> Baseline:
+    """The score to beat. ``picked`` has the run of ``models`` that was picked on each resample.
 
     Where batches are known it is the best of three: the metric's plain baseline, a classifier that sees only the
     batch, and the models' own predictions with the labels shuffled within batches. The last covers batches that
     no training set holds.
     """
-    batches = results.sweep.batch_codes
-    shuffled = []
-    within_batches = []
-    times_picked = []
-    for model, times in models:
-        times_picked.append(times)
-        if metric.baseline == "random":
-            shuffled.append(model.by_chance(metric, FIRST_RUN)[0, 0])
-        if batches is not None:
-            within_batches.append(model.by_chance(metric, FIRST_RUN, strata=batches)[0, 0])
+    runs, times_picked = np.unique(picked, return_counts=True)
+
+    def shuffled_within(strata: np.ndarray | None) -> float:
+        return float(np.average(models.by_chance(metric, runs, strata=strata)[:, 0], weights=times_picked))
+
     if metric.baseline == "random":
-        plain = Baseline(float(np.average(shuffled, weights=times_picked)), "random")
+        plain = Baseline(shuffled_within(None), "random")
     else:
         plain = Baseline(_majority_score(results, metric), "majority")
+    batches = results.sweep.batch_codes
     if batches is None:
         return plain
-    scores = [np.average(within_batches, weights=times_picked)]
+    scores = [shuffled_within(batches)]
     if metric.baseline == "majority":
         scores += _batch_only_scores(results, metric, batches).tolist()
     best = np.fmax.reduce(metric.merit(np.array(scores)))
@@ -51,9 +46,12 @@ def chance_level(results: SweepResults, metric: Metric, models: Iterable[tuple[S
 
 
 def _majority_score(results: SweepResults, metric: Metric) -> float:
+    """Every sample gets the largest class, and the classes' shares as its probabilities."""
     table = results.table
-    largest_class = np.bincount(table.y[np.unique(results.scoring.rows)]).argmax()
-    constant = table.of_one_run(np.full_like(table.labels[0], largest_class), np.zeros_like(table.scores[0]))
+    sizes = np.bincount(table.y[np.unique(results.scoring.rows)], minlength=table.n_classes)
+    shares = np.broadcast_to((sizes if table.n_classes > 2 else sizes[1]) / sizes.sum(), table.scores[0].shape)
+    constant = table.of_one_run(np.full_like(table.labels[0], sizes.argmax()), shares)
+    constant = constant._replace(probabilities=constant.scores)
     return float(results.scoring.with_table(constant).score(metric)[0])
 
 
@@ -71,5 +69,5 @@ def _batch_only_scores(results: SweepResults, metric: Metric, batches: np.ndarra
         shares[:, splits.columns([number])] = tested, tested / np.maximum(class_sizes, 1)
     shares /= shares.sum(axis=2, keepdims=True)
     scores = shares[..., 1] if table.n_classes == 2 else shares
-    batch_only = table._replace(labels=shares.argmax(axis=2), scores=scores)
+    batch_only = table.of_runs(shares.argmax(axis=2), scores, gives_shares=True)
     return results.scoring.with_table(batch_only).score(metric, np.arange(len(shares)))

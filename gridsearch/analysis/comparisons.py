@@ -9,7 +9,6 @@ from scipy.special import stdtr
 from gridsearch.analysis.per_split import split_scores
 from gridsearch.analysis.sweep_results import SweepResults
 from gridsearch.core.errors import unknown
-from gridsearch.metrics.scoring import Scoring
 
 SIGNIFICANCE_LEVEL = 0.05
 _ROUNDING = 1e-10
@@ -95,9 +94,9 @@ def _tuned_scores(results: SweepResults, runs: np.ndarray, merits: np.ndarray, i
     for run, columns in zip(best_runs, results.scoring.folds, strict=True):
         labels[columns] = table.labels[run, columns]
         scores[columns] = table.scores[run, columns]
-    tuned: Scoring = results.scoring.with_table(table.of_one_run(labels, scores))
+    tuned = results.scoring.with_table(table.of_one_run(labels, scores, table.gives_shares[best_runs].all()))
     could_not_tune = np.isnan(merits).all(axis=0) & (len(merits) > 1)
-    return np.where(could_not_tune, np.nan, split_scores(results, tuned)[0])
+    return np.where(could_not_tune, np.nan, split_scores(results, tuned, results.metric)[0])
 
 
 def _tested(results: SweepResults, scores: dict[str, np.ndarray], test_share: float) -> tuple:

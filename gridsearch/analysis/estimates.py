@@ -1,81 +1,94 @@
 """The score to publish: what the recommended run can be expected to score on new samples."""
 
-from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from gridsearch.analysis import intervals
 from gridsearch.analysis.baseline import chance_level
 from gridsearch.analysis.bbc_cv import Estimate, NoEstimate
-from gridsearch.analysis.model_selection import select_per_resample
 from gridsearch.analysis.per_split import split_scores
-from gridsearch.analysis.resampling import bootstrap_counts
+from gridsearch.analysis.resampling import N_RESAMPLES, bootstrap_counts
 from gridsearch.analysis.sweep_results import SweepResults
-from gridsearch.metrics.scoring import FIRST_RUN, Scoring
+from gridsearch.classification.base import Calls
+from gridsearch.metrics import Metric, metric_named
+from gridsearch.metrics.scoring import Scoring
 
 _MIN_RESAMPLES = 20
 _MIN_GROUPS = 3
 
 
-def estimate(results: SweepResults, run_ids: np.ndarray) -> Estimate:
-    """Score the rule on samples that had no part in its pick.
+class ResampledModels(NamedTuple):
+    """What is scored on each resample: run ``runs[b]`` of ``scoring``, on the samples that ``weights[:, b]`` marks."""
 
-    A test set or the outer folds of nested validation are such samples already. Otherwise this is bootstrap
-    bias-corrected cross-validation (BBC-CV, Tsamardinos et al. 2018): pick on each resample, and score out of bag.
-    """
+    scoring: Scoring
+    runs: np.ndarray
+    weights: np.ndarray
+
+    def scores(self, metric: Metric) -> np.ndarray:
+        """One score for each resample."""
+        return self.scoring.score_each(metric, self.runs, self.weights)
+
+
+def estimate(results: SweepResults, run_ids: np.ndarray, metric_name: str) -> Estimate:
+    """Score the rule on samples that had no part in its pick."""
     sweep = results.sweep
-    metric = results.metric
-    recommended = _checked_recommendation(results)
-    held_out_run = recommended if sweep.is_locked else results.nested_run
-    in_bag = bootstrap_counts(results.scoring, results.rule.seed)
-    models = list(_models(results, held_out_run, in_bag))
-
-    # A locked model is fixed, so the plain bootstrap has its variance. Cross-validation's is that out of bag.
-    weights = in_bag if sweep.is_locked else in_bag == 0
-    resampled = np.empty(in_bag.shape[1])
-    for model, resamples in models:
-        resampled[resamples] = model.score(metric, FIRST_RUN, weights[:, resamples])[0]
+    metric = metric_named(metric_name)
+    recommended = checked_recommendation(results)
+    _check_scorable(results, metric)
+    models = resampled_models(results, metric)
+    resampled = models.scores(metric)
     resampled = resampled[~np.isnan(resampled)]
     n_repeats = len({sweep.splits.folds[fold].repeat for fold in results.folds})
     sizes = intervals.sample_sizes(results.scoring, n_repeats, cross_validated=not sweep.is_locked)
     if len(resampled) < _MIN_RESAMPLES or sizes.n_groups < _MIN_GROUPS:
         raise NoEstimate(f"'{sweep.validation}' tests too few samples of each class to resample them. Test more.")
-    score = float(resampled.mean() if held_out_run is None else results.scoring_of(held_out_run).score(metric)[0])
+    score = float(resampled.mean() if results.held_out_run() is None else models.scoring.score(metric)[0])
 
     spans = [intervals.score_interval(metric, score, sizes)]
-    if not metric.within_folds or len(results.folds) == 1:  # else a resample leaves next to no pairs within folds
+    if intervals.can_resample(results.scoring, metric):
         spans.append(intervals.percentile_interval(resampled))
-    if sweep.scheme.tests_sites and not sweep.tests_single_groups:
-        site_scores = split_scores(results, results.scoring_of(recommended))[0]
+    if sweep.scheme.sites(sweep.data) is not None and not sweep.tests_single_groups:
+        site_scores = split_scores(results, results.scoring_of(recommended), metric)[0]
         spans.append(intervals.student_interval(score, site_scores))
     low, high = intervals.spanning(metric, score, spans)
-    baseline = chance_level(results, metric, [(model, len(resamples)) for model, resamples in models])
+    baseline = chance_level(results, metric, models.scoring, models.runs)
+    is_ranked_by_it = metric_name == results.rule.metric
     return Estimate(
         dataset=sweep.dataset,
         validation=sweep.validation,
-        metric=results.rule.metric,
+        metric=metric_name,
         score=score,
         low=low,
         high=high,
-        naive=results.best_score(),
+        naive=results.best_score() if is_ranked_by_it else float(results.scoring_of(recommended).score(metric)[0]),
         baseline=baseline.score,
         run=str(run_ids[recommended]),
         method=_method(results),
-        n_runs=len(results.candidates.runs),
+        n_runs=len(results.eligible.runs),
         against_batch=baseline.kind == "batch",
     )
 
 
-def _models(
-    results: SweepResults, held_out_run: int | None, in_bag: np.ndarray
-) -> Iterator[tuple[Scoring, np.ndarray]]:
-    """The predictions that are scored, each with the resamples on which it is."""
+def resampled_models(results: SweepResults, metric: Metric) -> ResampledModels:
+    """The rule's model on each resample, and the samples that score it.
+
+    A test set and the outer folds of nested validation had no part in the pick. Otherwise this is bootstrap
+    bias-corrected cross-validation (BBC-CV, Tsamardinos et al. 2018): pick in the bag, and score out of it.
+    """
+    in_bag = bootstrap_counts(results.scoring, results.rule.seed)
+    out_of_bag = in_bag == 0
+    held_out_run = results.held_out_run()
     if held_out_run is not None:
-        yield results.scoring_of(held_out_run), np.arange(in_bag.shape[1])
-        return
-    selected = select_per_resample(results.scoring, results.candidates, results.rule, in_bag)
-    for run in np.unique(selected).tolist():
-        yield results.scoring_of(run), np.flatnonzero(selected == run)
+        # A locked model is fixed, so the plain bootstrap has its variance. Cross-validation's is that out of bag.
+        weights = in_bag if results.sweep.is_locked else out_of_bag
+        return ResampledModels(results.scoring_of(held_out_run, metric), np.zeros(N_RESAMPLES, np.intp), weights)
+    picks = results.resampled_picks(in_bag)
+    if not results.rule.combines:
+        return ResampledModels(results.scoring, np.array([pick.members[0] for pick in picks]), out_of_bag)
+    predictions = Calls.stacked([pick.predict(results.table) for pick in picks])
+    table = results.table.of_runs(predictions.labels.astype(np.int16), predictions.scores)
+    return ResampledModels(results.scoring.with_table(table), np.arange(N_RESAMPLES), out_of_bag)
 
 
 def _method(results: SweepResults) -> str:
@@ -84,7 +97,16 @@ def _method(results: SweepResults) -> str:
     return "corrected" if results.nested_run is None else "nested"
 
 
-def _checked_recommendation(results: SweepResults) -> int:
+def _check_scorable(results: SweepResults, metric: Metric) -> None:
+    if not results.sweep.can_score(metric):
+        raise NoEstimate(
+            f"'{results.sweep.validation}' has no {metric.title}, which needs folds of both classes. "
+            "Use fewer folds, or another metric."
+        )
+
+
+def checked_recommendation(results: SweepResults) -> int:
+    """The number of the recommended run. Raises ``NoEstimate``, with the reason, where there is none."""
     sweep = results.sweep
     name = sweep.validation
     if sweep.scheme.optimistic:
@@ -94,11 +116,15 @@ def _checked_recommendation(results: SweepResults) -> int:
         )
     if not len(results.candidates.runs):
         raise NoEstimate(f"No run under '{name}' has all its folds. Run the experiment, and see what failed.")
-    if not results.can_pick:
+    if not len(results.eligible.runs) and results.rule.max_genes is not None:
         raise NoEstimate(
-            f"'{name}' has no {results.metric.title}, which needs folds of both classes. "
-            "Use fewer folds, or another metric."
+            f"No run under '{name}' uses {results.rule.max_genes:,} genes or fewer. Allow more, or add a gene count."
         )
+    if not len(results.eligible.runs):
+        raise NoEstimate(
+            f"Only baselines have all their folds under '{name}'. Run the experiment, and see what failed."
+        )
+    _check_scorable(results, results.metric)
     recommended = results.recommended_run()
     if recommended is not None:
         return recommended

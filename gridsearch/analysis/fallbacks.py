@@ -19,14 +19,17 @@ def in_sweeps(searches: Iterable[SweepResults]) -> list[str]:
 
 
 def in_run(search: SweepResults, run: int) -> list[str]:
-    """One warning for each selector that fell back in a tested fold of this run. A nested run can have several."""
+    """One warning for each selector that fell back in a tested fold of this run. A derived run can have several."""
     grid = search.sweep.grid
-    labels = []
+    labels: list[str] = []
     for fold in search.folds.tolist():
-        source = search.sweep.runs[search.source(run, fold)]
-        if search.cell_results[source.preprocessing].is_fallback[grid.selection_of[source.pipeline], fold]:
-            labels.append(source.selection.selector.label)
-    return [_warning(search, label, labels.count(label)) for label in dict.fromkeys(labels)]
+        members = [search.sweep.runs[member] for member in search.pick_behind(run, fold).members]
+        labels += {
+            member.selection.selector.label
+            for member in members
+            if search.cell_results[member.preprocessing].is_fallback[grid.selection_of[member.pipeline], fold]
+        }
+    return [_warning(search, label, labels.count(label)) for label in sorted(set(labels))]
 
 
 def _warning(search: SweepResults, selector: str, n_folds: int) -> str:

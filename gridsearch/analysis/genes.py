@@ -1,10 +1,9 @@
 """What a run's gene lists say: how often each gene is chosen, which way it points, and what could replace it."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
 
+from gridsearch.analysis.gene_frequency import by_frequency
 from gridsearch.analysis.sweep_results import SweepResults
 from gridsearch.core.moments import class_moments
 from gridsearch.data.dataset import Dataset
@@ -12,15 +11,6 @@ from gridsearch.experiment.sweep import PreparedData
 
 _N_CORRELATED = 3
 _MAX_WITH_CORRELATED = 200  # the most chosen genes; each costs a pass over the matrix
-
-
-def by_frequency(lists: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Genes from the most chosen down, the share of lists that hold each, and its mean rank in those."""
-    genes, positions, counts = np.unique(np.concatenate(lists), return_inverse=True, return_counts=True)
-    ranks = np.concatenate([np.arange(1, len(gene_list) + 1) for gene_list in lists])
-    mean_ranks = np.bincount(positions, ranks) / counts
-    order = np.lexsort([mean_ranks, -counts])
-    return genes[order], counts[order] / len(lists), mean_ranks[order]
 
 
 def named(data: Dataset, columns: np.ndarray) -> pd.DataFrame:
@@ -48,7 +38,7 @@ def gene_table(results: SweepResults, run: int) -> pd.DataFrame:
     sweep = results.sweep
     data = sweep.data
     genes, frequencies, mean_ranks = by_frequency(results.genes(run))
-    preprocessing = sweep.runs[results.source(run, results.folds[0])].preprocessing
+    preprocessing = sweep.runs[results.pick_behind(run).members[0]].preprocessing
     X, kept = expression(sweep.preprocessings[preprocessing].prepared)
     rows = sweep.splits.folds[0].train if sweep.is_locked else slice(None)
     batches = None if sweep.batch_codes is None else sweep.batch_codes[rows]

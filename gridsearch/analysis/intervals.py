@@ -3,9 +3,10 @@
 import numpy as np
 from scipy.special import stdtrit
 
+from gridsearch.analysis.resampling import bootstrap_counts
 from gridsearch.metrics import Metric
 from gridsearch.metrics.base import SampleSizes
-from gridsearch.metrics.scoring import Scoring
+from gridsearch.metrics.scoring import FIRST_RUN, Scoring
 
 Interval = tuple[float, float]
 _Z = 1.959964
@@ -69,3 +70,21 @@ def sample_sizes(scoring: Scoring, n_repeats: int, cross_validated: bool) -> Sam
         positive=table.positive,
         cross_validated=cross_validated,
     )
+
+
+def fixed_model_interval(scoring: Scoring, metric: Metric, seed: int) -> Interval:
+    """For the first run of a table, taken as given: the bootstrap's interval, and at least the score interval."""
+    score = float(scoring.score(metric)[0])
+    if np.isnan(score):
+        return np.nan, np.nan
+    sizes = sample_sizes(scoring, len(set(scoring.repeats)), cross_validated=False)
+    spans = [score_interval(metric, score, sizes)]
+    resampled = scoring.score(metric, FIRST_RUN, bootstrap_counts(scoring, seed))[0]
+    if can_resample(scoring, metric) and not np.isnan(resampled).all():
+        spans.append(percentile_interval(resampled))
+    return spanning(metric, score, spans)
+
+
+def can_resample(scoring: Scoring, metric: Metric) -> bool:
+    """False for a metric of pairs within several folds, of which a resample leaves next to none."""
+    return not metric.within_folds or len(scoring.folds) == 1

@@ -10,15 +10,16 @@ from gridsearch.analysis.model_selection import SelectionRule
 from gridsearch.analysis.sweep_results import SweepResults
 from gridsearch.core.keys import combined, number_from
 from gridsearch.experiment.methods import Setting, as_text
+from gridsearch.experiment.runs import DERIVED_KINDS
 from gridsearch.experiment.sweep import Sweep
 from gridsearch.metrics import METRICS, metric_named
-from gridsearch.metrics.scoring import FIRST_RUN, Scoring
 
 AXES = ("dataset", "preprocess", "validation", "select_on", "selector", "gene_count", "classifier", "parameters")
 TIMES = ("selection_seconds", "classification_seconds")
 COLUMNS = ("run", *AXES[:6], "n_genes", *AXES[6:], *METRICS, *TIMES)
 UNRANKED = ("run", *AXES, "failed", "missing", "reason")
 PICKED = "picked"  # on the axes of a nested run, where each outer fold had its own
+ENSEMBLE = "ensemble"  # on those of an ensemble
 
 
 def run_ids(sweeps: Sequence[Sweep], rule: SelectionRule) -> list[np.ndarray]:
@@ -38,8 +39,10 @@ def run_ids(sweeps: Sequence[Sweep], rule: SelectionRule) -> list[np.ndarray]:
 def _run_keys(sweep: Sweep, rule: SelectionRule) -> np.ndarray:
     data_keys = [preprocessed.key for preprocessed in sweep.preprocessings]
     of_grid = [combined(number_from(key, sweep.design_key), sweep.grid.keys) for key in data_keys]
-    nested = number_from(sorted(data_keys), sweep.design_key, sweep.grid.key, rule)
-    return np.concatenate([*of_grid, np.array([nested], np.uint64)])
+    nested = number_from(sorted(data_keys), sweep.design_key, sweep.grid.key, rule.identity())
+    picked_on = None if sweep.tuning is None else sweep.tuning.design_key
+    derived = {"nested": nested, "combined": number_from(nested, picked_on)}
+    return np.concatenate([*of_grid, np.array([derived[kind] for kind in DERIVED_KINDS], np.uint64)])
 
 
 def label_of(sweep: Sweep) -> str:
@@ -47,7 +50,7 @@ def label_of(sweep: Sweep) -> str:
     return f"{sweep.validation}_outer" if sweep.scheme.is_nested else sweep.validation
 
 
-def describe(sweep: Sweep, ids: np.ndarray, runs: np.ndarray) -> dict[str, Any]:
+def describe(sweep: Sweep, runs: np.ndarray) -> dict[str, Any]:
     """The axes and parameters of some runs of the grid, as columns."""
     grid = sweep.grid
     axes = sweep.runs.axes(runs)
@@ -57,7 +60,6 @@ def describe(sweep: Sweep, ids: np.ndarray, runs: np.ndarray) -> dict[str, Any]:
     separator = np.where((selector_text != "") & (classifier_text != ""), ", ", "").astype(object)
     return {
         **_scheme_columns(sweep),
-        "run": ids[runs].astype(object),
         "preprocess": _objects([preprocessed.name for preprocessed in sweep.preprocessings])[axes.preprocessing],
         "selector": _objects([selector.label for selector in selectors])[axes.selection],
         "gene_count": _objects([selection.gene_count for selection in grid.selections])[axes.selection],
@@ -71,7 +73,7 @@ def describe(sweep: Sweep, ids: np.ndarray, runs: np.ndarray) -> dict[str, Any]:
 def board_of(results: SweepResults, ids: np.ndarray) -> pd.DataFrame:
     """A sweep's derived runs, then its grid's complete runs, best first, with ties in the pick's order."""
     runs = results.candidates.runs
-    scores = _scores(results, results.scoring, runs)
+    scores = _grid_scores(results, runs)
     ranking = results.sweep.ranking_metric(results.rule.metric)
     order = np.argsort(-metric_named(ranking).merit(scores[ranking]), kind="stable")
     ranked = runs[order]
@@ -79,7 +81,7 @@ def board_of(results: SweepResults, ids: np.ndarray) -> pd.DataFrame:
         "selection_seconds": results.selection_seconds().mean(axis=1, dtype=np.float64),
         "classification_seconds": results.classification_seconds().mean(axis=1, dtype=np.float64),
     }
-    columns = describe(results.sweep, ids, ranked)
+    columns = describe(results.sweep, ranked) | {"run": ids[ranked].astype(object)}
     columns["n_genes"] = results.n_genes[ranked]
     columns |= {name: values[order] for name, values in scores.items()}
     columns |= {name: values[ranked] for name, values in seconds.items()}
@@ -87,16 +89,55 @@ def board_of(results: SweepResults, ids: np.ndarray) -> pd.DataFrame:
     return pd.concat([*derived, pd.DataFrame(columns)]) if derived else pd.DataFrame(columns)
 
 
+def axes_of(results: SweepResults, run: int) -> dict[str, Any]:
+    """What one run is, be it of the grid or derived."""
+    if run == results.nested_run:
+        axes = _nested_axes(results)
+    elif run in results.derived:
+        axes = _combined_axes(results, run)
+    else:
+        axes = _grid_axes(results.sweep, run)
+    return axes | {"n_genes": results.n_genes_of(run)}
+
+
+def _grid_axes(sweep: Sweep, run: int) -> dict[str, Any]:
+    return pd.DataFrame(describe(sweep, np.array([run]))).iloc[0].to_dict()
+
+
 def _derived_row(results: SweepResults, run: int, ids: np.ndarray, seconds: dict[str, np.ndarray]) -> pd.DataFrame:
+    picks = results.derived[run].picks.values()
+    row = axes_of(results, run) | {"run": str(ids[run])}
+    row |= {name: np.mean([values[pick.members].sum() for pick in picks]) for name, values in seconds.items()}
+    return pd.DataFrame([row | _run_scores(results, run, METRICS)])
+
+
+def _nested_axes(results: SweepResults) -> dict[str, Any]:
     sweep = results.sweep
-    sources = list(results.derived[run].sources.values())
-    row = _scheme_columns(sweep) | dict.fromkeys(("preprocess", "selector", "gene_count", "classifier"), PICKED)
-    if len(sweep.preprocessings) == 1:
-        row["preprocess"] = sweep.preprocessings[0].name
-    row |= {"run": str(ids[run]), "validation": sweep.validation, "parameters": f"pick={results.rule.pick}"}
-    row["n_genes"] = results.n_genes_of(run)
-    row |= {name: values[sources].mean() for name, values in seconds.items()}
-    return pd.DataFrame(row | _scores(results, results.scoring_of(run), FIRST_RUN))
+    parameters = ", ".join([f"pick={results.rule.pick}", *_target_text(results.rule)])
+    axes = _shared_axes(sweep, np.arange(sweep.n_runs), PICKED)
+    return axes | {"validation": sweep.validation, "parameters": parameters}
+
+
+def _combined_axes(results: SweepResults, run: int) -> dict[str, Any]:
+    members = results.pick_behind(run).members
+    if results.rule.pick == "ensemble":
+        parameters = ", ".join([f"members={len(members)}", *_target_text(results.rule)])
+        return _shared_axes(results.sweep, members, ENSEMBLE) | {"parameters": parameters}
+    row = _grid_axes(results.sweep, members[0])
+    return row | {"parameters": ", ".join(filter(None, [row["parameters"], *_target_text(results.rule)]))}
+
+
+def _shared_axes(sweep: Sweep, runs: np.ndarray, word: str) -> dict[str, Any]:
+    """``word`` on the axes of a run that is made of these, bar a preprocessing that they all have."""
+    axes = _scheme_columns(sweep) | dict.fromkeys(("preprocess", "selector", "gene_count", "classifier"), word)
+    preprocessings = np.unique(sweep.runs.axes(runs).preprocessing)
+    if len(preprocessings) == 1:
+        axes["preprocess"] = sweep.preprocessings[preprocessings[0]].name
+    return axes
+
+
+def _target_text(rule: SelectionRule) -> list[str]:
+    return [] if rule.target is None else [f"target={rule.target}"]
 
 
 def unranked(results: SweepResults, ids: np.ndarray) -> list[tuple]:
@@ -105,7 +146,11 @@ def unranked(results: SweepResults, ids: np.ndarray) -> list[tuple]:
     if not len(runs):
         return []
     rows = []
-    described = pd.DataFrame(describe(results.sweep, ids, runs))[["run", *AXES]].itertuples(index=False)
+    described = (
+        pd.DataFrame(describe(results.sweep, runs))
+        .assign(run=ids[runs].astype(object))[["run", *AXES]]
+        .itertuples(index=False)
+    )
     axes = results.sweep.runs.axes(runs)
     for about, preprocessing, pipeline in zip(described, axes.preprocessing, axes.pipeline, strict=True):
         cells = results.cell_results[preprocessing]
@@ -137,12 +182,27 @@ def _scheme_columns(sweep: Sweep) -> dict[str, Any]:
     }
 
 
-def _scores(results: SweepResults, scoring: Scoring, runs: np.ndarray) -> dict[str, np.ndarray]:
-    scores = {}
+def _grid_scores(results: SweepResults, runs: np.ndarray) -> dict[str, np.ndarray]:
+    """Calibrating a run takes longer than computing it, so all are calibrated only if they are ranked that way."""
+    scores = {name: np.full(len(runs), np.nan) for name in METRICS}
+    of_probabilities = [name for name in METRICS if metric_named(name).needs == "probabilities"]
     for name in METRICS:
         metric = metric_named(name)
-        scores[name] = scoring.score(metric, runs) if results.sweep.can_score(metric) else np.full(len(runs), np.nan)
+        if name not in of_probabilities and results.sweep.can_score(metric):
+            scores[name] = results.scoring.score(metric, runs)
+    is_calibrated = np.full(len(runs), results.rule.metric in of_probabilities)
+    if not results.sweep.scheme.optimistic:
+        is_calibrated |= runs == results.recommended_run()
+    for position in np.flatnonzero(is_calibrated):
+        for name, score in _run_scores(results, runs[position], of_probabilities).items():
+            scores[name][position] = score
     return scores
+
+
+def _run_scores(results: SweepResults, run: int, names: Sequence[str]) -> dict[str, float]:
+    scoring = results.scoring_of(run, metric_named("brier")).with_probabilities()
+    scorable = [name for name in names if results.sweep.can_score(metric_named(name))]
+    return dict.fromkeys(names, np.nan) | {name: scoring.score(metric_named(name))[0] for name in scorable}
 
 
 def _objects(values: Sequence[Any]) -> np.ndarray:

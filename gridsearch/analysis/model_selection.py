@@ -1,76 +1,178 @@
 """The pick: the one rule behind the recommendation, its correction, nested validation and the panel."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
+from gridsearch.analysis.combination import Combination
 from gridsearch.analysis.resampling import bootstrap_counts
+from gridsearch.analysis.threshold import AtTarget
+from gridsearch.classification.base import Calls
+from gridsearch.experiment.schema import Target
 from gridsearch.metrics import Metric, metric_named
-from gridsearch.metrics.scoring import Scoring
+from gridsearch.metrics.scoring import PredictionTable, Scoring
 
+ENSEMBLE_SHARE = 0.2  # on public sets anything from a twentieth to a third does about as well, and all runs do worse
+MAX_MEMBERS = 50
+_MIN_MEMBERS = 3
 _RUNS_AT_ONCE = 2048
+_DECIMALS = 12  # equal means tie, whatever the order of their sums
 
 
 class SelectionRule(NamedTuple):
-    """The experiment's keys of these names."""
+    """The experiment's keys of these names, and any limit on the genes of a panel."""
 
     metric: str
     pick: str
     seed: int
+    target: Target | None = None
+    max_genes: int | None = None
+
+    @property
+    def combines(self) -> bool:
+        """Whether the pick is other than a run of the grid as it is."""
+        return self.pick == "ensemble" or self.target is not None
+
+    def identity(self) -> list[object]:
+        """The rule in content keys. An option that is not used leaves no trace there."""
+        has_options = self.target is not None or self.max_genes is not None
+        return list(self) if has_options else [self.metric, self.pick, self.seed]
 
 
 class Candidates(NamedTuple):
-    """Runs in the order that settles ties, with their numbers of genes."""
+    """Runs in the order that settles ties, their numbers of genes, and a number for each distinct gene list."""
 
     runs: np.ndarray
     sizes: np.ndarray
+    gene_lists: np.ndarray
 
-    @classmethod
-    def from_runs(cls, eligible: np.ndarray, sizes: np.ndarray, tie_keys: np.ndarray) -> "Candidates":
-        """Fewer genes first, then by content, so that the order of the grid plays no part."""
-        runs = np.flatnonzero(eligible)
-        runs = runs[np.lexsort([tie_keys[runs], sizes[runs]])]
-        return cls(runs, sizes[runs])
+    def subset(self, kept: np.ndarray | list[int]) -> "Candidates":
+        """Those that a mask marks, or at these positions."""
+        return Candidates(*(values[kept] for values in self))
 
 
-def select(scoring: Scoring, candidates: Candidates, rule: SelectionRule) -> int:
-    """The run that the rule takes on these folds."""
+class Pick(NamedTuple):
+    """Runs of the grid, and how their scores are combined. Without a ``combination`` it is one run as it is."""
+
+    members: np.ndarray
+    combination: Combination | None = None
+
+    def predict(self, table: PredictionTable, columns: np.ndarray | slice = slice(None)) -> Calls:
+        """The pick's predictions for some columns of the grid's table."""
+        if self.combination is None:
+            return Calls(table.labels[self.members[0], columns], table.scores[self.members[0], columns])
+        return self.combination.predict(np.array([table.scores[run, columns] for run in self.members]))
+
+    def gives_shares(self, table: PredictionTable) -> bool:
+        """Whether its scores are shares or probabilities, not margins."""
+        return self.combination is None and bool(table.gives_shares[self.members[0]])
+
+    def scored_like(self, scoring: Scoring) -> Scoring:
+        """The pick alone, on the folds on which ``scoring`` scores the grid."""
+        table = scoring.table
+        return scoring.with_table(table.of_one_run(*self.predict(table), self.gives_shares(table)))
+
+
+def select(scoring: Scoring, candidates: Candidates, rule: SelectionRule) -> Pick:
+    """What the rule takes on these folds."""
     in_bag = np.zeros((len(scoring.table.y), 0))
     if rule.pick == "fewest_genes":  # its standard errors come from resamples
         in_bag = bootstrap_counts(scoring, rule.seed)
-    return int(_select_under_weights(scoring, candidates, rule, in_bag)[0])
+    return next(_picks(scoring, candidates, rule, in_bag))
 
 
 def select_per_resample(
     scoring: Scoring, candidates: Candidates, rule: SelectionRule, in_bag: np.ndarray
-) -> np.ndarray:
-    """The run that the rule takes on each resample of ``in_bag`` (samples × resamples)."""
-    return _select_under_weights(scoring, candidates, rule, in_bag)[1:]
+) -> list[Pick]:
+    """What the rule takes on each resample of ``in_bag`` (samples × resamples)."""
+    return list(_picks(scoring, candidates, rule, in_bag))[1:]
 
 
-def _select_under_weights(
-    scoring: Scoring, candidates: Candidates, rule: SelectionRule, in_bag: np.ndarray
-) -> np.ndarray:
-    """The run taken on all samples, then that on each resample."""
-    metric = metric_named(rule.metric)
+def _picks(scoring: Scoring, candidates: Candidates, rule: SelectionRule, in_bag: np.ndarray) -> Iterator[Pick]:
+    """The pick on all samples, then that on each resample."""
     weights = np.hstack([np.ones((len(in_bag), 1)), in_bag])
-    if in_bag.shape[1]:
+    metric = metric_named(rule.metric)
+    at_target = None if rule.target is None else AtTarget(rule.target, scoring)
+    criterion = at_target or metric
+    if rule.pick != "ensemble":
+        memberships = list(_best_runs(scoring, candidates, criterion, rule.pick, weights)[:, None])
+    elif rule.max_genes is None:
+        memberships = list(_top_runs(scoring, candidates, criterion, weights))
+    else:
+        memberships = _runs_of_best_gene_list(scoring, candidates, criterion, weights)
+
+    table = scoring.table
+    truth = table.y[scoring.rows]
+    for members, sample_weights in zip(memberships, weights.T, strict=True):
+        if not rule.combines:
+            yield Pick(members)
+            continue
+        scores = scoring.take(table.scores, members)
+        column_weights = sample_weights[scoring.rows]
+        combination = Combination(np.ones(1), 0.0)
+        if rule.pick == "ensemble":
+            boundaries = np.where(table.gives_shares[members], 0.5, 0.0) if rule.metric == "accuracy" else None
+            combination = Combination.of_standardised(scores, truth, column_weights, boundaries)
+        if at_target is not None:
+            threshold = at_target.threshold(combination.predict(scores).scores, truth, column_weights)
+            combination = combination._replace(offset=combination.offset + threshold)
+        yield Pick(members, combination)
+
+
+def _merits(
+    scoring: Scoring, candidates: Candidates, metric: Metric, weights: np.ndarray
+) -> Iterator[tuple[slice, np.ndarray]]:
+    """Blocks of the candidates with their scores (× weightings), turned so that higher is better."""
+    for start in range(0, len(candidates.runs), _RUNS_AT_ONCE):
+        block = slice(start, start + _RUNS_AT_ONCE)
+        merits = metric.merit(scoring.score(metric, candidates.runs[block], weights))
+        yield block, np.fmax(merits, -np.inf)  # a run without a score never leads
+
+
+def _top_runs(scoring: Scoring, candidates: Candidates, metric: Metric, weights: np.ndarray) -> np.ndarray:
+    """Weightings × members: the best fifth of the runs, best first."""
+    n_members = min(max(round(ENSEMBLE_SHARE * len(candidates.runs)), _MIN_MEMBERS), MAX_MEMBERS)
+    top_merits = np.zeros((weights.shape[1], 0))
+    top_runs = np.zeros((weights.shape[1], 0), np.intp)
+    for block, merits in _merits(scoring, candidates, metric, weights):
+        top_merits = np.hstack([top_merits, merits.T])
+        top_runs = np.hstack([top_runs, np.broadcast_to(candidates.runs[block], merits.T.shape)])
+        kept = np.argsort(-top_merits, axis=1, kind="stable")[:, :n_members]
+        top_merits = np.take_along_axis(top_merits, kept, axis=1)
+        top_runs = np.take_along_axis(top_runs, kept, axis=1)
+    return top_runs
+
+
+def _runs_of_best_gene_list(
+    scoring: Scoring, candidates: Candidates, metric: Metric, weights: np.ndarray
+) -> list[np.ndarray]:
+    """For each weighting, the runs on the gene list whose runs do best on average. Together they need no more genes."""
+    list_of = pd.factorize(candidates.gene_lists)[0]  # numbered in the order that settles ties
+    totals = np.zeros((list_of.max() + 1, weights.shape[1]))
+    for block, merits in _merits(scoring, candidates, metric, weights):
+        np.add.at(totals, list_of[block], merits)
+    best_lists = (totals / np.bincount(list_of)[:, None]).round(_DECIMALS).argmax(axis=0)
+    return [candidates.runs[list_of == gene_list][:MAX_MEMBERS] for gene_list in best_lists]
+
+
+def _best_runs(scoring: Scoring, candidates: Candidates, metric: Metric, pick: str, weights: np.ndarray) -> np.ndarray:
+    """For each weighting the best run or, under ``fewest_genes``, the smallest within a standard error of it."""
+    if weights.shape[1] > 1:
         candidates = _distinct(scoring, candidates, metric)
     # The best run of each size is all that either rule needs.
     size_levels = np.unique(candidates.sizes, return_inverse=True)[1]
     top_scores = np.full((size_levels.max() + 1, weights.shape[1]), -np.inf)
     leaders = np.zeros(top_scores.shape, np.intp)
     standard_errors = np.zeros(len(candidates.runs))
-    for start in range(0, len(candidates.runs), _RUNS_AT_ONCE):
-        block = slice(start, start + _RUNS_AT_ONCE)
-        scores = metric.merit(scoring.score(metric, candidates.runs[block], weights))
-        if rule.pick == "fewest_genes":
+    for block, scores in _merits(scoring, candidates, metric, weights):
+        if pick == "fewest_genes":
             standard_errors[block] = np.ma.masked_invalid(scores[:, 1:]).std(axis=1, ddof=1).filled(0)
-        scores = np.fmax(scores, -np.inf)  # a run without a score never leads
         levels, firsts = np.unique(size_levels[block], return_index=True)
         for level, first, level_scores in zip(levels, firsts, np.split(scores, firsts[1:]), strict=True):
             is_better = level_scores.max(axis=0) > top_scores[level]
-            leaders[level, is_better] = start + first + level_scores.argmax(axis=0)[is_better]
+            leaders[level, is_better] = block.start + first + level_scores.argmax(axis=0)[is_better]
             top_scores[level] = np.maximum(top_scores[level], level_scores.max(axis=0))
     weightings = np.arange(weights.shape[1])
     best = leaders[top_scores.argmax(axis=0), weightings]
@@ -84,5 +186,4 @@ def _distinct(scoring: Scoring, candidates: Candidates, metric: Metric) -> Candi
     firsts: dict[int, int] = {}
     for position, run in enumerate(candidates.runs.tolist()):
         firsts.setdefault(hash(predictions[run].take(scoring.columns, axis=0).tobytes()), position)
-    kept = list(firsts.values())
-    return Candidates(candidates.runs[kept], candidates.sizes[kept])
+    return candidates.subset(list(firsts.values()))

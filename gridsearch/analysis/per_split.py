@@ -9,15 +9,14 @@ from gridsearch.metrics import Metric
 from gridsearch.metrics.scoring import FIRST_RUN, PredictionTable, Scoring
 
 
-def split_scores(results: SweepResults, scoring: Scoring, runs: np.ndarray = FIRST_RUN) -> np.ndarray:
+def split_scores(results: SweepResults, scoring: Scoring, metric: Metric, runs: np.ndarray = FIRST_RUN) -> np.ndarray:
     """Runs of the ``scoring``'s table × tested folds.
 
     A fold that lacks a class has no balanced accuracy, MCC or the like of its own. The folds of such a repeat get
     their jackknife pseudo-values instead: what each adds to the repeat's score, on the scale of a score.
     """
-    table = scoring.table
+    table = scoring.with_probabilities().table if metric.needs == "probabilities" else scoring.table
     splits = results.sweep.splits
-    metric = results.metric
     scores = []
     for _, numbers in groupby(results.folds.tolist(), lambda number: splits.folds[number].repeat):
         folds = [splits.columns([number]) for number in numbers]

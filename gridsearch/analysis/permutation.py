@@ -36,7 +36,7 @@ class PermutationTest:
     dataset, validation, metric : str
         What was tested, under which scheme, and by what.
     observed : float
-        The search's top score; under nested validation or a test set, the estimate's.
+        The search's top score; where the pick is a derived run, or has a test set, that run's score.
     null : numpy.ndarray
         The same under each permutation.
     """
@@ -126,7 +126,7 @@ def _shuffler(sweep: Sweep) -> Shuffler:
 
 
 def _statistic(results: SweepResults) -> float:
-    if results.sweep.is_locked or results.nested_run is not None:
+    if results.held_out_run() is not None or results.rule.combines:
         return float(_tested_model(results).score(results.metric)[0])
     return results.best_score()
 
@@ -134,7 +134,7 @@ def _statistic(results: SweepResults) -> float:
 def _tested_model(results: SweepResults) -> Scoring:
     run = results.recommended_run() if results.nested_run is None else results.nested_run
     assert run is not None
-    return results.scoring_of(run)
+    return results.scoring_of(run, results.metric)
 
 
 def _locked_score(shared: tuple[Scoring, Metric, Shuffler, int], number: int, guard: Guard) -> float:
@@ -158,12 +158,13 @@ def _search_score(shared: tuple[Sweep, SelectionRule], number: int, guard: Guard
     for preprocessed in sweep.preprocessings:
         rows = evaluate(preprocessed.prepared, sweep.grid, jobs, guard=guard).batch
         cell_results.append(CellResults(sweep.grid, splits, [rows], len(sweep.data.classes)))
-    return _statistic(SweepResults(sweep, cell_results, rule))
+    results = SweepResults(sweep, cell_results, rule)
+    return _statistic(results) if results.can_pick else np.nan
 
 
 def _stored_null(store: Store, results: SweepResults) -> pd.Series:
     """Scores by permutation number."""
-    has_model = not results.sweep.is_locked or results.recommended_run() is not None
+    has_model = results.pick() is not None if results.sweep.is_locked else results.can_pick
     batches = [batch for batch, _ in store.read(_key(results))] if has_model else []
     if not batches:
         return pd.Series(dtype=float)
@@ -180,5 +181,9 @@ def _key(results: SweepResults) -> str:
     if sweep.is_locked:
         locked = _tested_model(results).table
         content += [locked.labels, locked.scores]
-    pick = rule.pick if sweep.scheme.is_nested else None
+    pick: object = None  # the top score does not depend on it
+    if rule.combines:
+        pick = rule.identity()
+    elif sweep.scheme.is_nested:
+        pick = rule.pick if len(results.eligible.runs) == len(results.candidates.runs) else [rule.pick, "no baselines"]
     return "permutations-" + digest(design, content, rule.metric, rule.seed, pick)

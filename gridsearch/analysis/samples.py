@@ -5,6 +5,7 @@ import pandas as pd
 
 from gridsearch.analysis.sweep_results import SweepResults
 from gridsearch.metrics import metric_named
+from gridsearch.metrics.scoring import FIRST_RUN, Scoring
 
 _HARD_ERROR_RATE = 0.8  # from here on a sample counts as nearly always misclassified
 
@@ -18,17 +19,36 @@ def score_columns(scores: np.ndarray, classes: np.ndarray, positive: str | None,
     return {"score": 1 - scores if probabilities else 0 - scores}
 
 
+def probability_columns(probabilities: np.ndarray, classes: np.ndarray, positive: str | None) -> dict:
+    """Calibrated probabilities under their public names: that of the positive class, or else of each."""
+    columns = score_columns(probabilities, classes, positive, probabilities=True)
+    return {name.replace("score", "probability", 1): values for name, values in columns.items()}
+
+
 def predictions(results: SweepResults, run: int) -> pd.DataFrame:
-    """A row for each tested sample in each fold."""
-    sweep = results.sweep
-    data = sweep.data
+    """A row for each tested sample in each fold, with its score."""
+    data = results.sweep.data
     scoring = results.scoring_of(run)
-    folds = [sweep.splits.folds[number] for number in results.folds]
-    sizes = [len(fold.test) for fold in folds]
     scores = []
     for number, columns in zip(results.folds.tolist(), scoring.folds, strict=True):
-        probabilities = sweep.runs[results.source(run, number)].classifier.method.gives_probabilities
-        scores.append(score_columns(scoring.table.scores[0, columns], data.classes, data.positive, probabilities))
+        are_shares = results.pick_behind(run, number).gives_shares(results.table)
+        scores.append(score_columns(scoring.table.scores[0, columns], data.classes, data.positive, are_shares))
+    joined = {name: np.concatenate([of_fold[name] for of_fold in scores]) for name in scores[0]}
+    return _tested_samples(results, scoring).assign(**joined)
+
+
+def probabilities(results: SweepResults, run: int) -> pd.DataFrame:
+    """The same rows with calibrated probabilities."""
+    data = results.sweep.data
+    scoring = results.scoring_of(run, metric_named("brier"))
+    columns = probability_columns(scoring.probabilities(FIRST_RUN)[0], data.classes, data.positive)
+    return _tested_samples(results, scoring).assign(**columns)
+
+
+def _tested_samples(results: SweepResults, scoring: Scoring) -> pd.DataFrame:
+    data = results.sweep.data
+    folds = [results.sweep.splits.folds[number] for number in results.folds]
+    sizes = [len(fold.test) for fold in folds]
     return pd.DataFrame(
         {
             "sample": data.samples[scoring.rows],
@@ -36,7 +56,6 @@ def predictions(results: SweepResults, run: int) -> pd.DataFrame:
             "fold": np.repeat([fold.number for fold in folds], sizes),
             "label": data.y[scoring.rows],
             "predicted": data.classes[scoring.table.labels[0, scoring.columns]],
-            **{name: np.concatenate([of_fold[name] for of_fold in scores]) for name in scores[0]},
         }
     )
 

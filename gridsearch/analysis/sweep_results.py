@@ -1,15 +1,18 @@
 """Every run's predictions under one scheme, and what the pick makes of them."""
 
+import copy
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from gridsearch.analysis.model_selection import Candidates, SelectionRule, select
+from gridsearch.analysis.gene_frequency import by_frequency
+from gridsearch.analysis.model_selection import Candidates, Pick, SelectionRule, select, select_per_resample
 from gridsearch.core.keys import combined, number_from
 from gridsearch.experiment.sweep import Sweep
 from gridsearch.metrics import Metric, metric_named
+from gridsearch.metrics.calibration import Calibration
 from gridsearch.metrics.scoring import Bootstrap632, PredictionTable, Scoring
 from gridsearch.store.cells import CellResults
 
@@ -17,10 +20,9 @@ _BYTES_PER_CELL = 9  # whether it is done, its time and its error
 
 
 class DerivedRun(NamedTuple):
-    """A run made from the grid's stored predictions. ``sources`` has the run behind each tested fold."""
+    """A run made from the grid's stored predictions. ``picks`` has what stands behind each tested fold."""
 
-    kind: str
-    sources: dict[int, int]
+    picks: dict[int, Pick]
     table: PredictionTable
 
 
@@ -33,6 +35,7 @@ class SweepResults:
     complete : whether each run of the grid has all its folds. No other is ever scored.
     n_genes : the rounded mean of each such run's numbers of genes.
     table, scoring : their predictions, and how they are scored.
+    candidates, eligible : the complete runs in the order that settles ties, and those of them that the rule may take.
     derived : the derived runs that exist, by number.
     tuning : where the sweep has a test set, the results on the training side that make the pick.
     """
@@ -53,12 +56,19 @@ class SweepResults:
         self.n_genes = self._mean_genes(self.folds)
         steps = [number_from(preprocessed.prepared.preprocessing.identity()) for preprocessed in sweep.preprocessings]
         self._tie_keys = np.concatenate([combined(key, sweep.grid.keys) for key in steps])
-        self.candidates = Candidates.from_runs(self.complete, self.n_genes, self._tie_keys)
+        self._is_baseline = _is_baseline(sweep)
+        self.candidates = self._ordered(self.complete, self.n_genes)
         self.table = _prediction_table(sweep, cell_results)
         self.scoring = self._scoring()
-        self.derived: dict[int, DerivedRun] = {}
-        if sweep.scheme.is_nested and self.can_pick:
-            self.derived[sweep.runs.derived("nested")] = self._nested()
+        self._derive()
+
+    def with_rule(self, rule: SelectionRule) -> "SweepResults":
+        """The same predictions under another rule."""
+        other = copy.copy(self)
+        other.rule = rule
+        other.tuning = self.tuning and self.tuning.with_rule(rule)
+        other._derive()
+        return other
 
     @property
     def metric(self) -> Metric:
@@ -68,7 +78,7 @@ class SweepResults:
     @property
     def can_pick(self) -> bool:
         """Whether the rule has a run to take on these folds."""
-        return len(self.candidates.runs) > 0 and self.sweep.can_score(self.metric)
+        return len(self.eligible.runs) > 0 and self.sweep.can_score(self.metric)
 
     @property
     def failed(self) -> np.ndarray:
@@ -89,42 +99,75 @@ class SweepResults:
         """Whether this run, of the grid or derived, has all its folds."""
         return bool(self.complete[run]) if run < self.sweep.n_runs else run in self.derived
 
+    def pick(self) -> Pick | None:
+        """What the rule takes, if it can. A test set has no say in that."""
+        if not self._picks:
+            self._picks.append(self._choose())
+        return self._picks[0]
+
+    def resampled_picks(self, in_bag: np.ndarray) -> list[Pick]:
+        """What the rule takes on each of the sweep's bootstrap resamples. Kept, as every metric needs the same."""
+        if not self._resampled_picks:
+            self._resampled_picks = select_per_resample(self.scoring, self.eligible, self.rule, in_bag)
+        return self._resampled_picks
+
     def recommended_run(self) -> int | None:
-        """The run that the rule takes. A test set has no say in that."""
-        if self.sweep.is_locked and self.sweep.n_runs > 1:
-            run = self.tuning.recommended_run() if self.tuning else None
-            return run if run is not None and self.has_run(run) else None
-        return select(self.scoring, self.candidates, self.rule) if self.can_pick else None
+        """The number of the run that is the rule's pick."""
+        pick = self.pick()
+        if pick is None:
+            return None
+        return int(pick.members[0]) if pick.combination is None else self.sweep.runs.derived("combined")
 
-    def scoring_of(self, run: int) -> Scoring:
-        """The scoring of a table that holds this run alone."""
+    def held_out_run(self) -> int | None:
+        """The run, if any, that scores the rule on samples that had no part in its pick."""
+        return self.recommended_run() if self.sweep.is_locked else self.nested_run
+
+    def pick_behind(self, run: int, fold: int | None = None) -> Pick:
+        """The runs of the grid behind a run in one fold, by default the first."""
+        if run not in self.derived:
+            return Pick(np.array([run]))
+        return self.derived[run].picks[self.folds[0] if fold is None else fold]
+
+    def scoring_of(self, run: int, metric: Metric | None = None) -> Scoring:
+        """The scoring of a table that holds this run alone, with all that ``metric`` needs."""
         if run in self.derived:
-            return self.scoring.with_table(self.derived[run].table)
-        return self.scoring.with_table(self.table.of_one_run(self.table.labels[run], self.table.scores[run]))
+            scoring = self.scoring.with_table(self.derived[run].table)
+        else:
+            scoring = self.pick_behind(run).scored_like(self.scoring)
+        if metric is None or metric.needs != "probabilities":
+            return scoring
+        return scoring.with_table(scoring.table._replace(probabilities=self._held_out_probabilities(run, scoring)))
 
-    def best_score(self) -> float:
-        """The best score of any run of the grid."""
-        merits = self.metric.merit(self.scoring.score(self.metric, self.candidates.runs))
-        return float(self.metric.merit(np.fmax.reduce(merits, initial=np.nan)))
+    def calibration(self, pick: Pick) -> Calibration | None:
+        """From a pick's scores to probabilities for new samples, fitted to its out-of-fold scores."""
+        training_side = self.tuning if self.sweep.is_locked else self
+        if training_side is None or not training_side.complete[pick.members].all():
+            return None
+        return pick.scored_like(training_side.scoring).calibration()
 
-    def source(self, run: int, fold: int) -> int:
-        """The run of the grid behind a run in one fold."""
-        return self.derived[run].sources[fold] if run in self.derived else run
+    def best_score(self, metric: Metric | None = None) -> float:
+        """The best score of any run of the grid, by default in the experiment's metric."""
+        metric = metric or self.metric
+        merits = metric.merit(self.scoring.score(metric, self.candidates.runs))
+        return float(metric.merit(np.fmax.reduce(merits, initial=np.nan)))
 
     def genes(self, run: int) -> list[np.ndarray]:
-        """A run's gene list in each tested fold."""
-        folds = self.folds.tolist()
-        axes = self.sweep.runs.axes([self.source(run, fold) for fold in folds])
-        return [
-            self.cell_results[preprocessing].genes(selection, fold)
-            for preprocessing, selection, fold in zip(axes.preprocessing, axes.selection, folds, strict=True)
-        ]
+        """A run's gene list in each tested fold. An ensemble's has the genes that most members chose first."""
+        lists = []
+        for fold in self.folds.tolist():
+            members = self.pick_behind(run, fold).members
+            selective = [run for run in members if self.sweep.runs[run].selection.gene_count != "all"]
+            of_members = self._gene_lists(selective or members[:1], fold)
+            lists.append(of_members[0] if len(of_members) == 1 else by_frequency(of_members)[0])
+        return lists
 
     def n_genes_of(self, run: int) -> int:
         """The rounded mean of a run's numbers of genes."""
-        if run in self.derived:
-            return int(_rounded(np.mean([len(genes) for genes in self.genes(run)])))
-        return int(self.n_genes[run])
+        if run not in self.derived:
+            return int(self.n_genes[run])
+        picks = self.derived[run].picks
+        unions = [np.bincount(np.concatenate(self._gene_lists(picks[fold].members, fold))) for fold in picks]
+        return int(_rounded(np.mean([np.count_nonzero(union) for union in unions])))
 
     def selection_seconds(self) -> np.ndarray:
         """Runs of the grid × tested folds: the selector's time."""
@@ -163,19 +206,80 @@ class SweepResults:
             return Bootstrap632(self.table, columns, [0] * len(columns), splits.columns(apparent))
         return Scoring(self.table, columns, [splits.folds[fold].repeat for fold in self.folds])
 
+    def _gene_lists(self, runs: Sequence[int] | np.ndarray, fold: int) -> list[np.ndarray]:
+        axes = self.sweep.runs.axes(runs)
+        return [
+            self.cell_results[preprocessing].genes(selection, fold)
+            for preprocessing, selection in zip(axes.preprocessing, axes.selection, strict=True)
+        ]
+
+    def _ordered(self, is_candidate: np.ndarray, sizes: np.ndarray) -> Candidates:
+        """Fewer genes first, then by content, so that the order of the grid plays no part."""
+        runs = np.flatnonzero(is_candidate)
+        runs = runs[np.lexsort([self._tie_keys[runs], sizes[runs]])]
+        return Candidates(runs, sizes[runs], self.sweep.runs.gene_list_numbers(runs))
+
+    def _eligible(self, sizes: np.ndarray) -> Candidates:
+        """A baseline is there to be beaten, so it is taken only from a grid of nothing else."""
+        is_eligible = self.complete & (~self._is_baseline | self._is_baseline.all())
+        if self.rule.max_genes is not None:
+            is_eligible &= sizes <= self.rule.max_genes
+        return self._ordered(is_eligible, sizes)
+
+    def _choose(self) -> Pick | None:
+        has_a_choice = self.sweep.n_runs > 1 or self.rule.combines
+        if not self.sweep.is_locked or not has_a_choice:
+            return select(self.scoring, self.eligible, self.rule) if self.can_pick else None
+        pick = self.tuning.pick() if self.tuning else None
+        return pick if pick is not None and self.complete[pick.members].all() else None
+
+    def _derive(self) -> None:
+        """Set all that follows from the rule."""
+        self.eligible = self._eligible(self.n_genes)
+        self._picks: list[Pick | None] = []  # holds the pick once it is made
+        self._resampled_picks: list[Pick] = []
+        self.derived: dict[int, DerivedRun] = {}
+        if self.sweep.scheme.is_nested and self.can_pick:
+            self.derived[self.sweep.runs.derived("nested")] = self._nested()
+        pick = self.pick() if self.rule.combines else None
+        if pick is not None:
+            picks = dict.fromkeys(self.folds.tolist(), pick)
+            self.derived[self.sweep.runs.derived("combined")] = DerivedRun(picks, pick.scored_like(self.scoring).table)
+
     def _nested(self) -> DerivedRun:
-        """Each outer fold takes the run that the rule picks from the fits that never saw it."""
+        """Each outer fold takes what the rule picks from the fits that never saw it."""
         labels = np.zeros_like(self.table.labels[0])
         scores = np.zeros_like(self.table.scores[0])
-        sources = {}
+        picks = {}
         for outer_fold, inner_folds, inner_scoring in self.inner_scorings():
-            candidates = Candidates.from_runs(self.complete, self._mean_genes(inner_folds), self._tie_keys)
-            run = select(inner_scoring, candidates, self.rule)
+            candidates = self._eligible(self._mean_genes(inner_folds))
+            # Where a selector has a count of its own, it may exceed the limit on these inner folds alone.
+            picks[outer_fold] = select(inner_scoring, candidates if len(candidates.runs) else self.eligible, self.rule)
             columns = self.sweep.splits.columns([outer_fold])
-            labels[columns] = self.table.labels[run, columns]
-            scores[columns] = self.table.scores[run, columns]
-            sources[outer_fold] = run
-        return DerivedRun("nested", sources, self.table.of_one_run(labels, scores))
+            labels[columns], scores[columns] = picks[outer_fold].predict(self.table, columns)
+        return DerivedRun(picks, self.table.of_one_run(labels, scores))
+
+    def _held_out_probabilities(self, run: int, scoring: Scoring) -> np.ndarray | None:
+        """Calibrated on the training side, where there is one. None leaves it to cross-fitting."""
+        scores = scoring.table.scores
+        if self.sweep.is_locked:
+            calibration = self.calibration(self.pick_behind(run))
+            return np.full(scores.shape, np.nan) if calibration is None else calibration.probabilities(scores)
+        if run != self.nested_run:
+            return None
+        probabilities = np.zeros(scores.shape)
+        for outer_fold, _, inner_scoring in self.inner_scorings():
+            calibration = self.pick_behind(run, outer_fold).scored_like(inner_scoring).calibration()
+            columns = self.sweep.splits.columns([outer_fold])
+            probabilities[:, columns] = calibration.probabilities(scores[:, columns])
+        return probabilities
+
+
+def _is_baseline(sweep: Sweep) -> np.ndarray:
+    axes = sweep.runs.axes()
+    selectors = np.array([selection.selector.method.is_baseline for selection in sweep.grid.selections])
+    classifiers = np.array([setting.method.is_baseline for setting in sweep.grid.classifiers])
+    return selectors[axes.selection] | classifiers[axes.classifier]
 
 
 def _rounded(means: np.ndarray | np.floating) -> np.ndarray:
@@ -194,4 +298,14 @@ def _prediction_table(sweep: Sweep, cell_results: Sequence[CellResults]) -> Pred
             cells.labels, cells.scores = labels[runs], scores[runs]
     data = sweep.data
     positive = None if data.positive is None else int(np.searchsorted(data.classes, data.positive))
-    return PredictionTable(labels, scores, sweep.splits.rows, data.codes, data.group_codes, len(data.classes), positive)
+    gives_shares = np.array([setting.method.gives_probabilities for setting in sweep.grid.classifiers])
+    return PredictionTable(
+        labels=labels,
+        scores=scores,
+        gives_shares=gives_shares[sweep.runs.axes().classifier],
+        rows=sweep.splits.rows,
+        y=data.codes,
+        groups=data.group_codes,
+        n_classes=len(data.classes),
+        positive=positive,
+    )

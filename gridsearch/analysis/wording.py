@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from gridsearch.analysis.bbc_cv import Estimate
+from gridsearch.analysis.leaderboard import ENSEMBLE
 from gridsearch.core.text import counted
 from gridsearch.data.dataset import Dataset
 from gridsearch.metrics import metric_named
@@ -47,8 +48,11 @@ def baseline_name(estimate: Estimate) -> str:
 def run_line(row: Mapping[str, Any] | Any) -> str:
     """What a leaderboard row does, as in "snr, 10 genes, linear_svm (C=1)"."""
     steps = "" if row["preprocess"] == "none" else f"{row['preprocess']}; "
-    genes = "all genes" if row["gene_count"] == "all" else f"{row['selector']}, {counted(row['n_genes'], 'gene')}"
     parameters = f" ({row['parameters']})" if row["parameters"] else ""
+    if row["gene_count"] == ENSEMBLE:
+        shared_steps = "" if row["preprocess"] == ENSEMBLE else steps
+        return f"{shared_steps}ensemble{parameters}, {counted(row['n_genes'], 'gene')}"
+    genes = "all genes" if row["gene_count"] == "all" else f"{row['selector']}, {counted(row['n_genes'], 'gene')}"
     return f"{steps}{genes}, {row['classifier']}{parameters}"
 
 

@@ -10,7 +10,9 @@ from gridsearch.classification.base import Classifier
 from gridsearch.experiment.grid import Grid, Selection
 from gridsearch.experiment.methods import Setting
 
-DERIVED_KINDS = ("nested",)  # runs made from the grid's predictions, numbered after the grid's in this order
+# Runs made from the grid's predictions, numbered after the grid's in this order: each outer fold's own pick, and a
+# pick that is no run of the grid, as an ensemble or a run with a cut-off of its own.
+DERIVED_KINDS = ("nested", "combined")
 
 
 class RunAxes(NamedTuple):

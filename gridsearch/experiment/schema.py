@@ -5,14 +5,14 @@ import re
 import tomllib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import field_validator
+from pydantic import Field, field_validator
 
 from gridsearch.core.errors import InputError, unknown
 from gridsearch.core.lookup import built_in_name
 from gridsearch.core.schema import Settings, StrictInt, Word, as_word, located
-from gridsearch.data.source import Name
+from gridsearch.data.source import Name, as_list
 from gridsearch.experiment.entries import Counts, DatasetEntry, Entry
 from gridsearch.metrics import METRICS
 from gridsearch.validation.base import Scheme
@@ -20,16 +20,42 @@ from gridsearch.validation.schemes import SCHEMES
 
 NO_SELECTOR = "none"
 
-_MOST_BYTES = 5_000_000
+_MAX_BYTES = 5_000_000
 _EXAMPLES = {"datasets": "[datasets.alon]", "selectors": "snr = {}", "classifiers": "linear_svm = { C = [0.1, 1] }"}
 _PACKAGES = {"selectors": "gridsearch.selection", "classifiers": "gridsearch.classification"}
+
+
+class Target(NamedTuple):
+    """The level that one measure must reach. The pick makes the other as high as it can."""
+
+    measure: str
+    level: float
+
+    def __str__(self) -> str:
+        return f"{self.measure} {self.level:g}"
+
+
+class _TargetKeys(Settings):
+    sensitivity: Annotated[float, Field(gt=0, lt=1)] | None = None
+    specificity: Annotated[float, Field(gt=0, lt=1)] | None = None
+
+
+def _target(table: Any) -> Target | None:
+    if table is None:
+        return None
+    with located("target"):
+        levels = _TargetKeys.parse(table).model_dump(exclude_none=True) if isinstance(table, Mapping) else {}
+        if len(levels) != 1:
+            raise InputError("Give one of sensitivity and specificity, as in: target = { sensitivity = 0.9 }")
+    return Target(*levels.popitem())
 
 
 class _Keys(Settings):
     name: Name = "experiment"
     seed: StrictInt = 0
     metric: Annotated[Literal[METRICS], Word] = "balanced_accuracy"  # type: ignore[valid-type]
-    pick: Annotated[Literal["best", "fewest_genes"], Word] = "best"
+    pick: Annotated[Literal["best", "fewest_genes", "ensemble"], Word] = "best"
+    target: Any = None
     gene_counts: Counts = [5, 10, 20, 50]  # noqa: RUF012 (pydantic copies defaults)
     datasets: Any = None
     selectors: Any = None
@@ -49,22 +75,72 @@ class _Keys(Settings):
 
 
 class Experiment:
-    """A checked experiment. The keyword arguments are the keys of the experiment file.
+    """A checked experiment. The parameters are the keys of the experiment file.
 
     Where the file has a path, Python may give a DataFrame or a loaded dataset; where it has ``use``, an estimator,
-    a class or a scoring function. Paths are relative to ``folder``.
+    a class or a scoring function.
+
+    Parameters
+    ----------
+    folder : str or path, default="."
+        What paths are relative to.
+    name : str, default="experiment"
+        Names the folder of results and the MLflow experiment.
+    seed : int, default=0
+        Behind the folds, the random methods, the resamples and the permutations.
+    metric : str, default="balanced_accuracy"
+        What ranks the runs.
+    pick : {"best", "fewest_genes", "ensemble"}, default="best"
+        The rule that recommends a run.
+    target : dict, optional
+        A sensitivity or a specificity to reach, as in ``{"sensitivity": 0.9}``. Two classes only.
+    gene_counts : list, default=[5, 10, 20, 50]
+        Whole numbers, ``"auto"`` or ``"all"``.
+    datasets, selectors, classifiers : dict or list
+        Entries by their labels, or a list of names.
+    validation : dict or list, default=["kfold"]
+        The schemes. The first without ``select_on`` gives the headline.
+    **keys
+        The same keys in another letter case.
+
+    Raises
+    ------
+    InputError
+        If a key or a value is not valid.
 
     Examples
     --------
+    >>> from gridsearch import Experiment
     >>> Experiment(name="colon", datasets=["alon"], selectors=["snr"], classifiers={"knn": {"k": [1, 3]}})
     Experiment('colon')
     """
 
-    def __init__(self, folder: str | os.PathLike[str] = ".", /, **keys: Any) -> None:
-        given = _Keys.parse(keys)
+    def __init__(
+        self,
+        folder: str | os.PathLike[str] = ".",
+        /,
+        *,
+        name: str | None = None,
+        seed: int | None = None,
+        metric: str | None = None,
+        pick: Literal["best", "fewest_genes", "ensemble"] | None = None,
+        target: Mapping[str, float] | None = None,
+        gene_counts: Any = None,
+        datasets: Any = None,
+        selectors: Any = None,
+        classifiers: Any = None,
+        validation: Any = None,
+        **keys: Any,
+    ) -> None:
+        named = {key: value for key, value in locals().items() if key in _Keys.model_fields and value is not None}
+        given = _Keys.parse(named | keys)
         self.folder = Path(folder).absolute()
         self.text: str | None = None  # of the file, where there is one
-        self.name, self.seed, self.metric, self.pick = given.name, given.seed, given.metric, given.pick
+        self.name = given.name
+        self.seed = given.seed
+        self.metric: str = given.metric
+        self.pick = given.pick
+        self.target = _target(given.target)
         self.gene_counts = given.gene_counts
         self.datasets: dict[str, DatasetEntry] = {}
         for label, table in _tables("datasets", given.datasets):
@@ -79,10 +155,26 @@ class Experiment:
 
     @classmethod
     def read(cls, path: str | os.PathLike[str]) -> "Experiment":
+        """Read an experiment file.
+
+        Parameters
+        ----------
+        path : str or path
+            A TOML file. The paths in it are relative to its folder.
+
+        Returns
+        -------
+        Experiment
+
+        Raises
+        ------
+        InputError
+            If the file cannot be read, or is not valid.
+        """
         file = Path(path)
         with located(str(file)):
             try:
-                if file.stat().st_size > _MOST_BYTES:
+                if file.stat().st_size > _MAX_BYTES:
                     raise InputError("This is too large for an experiment file. For data, run: gridsearch init FILE")
                 text = file.read_text(encoding="utf-8-sig")
                 keys = tomllib.loads(text)
@@ -102,6 +194,7 @@ class Experiment:
 
     @classmethod
     def of(cls, given: "Experiment | Mapping[str, Any] | str | os.PathLike[str]") -> "Experiment":
+        """The experiment that a file or a dict of keys stands for."""
         if isinstance(given, Experiment):
             return given
         return cls(**given) if isinstance(given, Mapping) else cls.read(given)
@@ -131,18 +224,26 @@ def _tables(table: str, given: Any) -> list[tuple[str, Any]]:
     if isinstance(given, Mapping):
         entries = [(str(label), value) for label, value in given.items()]
     else:
-        items = [] if given is None else given if isinstance(given, list | tuple) else [given]
-        entries = [(item, {}) if isinstance(item, str) else (_label_of(table, item), item) for item in items]
+        entries = [(item, {}) if isinstance(item, str) else (_label_of(table, item), item) for item in as_list(given)]
     if not entries:
         raise InputError(f"There are no [{table}]. Add some, as in: {_EXAMPLES[table]}")
-    labels = [label for label, _ in entries]
     for label, value in entries:
-        for key, item in [(label, value), *(value.items() if table == "datasets" and isinstance(value, dict) else ())]:
-            if key in _Keys.model_fields and isinstance(item, str | int | float | list) and key != "name":
-                raise InputError(f"'{key}' stands under [{table}]. Move it to the top, above the first [table].")
+        _check_not_top_level(table, label, value)
+        if table == "datasets" and isinstance(value, dict):
+            for key, item in value.items():
+                _check_not_top_level(table, key, item)
+    labels = [label for label, _ in entries]
     if len(set(labels)) < len(labels) or not all(label.strip() for label in labels):
         raise InputError(f"Each of the [{table}] needs a label of its own: give them as a table, label = {{ … }}.")
     return entries
+
+
+def _check_not_top_level(table: str, key: str, value: Any) -> None:
+    """In TOML, a key that is added at the end of the file falls under its last table."""
+    is_setting = isinstance(value, str | int | float | list)
+    is_target = key == "target" and isinstance(value, dict) and not value.keys().isdisjoint(_TargetKeys.model_fields)
+    if is_target or (is_setting and key in _Keys.model_fields and key != "name"):
+        raise InputError(f"'{key}' stands under [{table}]. Move it to the top, above the first [table].")
 
 
 def _label_of(table: str, item: Any) -> str:

@@ -79,6 +79,11 @@ class Study:
             name: Preprocessing.parse(plugins.resolve(steps)) for name, steps in (entry.preprocess or {"": []}).items()
         }
         data = (entry.loaded or load(entry.source, self.experiment.folder, entry.label, is_external)).snapshot()
+        if self.experiment.target is not None and data.positive is None:
+            raise InputError(
+                f"A target needs two classes, and this has {len(data.classes)}. "
+                "Use `keep` or `merge` to make two, or remove `target`."
+            )
         self.datasets[entry.label] = data
         self.findings[entry.label] = list(audit(data, any(steps.takes_logs for steps in alternatives.values())))
         self.preprocessings[entry.label] = [

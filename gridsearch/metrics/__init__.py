@@ -8,7 +8,7 @@ from importlib import import_module
 
 from gridsearch.metrics.base import Metric
 
-__all__ = ["METRICS", "Metric", "metric_named"]
+__all__ = ["METRICS", "PREDICTIVE_VALUES", "Metric", "metric_named"]
 
 METRICS = (  # the leaderboard's columns, in order
     "accuracy",
@@ -18,7 +18,11 @@ METRICS = (  # the leaderboard's columns, in order
     "mcc",
     "auc",
     "f1",
+    "pr_auc",
+    "brier",
+    "log_loss",
 )
+PREDICTIVE_VALUES = ("ppv", "npv")  # estimated for the recommended run, but never a way to rank
 
 
 def metric_named(name: str) -> Metric:

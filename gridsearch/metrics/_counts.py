@@ -32,6 +32,12 @@ def averaging_factors(totals: np.ndarray) -> np.ndarray:
     return np.where(n_repeats > 0, factors, np.nan)
 
 
+def mean_over_samples(predictions: Predictions, weights: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """The weighted mean of ``values`` (runs × columns), in which every sample counts equally."""
+    factors = averaging_factors(predictions.class_totals(weights).sum(axis=1, keepdims=True))
+    return values.astype(float) @ (weights * factors[predictions.repeat_of, 0])
+
+
 def mean_recall(predictions: Predictions, weights: np.ndarray, classes: np.ndarray) -> np.ndarray:
     """The share of a class's samples that are predicted to be of it, averaged over ``classes``."""
     totals = predictions.class_totals(weights)
@@ -53,6 +59,11 @@ def mean_over_repeats(
         marks = (is_true, is_predicted, is_true & is_predicted)
         values.append(formula(Confusion(*(mark.astype(float) @ weights[start:end] for mark in marks))))
     return mean_of_known(np.array(values))
+
+
+def rate(count: np.ndarray, total: np.ndarray) -> np.ndarray:
+    """``count / total``, and NaN where there is no total."""
+    return np.where(total > TINY, count / np.maximum(total, TINY), np.nan)
 
 
 def mean_of_known(values: np.ndarray) -> np.ndarray:

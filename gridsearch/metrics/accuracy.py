@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gridsearch.metrics._counts import averaging_factors
+from gridsearch.metrics._counts import mean_over_samples
 from gridsearch.metrics.base import Metric, Predictions, SampleSizes
 
 
@@ -12,9 +12,7 @@ class Accuracy(Metric):
     needs_every_class = False
 
     def compute(self, predictions: Predictions, weights: np.ndarray) -> np.ndarray:
-        factors = averaging_factors(predictions.class_totals(weights).sum(axis=1, keepdims=True))
-        is_correct = predictions.values == predictions.truth
-        return is_correct.astype(float) @ (weights * factors[predictions.repeat_of, 0])
+        return mean_over_samples(predictions, weights, predictions.values == predictions.truth)
 
     def effective_size(self, sizes: SampleSizes) -> float:
         return sizes.n_groups

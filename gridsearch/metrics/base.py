@@ -38,6 +38,10 @@ class Predictions:
         """The classes that a one-sided metric averages over: the positive one, or each against the rest."""
         return np.arange(self.n_classes) if self.positive is None else np.array([self.positive])
 
+    def by_class(self) -> np.ndarray:
+        """Probabilities with a last axis of classes, for two classes too."""
+        return np.stack([1 - self.values, self.values], axis=2) if self.values.ndim == 2 else self.values
+
     def class_totals(self, weights: np.ndarray) -> np.ndarray:
         """The weight of each class in each repeat, as repeats × classes × weightings."""
         totals = np.empty((len(self.repeat_bounds) - 1, self.n_classes, weights.shape[1]))

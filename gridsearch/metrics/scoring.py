@@ -8,9 +8,11 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from gridsearch.metrics.base import Metric, Predictions
+from gridsearch.metrics.calibration import Calibration, cross_fitted
 
 _VALUES_PER_BLOCK = 500_000  # runs are scored in blocks that fit the cache
 _WEIGHTINGS_PER_BLOCK = 128
+_PAIRED_RUNS_PER_BLOCK = 16  # each is scored under the others' weightings too, which beats a call for each
 _DECIMALS = 12  # equal counts tie, whatever the order of their sums
 _FEW_COLUMNS = 0.25  # of a table's; past this share it is quicker to copy whole rows first
 
@@ -20,20 +22,30 @@ FIRST_RUN = np.zeros(1, np.intp)
 class PredictionTable(NamedTuple):
     """Predicted ``labels`` and ``scores`` as runs × columns, where column ``c`` is a test of the sample ``rows[c]``.
 
-    ``y`` and ``groups`` are the samples' class and group codes.
+    ``y`` and ``groups`` are the samples' class and group codes. ``gives_shares`` marks the runs whose scores are
+    shares or probabilities, not margins. Without calibrated ``probabilities``, a metric that needs them has the
+    scores calibrated on the other samples that it scores.
     """
 
     labels: np.ndarray
     scores: np.ndarray
+    gives_shares: np.ndarray
     rows: np.ndarray
     y: np.ndarray
     groups: np.ndarray
     n_classes: int
     positive: int | None
+    probabilities: np.ndarray | None = None
 
-    def of_one_run(self, labels: np.ndarray, scores: np.ndarray) -> "PredictionTable":
+    def of_runs(self, labels: np.ndarray, scores: np.ndarray, gives_shares: bool = False) -> "PredictionTable":
+        """A table of the same columns with other runs."""
+        return self._replace(
+            labels=labels, scores=scores, gives_shares=np.full(len(labels), gives_shares), probabilities=None
+        )
+
+    def of_one_run(self, labels: np.ndarray, scores: np.ndarray, gives_shares: bool = False) -> "PredictionTable":
         """A table of the same columns, with these predictions as its only run."""
-        return self._replace(labels=labels[None], scores=scores[None])
+        return self.of_runs(labels[None], scores[None], gives_shares)
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +66,11 @@ class Scoring:
         """The sample behind each of ``columns``."""
         return self.table.rows[self.columns]
 
+    @property
+    def once_each(self) -> np.ndarray:
+        """Weights of ``columns`` under which every sample counts once, however often it is tested."""
+        return 1 / np.bincount(self.rows)[self.rows]
+
     def with_table(self, table: PredictionTable) -> Self:
         """The same folds of another table."""
         return replace(self, table=table)
@@ -69,6 +86,16 @@ class Scoring:
             block = slice(start, start + n_runs)
             scores[block] = self._score_block(metric, runs[block], weights)
         return scores.round(_DECIMALS)
+
+    def score_each(self, metric: Metric, runs: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """The score of ``runs[b]`` under ``weights[:, b]``, for every ``b``."""
+        scores = np.empty(len(runs))
+        by_run = np.argsort(runs, kind="stable")
+        first_of_run = np.flatnonzero(np.diff(runs[by_run], prepend=-1))
+        for weightings in np.split(by_run, first_of_run[_PAIRED_RUNS_PER_BLOCK::_PAIRED_RUNS_PER_BLOCK]):
+            distinct, row_of = np.unique(runs[weightings], return_inverse=True)
+            scores[weightings] = self.score(metric, distinct, weights[:, weightings])[row_of, np.arange(len(row_of))]
+        return scores
 
     def by_chance(
         self, metric: Metric, runs: np.ndarray, weights: np.ndarray | None = None, strata: np.ndarray | None = None
@@ -98,8 +125,30 @@ class Scoring:
     def predictions(self, metric: Metric, runs: np.ndarray) -> Predictions:
         """What the metric needs of these runs."""
         table = self.table
-        values = self.take(table.labels if metric.needs == "labels" else table.scores, runs)
+        if metric.needs == "probabilities":
+            values = self.probabilities(runs)
+        else:
+            values = self.take(table.labels if metric.needs == "labels" else table.scores, runs)
         return Predictions(values, table.y[self.rows], *self._bounds, table.n_classes, table.positive)
+
+    def probabilities(self, runs: np.ndarray) -> np.ndarray:
+        """These runs' calibrated probabilities on ``columns``. No sample had a part in its own calibration."""
+        table = self.table
+        if table.probabilities is not None:
+            return self.take(table.probabilities, runs)
+        about_samples = table.y[self.rows], table.groups[self.rows], self.once_each
+        return cross_fitted(self.take(table.scores, runs), table.gives_shares[runs], *about_samples)
+
+    def with_probabilities(self) -> Self:
+        """With the calibration on these folds fixed, so that any part of them can be scored with it."""
+        probabilities = np.zeros(self.table.scores.shape)
+        probabilities[:, self.columns] = self.probabilities(np.arange(len(probabilities)))
+        return self.with_table(self.table._replace(probabilities=probabilities))
+
+    def calibration(self) -> Calibration:
+        """The first run's calibration on all of ``columns``, for samples outside them."""
+        scores = self.take(self.table.scores, FIRST_RUN)
+        return Calibration.fit(scores, self.table.gives_shares[:1], self.table.y[self.rows], self.once_each)
 
     def take(self, values: np.ndarray, runs: np.ndarray) -> np.ndarray:
         """These runs' labels or scores on ``columns``."""

@@ -7,6 +7,7 @@ import pandas as pd
 
 from gridsearch.analysis import fallbacks, genes, wording
 from gridsearch.analysis.bbc_cv import NoEstimate, metric_name
+from gridsearch.analysis.gene_frequency import by_frequency
 from gridsearch.core.errors import listing
 from gridsearch.core.text import counted
 from gridsearch.data.dataset import Finding
@@ -118,7 +119,7 @@ def _answer(results: Results, dataset: str) -> None:
     say(f"Recommended run {row['run']}: {wording.run_line(row)}", "bold", indent=2)
     if row["gene_count"] != "all":
         search, number = results.locate(estimate.run)
-        chosen = genes.named(search.sweep.data, genes.by_frequency(search.genes(number))[0][: row["n_genes"]])
+        chosen = genes.named(search.sweep.data, by_frequency(search.genes(number))[0][: row["n_genes"]])
         say(f"Its most chosen genes: {listing(genes.labels(chosen), 10)}", indent=4)
 
 

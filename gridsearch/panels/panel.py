@@ -199,9 +199,15 @@ class Panel(Contents):
             positive = self.classes.tolist().index(self.positive)
             scores = scored["score"].to_numpy(float) * (1 if positive else -1)  # a table's scores stand for class 1
         rows = np.arange(len(y))
-        table = PredictionTable(labels[None], scores[None], rows, y, rows, len(classes), positive)
+        table = PredictionTable(labels[None], scores[None], np.zeros(1, bool), rows, y, rows, len(classes), positive)
         scoring = Scoring(table, [rows], [0])
-        return pd.Series({name: scoring.score(metric_named(name))[0] for name in METRICS})
+        return pd.Series(
+            {
+                name: scoring.score(metric_named(name))[0]
+                for name in METRICS
+                if metric_named(name).needs != "probabilities"
+            }
+        )
 
     def scored(self, calls: pd.DataFrame) -> pd.DataFrame:
         """Select the predictions that metrics count.

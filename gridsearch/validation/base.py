@@ -24,7 +24,6 @@ class Scheme(Settings):
     has_auc: ClassVar[bool] = True
     is_given: ClassVar[bool] = False  # the folds come with the data, and are not drawn
     is_nested: ClassVar[bool] = False  # inner folds pick the run that each outer fold scores
-    tests_sites: ClassVar[bool] = False  # each fold is a site, so the score varies between sites too
 
     select_on: Annotated[Literal["train", "all_samples"], Word] = "train"
 
@@ -46,6 +45,10 @@ class Scheme(Settings):
     def has_test_set(self, data: "Dataset") -> bool:
         """Whether some samples are set apart for one final test, and so may take no part in the pick."""
         return False
+
+    def sites(self, data: "Dataset") -> np.ndarray | None:
+        """Each sample's site, if each fold is one. The score then varies between sites too."""
+        return None
 
     def split(self, data: "Dataset", seed: Any) -> list[Fold]:
         """The folds, checked to be trainable."""

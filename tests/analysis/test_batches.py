@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import balanced_accuracy_score
 
 import gridsearch
 from gridsearch.analysis.permutation import shuffled
@@ -65,3 +66,23 @@ def test_bladder_cohorts_with_labels_shuffled_within_each(tmp_path):
     pooled = pd.concat(tables, join="inner")
     estimate = sweep(tmp_path, {"expression": pooled, "batch": "cohort"}).estimate()
     assert estimate.score > 0.6 and estimate.against_batch and not estimate.beats_chance
+
+
+@pytest.mark.parametrize("validation", [{"nested": {"folds": 4}}, {"leave_one_group_out": {"column": "site"}}])
+def test_each_batch_has_its_own_result(tmp_path, validation):
+    X, y = planted(120, 30, shift=3)
+    X[80:, :5] = X[80:, 5:10]  # the third site's samples carry no signal
+    site = np.repeat(["a", "b", "c"], 40)
+    results = sweep(tmp_path, {"expression": frame(X, y, site=site), "batch": "site"}, validation=validation)
+    table = results.by_batch().set_index("batch")
+    predictions = results.predictions(results.assessed_run())
+    for name, rows in predictions.groupby(site[predictions["sample"].str[1:].astype(int)]):
+        assert table["balanced_accuracy"][name] == pytest.approx(
+            balanced_accuracy_score(rows["label"], rows["predicted"])
+        )
+    assert table["low"]["a"] > 0.8 > table["high"]["c"] and table["samples"].tolist() == [40, 40, 40]
+
+
+def test_without_batches_there_is_no_table_of_them(tmp_path):
+    with pytest.raises(gridsearch.InputError, match="has no batches"):
+        sweep(tmp_path).by_batch()

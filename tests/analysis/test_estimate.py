@@ -1,5 +1,4 @@
 import numpy as np
-import pandas as pd
 import pytest
 from scipy.stats import binomtest
 from sklearn.metrics import balanced_accuracy_score
@@ -9,7 +8,6 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import gridsearch
-from benchmarks.calibration import trial
 from gridsearch.analysis.resampling import bootstrap_counts
 from gridsearch.selection import SNR
 from tests.support import experiment, frame, planted, sweep
@@ -110,13 +108,24 @@ def test_nested_equals_a_search_inside_each_outer_fold(tmp_path):
 
 
 @pytest.mark.parametrize("twins", [False, True])
-def test_calibration_on_noise(twins):
-    # A small version of benchmarks/calibration.py; the bounds are its, widened by two standard errors of 20 datasets.
-    trials = pd.DataFrame([trial(seed, shift=0, twins=twins, n_genes=200, permutations=0) for seed in range(20)])
-    assert trials["naive"].mean() > trials["corrected"].mean() + 0.04
-    assert trials["corrected"].mean() < 0.56 + 0.04
-    assert trials["nested"].mean() == pytest.approx(0.5, abs=0.03 + 0.04)
-    assert trials["covered"].mean() >= 0.8
+def test_calibration_on_noise(tmp_path, twins):
+    # A small version of the calibration benchmark; the bounds are its, widened by two standard errors of 20 datasets.
+    keys = {
+        "gene_counts": [2, 5, 10, 15, 20, 30, 40, 50, 75, 100, 150, 200],
+        "classifiers": {"linear_svm": {"C": [0.001, 0.01, 0.1, 1, 10]}, "knn": {"k": [1, 3, 5]}},
+        "validation": ["kfold", "nested"],
+    }
+    patients = np.arange(60) // (2 if twins else 1)
+    trials = []
+    for seed in range(20):
+        own, shared = np.random.default_rng(seed).normal(size=(2, 60, 200))
+        table = frame(0.9 * shared[patients] + 0.44 * own, patients % 2, patient=patients)
+        results = sweep(tmp_path, {"expression": table, "group": "patient"}, seed=seed, **keys)
+        estimate, nested = results.estimate(), results.estimate(validation="nested")
+        trials.append((estimate.naive, estimate.score, nested.score, estimate.low <= 0.5 <= estimate.high))
+    naive, corrected, nested, covered = np.mean(trials, axis=0)
+    assert naive > corrected + 0.04 and corrected < 0.56 + 0.04
+    assert nested == pytest.approx(0.5, abs=0.03 + 0.04) and covered >= 0.8
 
 
 def test_a_broad_grid_on_alon(tmp_path):

@@ -6,9 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn import metrics
 
-from gridsearch.metrics import METRICS, metric_named
+from gridsearch.metrics import METRICS, PREDICTIVE_VALUES, metric_named
 from gridsearch.metrics.scoring import PredictionTable, Scoring
 from tests.support import frame, planted, sweep
+
+OF_PREDICTIONS = [name for name in METRICS if metric_named(name).needs != "probabilities"]
 
 
 def oracle(metric, truth, called, scores, repeats, folds, weights, classes, positive):
@@ -31,6 +33,10 @@ def oracle(metric, truth, called, scores, repeats, folds, weights, classes, posi
             "sensitivity": lambda: metrics.recall_score(t, c, **averaged),
             "specificity": lambda: np.mean([metrics.recall_score(t != k, c != k, sample_weight=w) for k in cases]),
             "f1": lambda: metrics.f1_score(t, c, **averaged),
+            "ppv": lambda: metrics.precision_score(t, c, **averaged, zero_division=np.nan),
+            "npv": lambda: np.nanmean(
+                [metrics.precision_score(t != k, c != k, sample_weight=w, zero_division=np.nan) for k in cases]
+            ),
             "mcc": lambda: metrics.matthews_corrcoef(t, c, sample_weight=w),
         }[metric]()
 
@@ -47,15 +53,22 @@ def test_weighted_metrics_equal_scikit_learn(seed, n_classes, positive):
     scores = rng.integers(4, size=(2, 48, n_classes)).astype(float)  # with ties
     positive = positive if n_classes == 2 else None
     table = PredictionTable(
-        labels, scores[..., 0] if n_classes == 2 else scores, rows, y, np.arange(24), n_classes, positive
+        labels,
+        scores[..., 0] if n_classes == 2 else scores,
+        np.zeros(2, bool),
+        rows,
+        y,
+        np.arange(24),
+        n_classes,
+        positive,
     )
     scoring = Scoring(table, np.split(np.arange(48), 6), [0, 0, 0, 1, 1, 1])
     weights = rng.integers(3, size=(24, 130)).astype(float)
     weights[:n_classes] = 1
     oriented = -scores if positive == 0 else scores
-    for metric in METRICS:
+    for metric in (*OF_PREDICTIONS, *PREDICTIVE_VALUES):
         ours = scoring.score(metric_named(metric), np.arange(2), weights)
-        for run, weighting in [(0, 0), (1, 129)]:
+        for run, weighting in [(0, 0), (int(metric in OF_PREDICTIONS), 129)]:
             about = np.arange(48) // 24, np.arange(48) // 8, weights[rows, weighting], list(range(n_classes)), positive
             expected = oracle(metric, y[rows], labels[run], oriented[run], *about)
             assert ours[run, weighting] == pytest.approx(expected, abs=1e-9, nan_ok=True), metric
@@ -71,7 +84,7 @@ def test_the_leaderboard_follows_from_the_predictions(tmp_path, scheme, n_classe
         calls = results.predictions(row["run"])
         columns = [calls[name].to_numpy() for name in ("label", "predicted")]
         about = calls["repeat"], 10 * calls["repeat"] + calls["fold"], np.ones(len(calls)), sorted(set(calls["label"]))
-        for metric in METRICS:
+        for metric in OF_PREDICTIONS:
             expected = oracle(metric, *columns, calls.filter(like="score").to_numpy(), *about, positive)
             assert row[metric] == pytest.approx(expected), metric
 

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gridsearch.analysis.genes import by_frequency, named
+from gridsearch.analysis.gene_frequency import by_frequency
+from gridsearch.analysis.genes import named
 from gridsearch.analysis.sweep_results import SweepResults
 from gridsearch.core.csv import as_cells
 from gridsearch.outputs.tracking.records import GENES_FILE, LONGEST_TAG, Files

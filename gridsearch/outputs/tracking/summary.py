@@ -27,7 +27,7 @@ def summary(results: Results, dataset: str, basis: str, report: Path | None) -> 
         "dataset": dataset,
         "validation": sweep.validation,
         "select_on": sweep.scheme.select_on,
-        **rule._asdict(),
+        **{name: value for name, value in rule._asdict().items() if value is not None},
         "data": wording.dataset_line(sweep.data),
         "data_digest": digest(sweep.data.key, sweep.data.y),
     }

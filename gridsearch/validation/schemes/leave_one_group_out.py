@@ -16,17 +16,16 @@ class LeaveOneGroupOut(GivenScheme):
     """Each batch or site is tested once: the values of `column`, else the dataset's `batch`, else its `group`."""
 
     name = "leave_one_group_out"
-    tests_sites = True
     column: Name = ""
 
     def describe(self) -> str:
         return f"leaving out one {self.column or 'batch or group'} at a time"
 
     def parts(self, data: "Dataset") -> np.ndarray:
-        names = self._part_names(data)
+        names = self.sites(data)
         return np.where(names == "", LEFT_OUT, np.unique(names, return_inverse=True)[1])
 
-    def _part_names(self, data: "Dataset") -> np.ndarray:
+    def sites(self, data: "Dataset") -> np.ndarray:
         if self.column:
             return column_of(data, self.column)
         declared_batches = None if data.batches_inferred else data.batches
