@@ -121,3 +121,8 @@ def test_a_gene_that_is_seldom_detected_stays(level, undetected, n_detected):
     X = level + expression("standardised") / 2
     X[n_detected:, 7] = undetected
     assert not unlike_genes(X, np.array(IDS["human"], object)).any()
+
+
+def test_a_grade_named_like_a_gene_varies_too_little_to_be_a_count():
+    X = np.column_stack([expression("counts"), 1 + np.arange(N) % 3])
+    assert np.flatnonzero(unlike_genes(X, np.array([*IDS["human"], "NHG"], object))).tolist() == [P]

@@ -166,4 +166,6 @@ def _missing_by_class(dataset: Dataset, missing: np.ndarray) -> Iterator[Finding
 def _log_likelihood(successes: np.ndarray, trials: np.ndarray | int) -> np.ndarray:
     """The binomial log likelihood at its maximum, without the coefficient."""
     failures = trials - successes
-    return sum(count * np.log(np.maximum(count, 1) / trials) for count in (successes, failures))
+    log_success_rate = np.log(np.maximum(successes, 1) / trials)
+    log_failure_rate = np.log(np.maximum(failures, 1) / trials)
+    return successes * log_success_rate + failures * log_failure_rate

@@ -24,7 +24,7 @@ class Form(IntEnum):
     CAPITALISED = 4  # Gleason, and the mouse's Actb
     SHORT = 5  # psa, and the fly's run
     ABBREVIATION = 6  # ki67, and the zebrafish's tp53
-    NUMBERED_SYMBOL = 7  # the mouse's Trp53
+    NUMBERED_SYMBOL = 7  # the mouse's Trp53, and the rat's Perp_predicted
     OTHER = 8  # hsa-miR-21, dnaA, pT
 
 
@@ -34,7 +34,7 @@ _PATTERNS = {
     Form.ID: rf".*\d{{4}}.*|{_GENERIC}[ _.-]?\d+(_\d+)?|\d+(_[a-z])?_[as]t",
     Form.SYMBOL: r"[A-Z\d][A-Z\d.@/|;,-]*(orf\d.*)?(_\d+)?|.*///.*",
     Form.CAPITALISED: r"[A-Z][a-z]+",
-    Form.NUMBERED_SYMBOL: r"[A-Z][a-z]+\d[a-z\d]*",
+    Form.NUMBERED_SYMBOL: r"[A-Z][a-z]+\d[a-z\d]*|[A-Z][a-z\d]+_(predicted|mapped)",
     Form.SHORT: r"[a-z]{1,3}",
     Form.ABBREVIATION: r"[a-z]{2,3}\d[a-z\d]*",
     Form.WORD: r"[a-z]{4,}(\d[A-Za-z\d]*|[A-Z][a-z]{0,3}([A-Z\d][A-Za-z\d]*)?)?",

@@ -18,6 +18,7 @@ _RARE = 0.02  # share of the genes
 _SIZEABLE = 0.2
 _FAR = 2  # times the range of the genes' values
 _OTHER_SPREAD = 4  # times the genes' narrowest or widest spread
+_FAMILYWISE_ERROR = 0.05
 _UNDERDISPERSED = 0.7  # variance over mean, which is at least 1 for counts
 
 
@@ -81,15 +82,21 @@ class GeneValues:
             measured &= fractional
         self.are_continuous = _is_rare(nearly_coded, among=measured)
         self._usual = spread(sampled, _PROBED_ROWS)[:, measured]
-        self.are_logged = value_scale(self._usual) == "logged"
+        scale = value_scale(self._usual)
+        self.are_logged = scale == "logged"
+        self.are_counts = scale == "counts"
 
     def impossible(self) -> np.ndarray:
         """Which of all columns no gene could give: codes or whole numbers among measurements, or another scale."""
         found = np.zeros(self.X.shape[1], bool)
-        if not self.can_judge or not (self.are_fractions or self.are_continuous or self.are_logged):
+        if not self.can_judge:
             return found
         rows = np.linspace(0, len(self.X) - 1, min(_PROBED_ROWS, len(self.X))).astype(int)
         probe = self.X[rows]
+        if self.are_counts:
+            found[self._steadier_than_counts(probe)] = True
+        if not (self.are_fractions or self.are_continuous or self.are_logged):
+            return found
         is_suspect = self._is_far(np.fmax.reduce(probe)) | self._is_far(np.fmin.reduce(probe))
         if self.are_fractions:
             is_suspect |= ~(probe > np.floor(probe)).any(axis=0)
@@ -97,7 +104,7 @@ class GeneValues:
             is_suspect |= _has_tie(probe)
         suspects = np.flatnonzero(is_suspect)
         profile = Profile(self.X[:, suspects])
-        found[suspects] = self._is_far(profile.medians) & (profile.n_levels > 0)
+        found[suspects] |= self._is_far(profile.medians) & (profile.n_levels > 0)
         is_centred = np.abs(profile.means) < profile.deviations * _RARE  # standardised low counts can be ±1
         found[suspects] |= profile.is_whole & ~is_centred & self.are_fractions
         found[suspects] |= self._are_codes(profile) & self.are_continuous
@@ -122,6 +129,22 @@ class GeneValues:
             found |= profile.deviations > _OTHER_SPREAD * self.genes.deviations.max()
         found |= profile.deviations < self.genes.deviations[varies].min() / _OTHER_SPREAD
         return found & (profile.n_levels > 0)
+
+    def _steadier_than_counts(self, probe: np.ndarray) -> np.ndarray:
+        """The columns of small whole numbers that vary less than Poisson noise allows, as grades do.
+
+        This is the index of dispersion test, with Chernoff's bound on the χ² tail and Bonferroni's correction.
+        """
+        is_small = np.fmax.reduce(probe) <= _MOST_LEVELS
+        suspects = np.flatnonzero(is_small & (np.count_nonzero(probe > 0, axis=0) >= _SAMPLES_PER_LEVEL))
+        values = self.X[:, suspects]
+        is_present = ~np.isnan(values)
+        dispersion = values.var(axis=0, where=is_present, ddof=1) / values.mean(axis=0, where=is_present)
+        is_steady = (dispersion > 0) & (dispersion < _UNDERDISPERSED) & ~(values > np.floor(values)).any(axis=0)
+        dispersion = dispersion[is_steady]
+        degrees_of_freedom = is_present[:, is_steady].sum(axis=0) - 1
+        log_p = degrees_of_freedom / 2 * (1 - dispersion + np.log(dispersion))
+        return suspects[is_steady][log_p < np.log(_FAMILYWISE_ERROR / max(len(suspects), 1))]
 
     def _are_codes(self, profile: Profile) -> np.ndarray:
         """Quantile normalisation leaves the most extreme genes with few values too, but not with whole ones."""
