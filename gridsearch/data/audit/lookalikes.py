@@ -14,7 +14,10 @@ from gridsearch.data.audit import partitions
 from gridsearch.data.audit.similarity import Similarity
 
 _FEWEST_SAMPLES = 8
-_FEWEST_LARGE_GROUPS = 8  # fewer large clusters are subtypes or batches
+_FEWEST_GENES = 9
+_FEWEST_FOR_SHARED = 40  # samples
+_SHARE_IN_LARGE_GROUPS = 0.6
+_TIMES_USUAL_SIZE = 4
 _FEWEST_GROUPS = 5
 _LARGEST_PARTIAL_CIRCLE = 7  # partial correlations fade in larger groups
 _BLOCK_VALUES = 2_000_000
@@ -109,30 +112,40 @@ class _Circles:
 
 def lookalike_groups(plain: Similarity, partial: Similarity | None, y: np.ndarray, known: np.ndarray) -> np.ndarray:
     """The partition into samples that look like one patient's. ``known`` is the partition so far."""
-    rows = np.arange(len(y))
-    if len(y) < _FEWEST_SAMPLES:
-        return rows
+    if len(y) < _FEWEST_SAMPLES or plain.rows.shape[1] < _FEWEST_GENES:
+        return np.arange(len(y))
     largest = max(partitions.FEW_REPLICATES - 1, len(y) // _FEWEST_GROUPS)
     circles = _Circles.from_similarity(plain, largest)
     found = _patients_among(circles.partition(circles.related(_PLAIN, known)), y)
     if plain.rows.shape[1] >= _FEWEST_GENES_FOR_LONE:
-        copies = circles.partition(circles.copies())
-        found = partitions.merged(found, copies)
+        found = partitions.merged(found, _small_or_nested(circles.partition(circles.copies()), y))
     if partial is not None:
         circles = _Circles.from_similarity(partial, min(largest, _LARGEST_PARTIAL_CIRCLE))
-        related = circles.related(_PARTIAL, partitions.merged(known, found))
+        related = circles.related(_PARTIAL, known)
         found = partitions.merged(found, _patients_among(circles.partition(related), y))
-    if len(y) >= _FEWEST_LARGE_GROUPS * partitions.FEW_REPLICATES and (shared := plain.shared_neighbours()):
+    if len(y) >= _FEWEST_FOR_SHARED and (shared := plain.shared_neighbours()):
         circles = _Circles.from_similarity(shared, largest)
-        related = circles.related(_SHARED, partitions.merged(known, found))
-        large = circles.partition(related)
-        if partitions.could_be_patients(large, y, _FEWEST_LARGE_GROUPS):
+        clusters = circles.partition(circles.related(_SHARED, known))
+        large = partitions.only(clusters, partitions.sizes_of(clusters) > partitions.FEW_REPLICATES)
+        is_widespread = (partitions.sizes_of(large) > 1).mean() >= _SHARE_IN_LARGE_GROUPS
+        if is_widespread and partitions.could_be_patients(large, y, is_named=False):
             found = partitions.merged(found, large)
     return found
 
 
 def _patients_among(clusters: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """The clusters, without the large ones where those are too few to be patients."""
-    if partitions.could_be_patients(clusters, y, _FEWEST_LARGE_GROUPS):
+    """The clusters, without those that are subtypes or batches by their size and number."""
+    sizes = partitions.sizes_of(clusters)
+    if (sizes == 1).all():
         return clusters
-    return np.where(partitions.sizes_of(clusters) <= partitions.FEW_REPLICATES, clusters, np.arange(len(y)))
+    if partitions.could_be_patients(clusters, y, is_named=False):
+        most = max(partitions.SEVERAL_REPLICATES, _TIMES_USUAL_SIZE * np.median(sizes[sizes > 1]))
+        return partitions.only(clusters, sizes <= most)
+    small = partitions.only(clusters, sizes <= partitions.FEW_REPLICATES)
+    return small if partitions.could_be_patients(small, y, is_named=False) else np.arange(len(y))
+
+
+def _small_or_nested(clusters: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """The clusters, without large ones of several classes: a batch can be as tight as replicates are."""
+    is_mixed = np.bincount(clusters, y != y[clusters])[clusters] > 0
+    return partitions.only(clusters, (partitions.sizes_of(clusters) <= partitions.FEW_REPLICATES) | ~is_mixed)

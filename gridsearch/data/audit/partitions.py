@@ -3,17 +3,19 @@
 import numpy as np
 import pandas as pd
 
-from gridsearch.data.audit.batches import association
+from gridsearch.data.audit.batches import association, contingency
 
 Pairs = tuple[np.ndarray, np.ndarray]
 
-FEW_REPLICATES = 4  # a group this small is a patient whatever its classes
-_SEVERAL_REPLICATES = 8
+FEW_REPLICATES = 4
+SEVERAL_REPLICATES = 8
+_SOME_GROUPS = 6
+_SOME_UNNAMED_GROUPS = 8
 _MANY_GROUPS = 10
 _FEWEST_GROUPS = 3
 _LARGEST_SHARE = 0.3
 _TIED_TO_CLASS = 0.4  # Cramér's V
-_NESTED_IN_CLASS = 0.9
+_NESTED_IN_CLASS = 0.95  # the share of samples
 _MOST_PAIRS = 10_000
 
 
@@ -77,28 +79,42 @@ def tie_to_class(codes: np.ndarray, y: np.ndarray) -> float:
     return association(codes[repeated], y[repeated]) if repeated.any() else 0.0
 
 
-def could_be_patients(codes: np.ndarray, y: np.ndarray, fewest_large: int) -> bool:
+def only(codes: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    """The partition in which all but the ``chosen`` samples are alone. They must be whole groups."""
+    return np.where(chosen, codes, np.arange(len(codes)))
+
+
+def could_be_patients(codes: np.ndarray, y: np.ndarray, is_named: bool) -> bool:
     """Whether groups are as small or as many as patients are, unlike classes, subtypes and batches.
 
-    Large groups count from ``fewest_large`` on if each is of one class, as splitting those would invent accuracy.
+    Fewer and larger groups pass if they give the class away, as splitting those would invent accuracy, and if a
+    column or id names them.
     """
     sizes = np.bincount(codes)
     repeated = sizes[sizes > 1]
-    if not len(repeated) or np.count_nonzero(sizes) < _FEWEST_GROUPS:
+    if not len(repeated) or repeated.max() > max(2, _LARGEST_SHARE * len(codes)):
         return False
-    if repeated.max() > max(2, _LARGEST_SHARE * len(codes)) or _fills_a_class(codes, y):
+    groups_in_class = _groups_in_class(codes, y)
+    if np.median(groups_in_class) <= 1:  # the classes again
         return False
     usual_size = (repeated**2).sum() / repeated.sum()  # as a sample finds it
     if usual_size <= FEW_REPLICATES:
-        return True
+        return usual_size < _FEWEST_GROUPS or np.count_nonzero(sizes) >= _SOME_GROUPS or is_nested(codes, y)
+    if groups_in_class.min() < _FEWEST_GROUPS and len(repeated) < _MANY_GROUPS:
+        return False
     if len(repeated) >= _MANY_GROUPS:
-        return usual_size <= _SEVERAL_REPLICATES or tie_to_class(codes, y) >= _TIED_TO_CLASS
+        return is_named or usual_size <= SEVERAL_REPLICATES or tie_to_class(codes, y) >= _TIED_TO_CLASS
     n_large = (repeated > FEW_REPLICATES).sum()
-    return n_large >= fewest_large and tie_to_class(codes, y) >= _NESTED_IN_CLASS
+    return n_large >= (_SOME_GROUPS if is_named else _SOME_UNNAMED_GROUPS) and is_nested(codes, y)
 
 
-def _fills_a_class(codes: np.ndarray, y: np.ndarray) -> bool:
-    """Whether most classes would be a single group each: such groups are the classes again."""
+def is_nested(codes: np.ndarray, y: np.ndarray) -> bool:
+    """Whether the groups are of one class each, but for a slip."""
+    repeated = sizes_of(codes) > 1
+    return bool(contingency(codes[repeated], y[repeated]).max(axis=1).sum() >= _NESTED_IN_CLASS * repeated.sum())
+
+
+def _groups_in_class(codes: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """How many groups each sample's class has."""
     classes = pd.factorize(y)[0]
-    n_groups = np.bincount(np.unique(classes * len(codes) + codes) // len(codes))
-    return bool((n_groups[classes] == 1).mean() >= 0.5)
+    return np.bincount(np.unique(classes * len(codes) + codes) // len(codes))[classes]

@@ -11,7 +11,6 @@ from gridsearch.data.audit.lookalikes import lookalike_groups
 from gridsearch.data.audit.similarity import FEWEST_GENES, Similarity, profiles
 
 _FEWEST_SAMPLES = 6
-_FEWEST_LARGE_GROUPS = 6
 _MOST_Z = 4  # for one pair, so that a pair of duplicates vouches for no others
 _SIGNIFICANT_Z = 4.1  # for all pairs together; many candidates are tried
 _HINTED_Z = 2.5
@@ -71,7 +70,7 @@ class Resemblance(NamedTuple):
         seen = set()
         for origin, values in identifiers:
             codes = partitions.codes_of(values)
-            if codes.tobytes() not in seen and partitions.could_be_patients(codes, self.y, _FEWEST_LARGE_GROUPS):
+            if codes.tobytes() not in seen and partitions.could_be_patients(codes, self.y, is_named=True):
                 yield Relation(f"share {origin} and look alike", codes)
             seen.add(codes.tobytes())
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from gridsearch.data.scale import value_scale
 
-FEWEST_GENES = 8
+FEWEST_GENES = 4
 _GENES_ALWAYS_USED = 2000  # of more, every second is enough
 _MOST_VALUES = 1_000_000
 _MOST_PRODUCTS = 1_000_000_000  # samples × samples × genes
@@ -22,6 +22,7 @@ _MOST_BATCHES = 250
 _MOST_FOR_MATRIX = 1200  # samples
 _MOST_FOR_PARTIAL = 500  # samples; inverting takes cubic time
 _RIDGE = 0.3
+_SHARPENINGS = 2
 _HIGHEST_CORRELATION = 0.995
 _ROWS_FOR_NULL = 128
 _MAD_TO_SD = 1.4826
@@ -117,11 +118,15 @@ class Similarity:
         """How far two samples resemble the same others, which shows large groups whose single pairs are too faint."""
         if self.matrix is None:
             return None
-        rows = self.matrix.copy()
-        np.fill_diagonal(rows, 0)
-        rows -= rows.mean(axis=1, keepdims=True)
-        rows /= np.sqrt(np.einsum("ij,ij->i", rows, rows))[:, None] + np.finfo(np.float32).eps
-        return self.from_profiles(rows)
+        matrix = self.matrix
+        for _ in range(_SHARPENINGS):
+            rows = np.maximum(matrix, 0)
+            np.fill_diagonal(rows, 0)
+            np.fill_diagonal(rows, rows.max(axis=1))
+            rows -= rows.mean(axis=1, keepdims=True)
+            rows /= np.sqrt(np.einsum("ij,ij->i", rows, rows))[:, None] + np.finfo(np.float32).eps
+            matrix = rows @ rows.T
+        return self._calibrated(rows, matrix)
 
     @classmethod
     def _calibrated(cls, rows: np.ndarray, matrix: np.ndarray | None) -> Self:

@@ -1,0 +1,70 @@
+"""Batches are known wherever a column or the files give them."""
+
+import numpy as np
+import pytest
+
+from gridsearch import load_dataset
+from gridsearch.data.audit.batches import is_batch
+from gridsearch.data.loading.labels import candidates
+from gridsearch.validation import SCHEMES
+from tests.support import frame, planted
+
+X, Y = planted()
+
+
+def column(*values):
+    return np.array(values, object)[np.arange(60) * len(values) // 60]
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "expected"),
+    [
+        ("batch:ch1", ("1", "2"), True),
+        ("Scan.Date", ("2004-01-02", "2005-03-04"), True),
+        ("flowcell_id", ("HX1", "HX2"), True),
+        ("tissue_source_site", ("CZ", "B0"), True),
+        ("site", ("Oslo", "Porto"), True),
+        ("origin", ("GSE89", "GSE1827"), True),
+        ("x", ("run 1", "run 2"), True),
+        ("site", ("liver", "lung"), False),
+        ("tumor_site", ("a", "b"), False),
+        ("subtype", ("A", "B"), False),
+        ("cohort", ("training", "test"), False),
+        ("batch", ("1", "unknown"), False),
+        ("study_id", tuple(map(str, range(30))), False),
+    ],
+)
+def test_which_columns_are_batches(name, values, expected):
+    assert is_batch(name, column(*values)) == expected
+
+
+def test_a_column_gives_batches_unless_that_is_turned_off():
+    table = frame(X, Y, centre=column("Oslo", "Porto", "Turin"))
+    data = load_dataset(table)
+    assert data.batches.tolist() == table["centre"].tolist() and data.batches_inferred
+    assert any(finding.code == "batches_inferred" and "'centre'" in finding.text for finding in data.findings)
+    assert list(candidates(data.sheet)) == ["label"]
+    assert load_dataset(table, batch=False).batches is None
+    assert load_dataset(table, label="centre").batches is None
+
+
+def test_several_columns_are_crossed():
+    data = load_dataset(frame(X, Y, centre=column("Oslo", "Porto"), plate=column(*"abab")))
+    assert np.unique(data.batches, return_counts=True)[1].tolist() == [15] * 4
+
+
+@pytest.mark.parametrize(("names", "n_batches"), [(("oslo", "porto", "turin"), 3), (("train", "test"), 0)])
+def test_stacked_files_are_batches_and_a_split_is_not(names, n_batches, tmp_path):
+    files = [tmp_path / f"{name}.csv" for name in names]
+    for file in files:
+        frame(X, Y)[column(*names) == file.stem].to_csv(file)
+    batches = load_dataset(files).batches
+    assert (0 if batches is None else len(set(batches))) == n_batches
+
+
+def test_leaving_one_group_out_prefers_patients_to_batches_that_were_not_declared():
+    table = frame(X, Y, patient=[f"p{row // 2}" for row in range(60)], site=column("Oslo", "Porto", "Turin"))
+    scheme = SCHEMES["leave_one_group_out"]()
+    assert len(scheme.split(load_dataset(table), 0)) == 30
+    assert len(scheme.split(load_dataset(table, batch="site"), 0)) == 3
+    assert len(scheme.split(load_dataset(table.drop(columns="patient")), 0)) == 3

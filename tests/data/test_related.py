@@ -1,0 +1,186 @@
+"""Samples of one patient share a group, and samples that are alike for other reasons do not."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import gridsearch
+from gridsearch import load_dataset
+from gridsearch.data.audit.overlap import joint_groups
+from tests.support import experiment, frame, public_file
+
+SEEDS = range(3)
+
+
+def study(seed=0, n_patients=30, each=2, share=0.5, n_genes=400, singles=0):
+    """Log values of which ``share`` of the variance is the patient's, each sample's patient, and its visit."""
+    rng = np.random.default_rng(seed)
+    patients = rng.permutation(np.r_[np.repeat(np.arange(n_patients), each), n_patients + np.arange(singles)])
+    X = np.sqrt(share) * rng.normal(size=(n_patients + singles, n_genes))[patients]
+    X += np.sqrt(1 - share) * rng.normal(size=X.shape) + rng.normal(8, 1.5, n_genes)
+    return X, patients, pd.Series(patients).groupby(patients).cumcount().to_numpy()
+
+
+def assert_grouped_by(data, patients):
+    assert data.group_codes.tolist() == pd.factorize(patients)[0].tolist()
+
+
+def said(data, code):
+    return " ".join(finding.text for finding in data.findings if finding.code == code)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize(
+    "design",
+    [
+        {},
+        {"share": 0.35},
+        {"each": 4},
+        {"n_patients": 12, "each": 21, "share": 0.25},
+        {"n_patients": 3, "singles": 50, "share": 0.6},
+        {"n_genes": 25, "share": 0.95},
+    ],
+    ids=str,
+)
+def test_unnamed_replicates_are_found_by_their_values(design, seed):
+    X, patients, _ = study(seed, **design)
+    assert_grouped_by(load_dataset(frame(X, patients % 2)), patients)
+
+
+@pytest.mark.parametrize("scale", ["raw", "counts", "gaps"])
+def test_replicates_are_found_on_any_scale(scale):
+    X, patients, _ = study()
+    rng = np.random.default_rng(1)
+    values = {
+        "raw": 2**X,
+        "counts": rng.poisson(2 ** (X - 4) * rng.lognormal(0, 0.5, (len(X), 1))),
+        "gaps": np.where(rng.random(X.shape) < 0.25, np.nan, X),
+    }
+    assert_grouped_by(load_dataset(frame(values[scale], patients % 2)), patients)
+
+
+def test_replicates_are_found_among_many_samples():
+    X, patients, _ = study(n_patients=700)
+    assert_grouped_by(load_dataset(frame(X, patients % 2)), patients)
+
+
+@pytest.mark.parametrize("paired", [False, True])
+@pytest.mark.parametrize("template", ["P{0}_rep{1}", "{2}{0}", "L00{1}.s{0:03d}.bam", "lab-{0}{2}"])
+def test_a_part_of_the_ids_groups_faintly_alike_samples(template, paired):
+    X, patients, visits = study(share=0.12)
+    ids = [template.format(patient, visit, "TN"[visit]) for patient, visit in zip(patients, visits, strict=True)]
+    ids[::3] = [name.swapcase() for name in ids[::3]]
+    data = load_dataset(frame(X, visits if paired else patients % 2).set_axis(ids))
+    assert_grouped_by(data, patients)
+    assert "a part of the sample ids" in said(data, "related_samples")
+
+
+@pytest.mark.parametrize("design", [{"share": 0.12}, {"n_patients": 12, "each": 25, "share": 0.05}], ids=str)
+def test_a_column_of_any_name_groups_faintly_alike_samples(design):
+    X, patients, _ = study(**design)
+    data = load_dataset(frame(X, patients % 2, ward=[f"w{p // 2}" for p in patients], src=[f"k{p}" for p in patients]))
+    assert_grouped_by(data, patients)
+    assert "'src'" in said(data, "related_samples") and "group = false" in said(data, "related_samples")
+
+
+@pytest.mark.parametrize("name", ["case_submitter_id", "patient:ch1", "patient id_ch2", "pair", "Donor"])
+def test_a_column_of_patients_needs_no_likeness(name):
+    X, patients, _ = study(n_patients=6, each=21, share=0)
+    assert_grouped_by(load_dataset(frame(X, patients % 2, **{name: [f"k{p}" for p in patients]})), patients)
+
+
+def test_one_odd_id_leaves_the_barcodes_grouped():
+    X, patients, visits = study(share=0, singles=1)
+    ids = [f"tcga.ab.{p:04d}.0{v}" if p < 30 else "CTRL-1" for p, v in zip(patients, visits, strict=True)]
+    assert_grouped_by(load_dataset(frame(X, patients % 2).set_axis(ids)), patients)
+
+
+def test_an_explicit_key_overrides_the_guess():
+    X, patients, _ = study()
+    table = frame(X, patients % 2, cage=[f"c{row % 20}" for row in range(60)])
+    assert load_dataset(table, group=False).groups is None
+    assert load_dataset(table, duplicates="distinct").groups is None
+    assert_grouped_by(load_dataset(table, group="cage"), np.arange(60) % 20)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize(("n_kinds", "nested"), [(2, True), (4, True), (3, False), (6, False)])
+def test_classes_subtypes_and_batches_are_no_patients(n_kinds, nested, seed):
+    X, _, _ = study(seed, n_patients=72, each=1)
+    rows = np.arange(72)
+    kinds = rows % n_kinds if nested else rows // 2 % n_kinds
+    X += np.random.default_rng([seed, 1]).normal(size=(n_kinds, X.shape[1]))[kinds]
+    ids = [f"{'ABCDEF'[kind]}_{row // 6}_{row}" for row, kind in enumerate(kinds)]
+    assert load_dataset(frame(X, rows % 2, kind=[f"k{kind}" for kind in kinds]).set_axis(ids)).groups is None
+
+
+def test_too_few_genes_to_search_is_said():
+    X, patients, _ = study(n_genes=3)
+    assert "set `group`" in said(load_dataset(frame(X, patients % 2)), "related_not_searched")
+
+
+@pytest.mark.parametrize("name", ["alon", "notterman"])
+def test_real_pairs_are_found_from_their_ids(name):
+    patients = pd.read_csv(public_file(f"data/tidy/{name}.samples.csv"))["patient"].to_numpy()
+    assert_grouped_by(load_dataset(public_file(f"data/tidy/{name}.csv.gz")), patients)
+
+
+@pytest.mark.parametrize("name", ["golub", "shipp", "singh", "west"])
+def test_real_cohorts_of_distinct_patients_have_no_groups(name):
+    assert load_dataset(public_file(f"data/tidy/{name}.csv.gz")).groups is None
+
+
+def two_sets(share, first_ids=None, second_ids=None, **columns):
+    """Two tables of 30 patients, of whom the last 10 of the first are the first 10 of the second."""
+    rng = np.random.default_rng(0)
+    patients = np.r_[0:30, 20:50]
+    X = np.sqrt(share) * rng.normal(size=(50, 400))[patients] + np.sqrt(1 - share) * rng.normal(size=(60, 400)) + 8
+    table = frame(X, patients % 2, **{name: [form.format(p) for p in patients] for name, form in columns.items()})
+    tables = [table[:30], table[30:]]
+    for side, form in enumerate((first_ids, second_ids)):
+        if form:
+            tables[side] = tables[side].set_axis([form.format(p) for p in patients[30 * side :][:30]])
+    return tables, patients
+
+
+def joined(tables, **keys):
+    first = load_dataset(tables[0])
+    second = load_dataset(tables[1], **keys)
+    return joint_groups(first, second, (first.X, second.X), np.r_[first.y, second.y])[0]
+
+
+@pytest.mark.parametrize(
+    "design",
+    [
+        {"share": 0.6},
+        {"share": 0.12, "first_ids": "P{}", "second_ids": "p{}"},
+        {"share": 0.15, "first_ids": "P{}_a", "second_ids": "P{}_b"},
+        {"share": 0, "first_ids": "TCGA-AB-{:04d}-01", "second_ids": "TCGA.AB.{:04d}.02"},
+        {"share": 0, "patient": "P{}"},
+        {"share": 0.15, "src": "k{}"},
+    ],
+    ids=str,
+)
+def test_patients_are_found_across_cohorts(design):
+    tables, patients = two_sets(**design)
+    assert pd.factorize(joined(tables))[0].tolist() == pd.factorize(patients)[0].tolist()
+    assert len(set(joined(tables, group=False))) == 60
+
+
+def test_cohorts_that_number_their_samples_alike_share_nobody():
+    tables, _ = two_sets(share=0)
+    assert len(set(joined([tables[0], tables[1].set_axis(tables[0].index)]))) == 60
+
+
+@pytest.mark.parametrize("scheme", ["predefined", "cross_dataset"])
+def test_a_patient_of_the_training_set_is_not_tested(scheme, tmp_path):
+    tables, _ = two_sets(0.15, "P{}", "p{}")
+    files = [tmp_path / "train.csv", tmp_path / "test.csv"]
+    for table, file in zip(tables, files, strict=True):
+        table.rename_axis("sample").to_csv(file)
+    keys = {"datasets": {"a": {"expression": files}}, "validation": {"predefined": {}}}
+    if scheme == "cross_dataset":
+        datasets = {"a": {"expression": files[0]}, "b": {"expression": files[1]}}
+        keys = {"datasets": datasets, "validation": {scheme: {"train": "a", "test": "b"}}}
+    results = gridsearch.run(experiment(**keys), tmp_path / "out", threads=1, track=False, report=False)
+    assert results.sweep("a", scheme).splits.folds[0].test.tolist() == list(range(40, 60))
