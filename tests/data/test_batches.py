@@ -6,7 +6,7 @@ import pytest
 from gridsearch import load_dataset
 from gridsearch.data.audit.batches import is_batch
 from gridsearch.data.loading.labels import candidates
-from gridsearch.validation import SCHEMES
+from gridsearch.validation.schemes import SCHEMES
 from tests.support import frame, planted
 
 X, Y = planted()

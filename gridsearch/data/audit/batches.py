@@ -48,10 +48,10 @@ def batch_columns(sheet: pd.DataFrame) -> list[str]:
     """The columns that hold batches, in the order of the sheet."""
     if sheet.empty:
         return []
+    cells = sheet.to_numpy(object)
     names = plain_names(sheet)
     is_named = column_names.named(names, _BATCH_NAME)
     is_biology = column_names.named(names, _BIOLOGY_NAME)
-    cells = sheet.to_numpy(object)
     found = []
     for position in np.flatnonzero(~is_biology):
         levels = {text for text in set(cells[:, position].tolist()) if text}
@@ -122,11 +122,16 @@ def check_confounding(dataset: Dataset) -> Iterator[Finding]:
 
 def contingency(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """How many samples have each pair of values."""
-    rows = pd.factorize(first)[0]
-    columns = pd.factorize(second)[0]
+    rows = _numbered(first)
+    columns = _numbered(second)
     counts = np.zeros((rows.max() + 1, columns.max() + 1))
     np.add.at(counts, (rows, columns), 1)
     return counts
+
+
+def _numbered(values: np.ndarray) -> np.ndarray:
+    numbers: dict[object, int] = {}
+    return np.array([numbers.setdefault(value, len(numbers)) for value in values.tolist()])
 
 
 def association(batches: np.ndarray, y: np.ndarray) -> float:

@@ -1,6 +1,7 @@
 """Columns and parts of ids that may name a sample's patient."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -34,10 +35,10 @@ class Identifier(NamedTuple):
 
 
 def spelt_alike(texts: np.ndarray) -> np.ndarray:
-    """Texts in one letter case and spacing, and "" for a missing value."""
-    folded = {text: " ".join(str(text).casefold().split()) for text in set(texts.tolist())}
-    meanings = {text: "" if is_placeholder(key) else key for text, key in folded.items()}
-    return np.array([meanings[text] for text in texts.tolist()], object)
+    """Texts in one letter case and spacing, and "" for a placeholder that repeats."""
+    folded = [" ".join(str(text).casefold().split()) for text in texts.tolist()]
+    missing = {text for text, count in Counter(folded).items() if count > 1 and is_placeholder(text)}
+    return np.array(["" if text in missing else text for text in folded], object)
 
 
 def patient_columns(sheet: pd.DataFrame) -> list[str]:
@@ -53,21 +54,21 @@ def tcga_patients(samples: np.ndarray) -> np.ndarray:
 
 def candidates(samples: np.ndarray | None, sheet: pd.DataFrame) -> Iterator[Identifier]:
     """Every column, and every part of the sample ids and of columns of names, in which some value repeats."""
-    sheet = sheet.iloc[:, :_MOST_COLUMNS]
-    names = plain_names(sheet)
+    cells = sheet.to_numpy(object)[:, :_MOST_COLUMNS]
+    n_values = np.array([len(set(column)) for column in cells.T.tolist()])
+    positions = np.flatnonzero(n_values >= _FEWEST_VALUES)
+    names = np.array(plain_names(sheet), object)[positions]
     is_biology = column_names.named(names, _BIOLOGY_NAME)
     is_text = column_names.named(names, _TEXT_NAME)
-    cells = sheet.to_numpy(object)
     texts = {} if samples is None else {"the sample ids": samples}
-    for position in np.flatnonzero(~is_biology):
+    for position, holds_names in zip(positions[~is_biology], is_text[~is_biology], strict=True):
         column = cells[:, position]
         origin = f"the column '{sheet.columns[position]}'"
-        n_values = len(set(column.tolist()))
-        if n_values >= _FEWEST_VALUES:
-            yield Identifier(origin, spelt_alike(column))
-        is_new = not any(np.array_equal(column, other) for other in texts.values())
-        if is_text[position] and n_values > len(column) / 2 and is_new and len(texts) <= _MOST_TEXT_COLUMNS:
-            texts[origin] = column
+        yield Identifier(origin, spelt_alike(column))
+        if holds_names and n_values[position] > len(column) / 2 and len(texts) <= _MOST_TEXT_COLUMNS:
+            is_new = not any(np.array_equal(column, other) for other in texts.values())
+            if is_new:
+                texts[origin] = column
     for origin, column in texts.items():
         for values in _parts(column):
             yield Identifier(f"a part of {origin}", values)

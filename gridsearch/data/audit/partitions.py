@@ -1,7 +1,8 @@
 """Partitions of the samples, held as one integer code for each sample."""
 
+from collections import Counter
+
 import numpy as np
-import pandas as pd
 
 from gridsearch.data.audit.batches import association, contingency
 
@@ -21,10 +22,10 @@ _MOST_PAIRS = 10_000
 
 def codes_of(values: np.ndarray) -> np.ndarray:
     """The first row that has each sample's value. A sample without a value is alone."""
-    rows = np.arange(len(values))
-    codes = pd.factorize(values)[0]
-    firsts = np.unique(codes, return_index=True)[1]
-    return np.where(values == "", rows, firsts[codes])
+    firsts: dict[object, int] = {}
+    return np.array(
+        [row if value == "" else firsts.setdefault(value, row) for row, value in enumerate(values.tolist())]
+    )
 
 
 def joined(codes: np.ndarray, pairs: Pairs) -> np.ndarray:
@@ -95,7 +96,7 @@ def could_be_patients(codes: np.ndarray, y: np.ndarray, is_named: bool) -> bool:
     if not len(repeated) or repeated.max() > max(2, _LARGEST_SHARE * len(codes)):
         return False
     groups_in_class = _groups_in_class(codes, y)
-    if np.median(groups_in_class) <= 1:  # the classes again
+    if (groups_in_class == 1).mean() >= 1 / 2:  # the classes again
         return False
     usual_size = (repeated**2).sum() / repeated.sum()  # as a sample finds it
     if usual_size <= FEW_REPLICATES:
@@ -116,5 +117,5 @@ def is_nested(codes: np.ndarray, y: np.ndarray) -> bool:
 
 def _groups_in_class(codes: np.ndarray, y: np.ndarray) -> np.ndarray:
     """How many groups each sample's class has."""
-    classes = pd.factorize(y)[0]
-    return np.bincount(np.unique(classes * len(codes) + codes) // len(codes))[classes]
+    counts = Counter(name for name, _ in set(zip(y.tolist(), codes.tolist(), strict=True)))
+    return np.array([counts[name] for name in y.tolist()])

@@ -17,6 +17,7 @@ _HINTED_Z = 2.5
 _FAINT_Z = 0.6  # this and the next two are for the median pair
 _MODERATE_Z = 1.8
 _STRONG_Z = 2.5
+_SUBTYPE_Z = 4
 _SHARE_OF_DESIGN = 0.5
 _SHARE_OF_KNOWN_DESIGN = 0.2
 _GIVES_CLASS_AWAY = 0.7  # Cramér's V
@@ -92,6 +93,9 @@ class Resemblance(NamedTuple):
             return _STRONG_Z
         if (sizes > 1).mean() < _SHARE_OF_DESIGN:
             return _MODERATE_Z
+        is_small = sizes.max() <= partitions.FEW_REPLICATES
+        if is_small and np.median(self.plain.of_pairs(*partitions.pairs_within(codes))) > _SUBTYPE_Z:
+            return _MODERATE_Z  # alike, but only as the many samples of a subtype are, unless the partial score agrees
         if partitions.tie_to_class(codes, self.y) >= _GIVES_CLASS_AWAY:
             return 0.0  # such groups leak, however faint their likeness
         is_regular = np.bincount(sizes[sizes > 1]).max() >= _SHARE_OF_DESIGN * len(sizes)

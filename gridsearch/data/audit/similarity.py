@@ -14,6 +14,7 @@ _GENES_ALWAYS_USED = 2000  # of more, every second is enough
 _MOST_VALUES = 1_000_000
 _MOST_PRODUCTS = 1_000_000_000  # samples × samples × genes
 _GENES_AT_LEAST = 400
+_STEP_FOR_SCALE = 7
 _PSEUDOCOUNT = 0.02  # of a sample's mean, so that sequencing depth cancels
 _LEAST_EXPRESSED = 0.3  # the share of samples in which a gene must be above its floor
 _OUTLIER = 2.5  # standard deviations
@@ -49,7 +50,7 @@ def standardised(X: np.ndarray) -> np.ndarray:
     expressed = (above_floor & ~missing).sum(axis=0, dtype=np.int32) >= _LEAST_EXPRESSED * len(values)
     if not expressed.any():
         return np.zeros_like(values)
-    if value_scale(X) != "logged":
+    if value_scale(X[:, ::_STEP_FOR_SCALE] if X.shape[1] > _GENES_AT_LEAST else X) != "logged":
         np.maximum(values, 0, out=values)
         values += _PSEUDOCOUNT * values.mean(axis=1, keepdims=True) + np.finfo(np.float32).tiny
         np.log(values, out=values)
@@ -66,7 +67,8 @@ def standardised(X: np.ndarray) -> np.ndarray:
 
 def profiles(values: np.ndarray, known: Sequence[np.ndarray]) -> np.ndarray:
     """Rows of length 1 whose products are correlations, once the ``known`` factors (classes, batches) are removed."""
-    values = values.compress(values.any(axis=0), axis=1)
+    varies = values.any(axis=0)
+    values = values.copy() if varies.all() else values.compress(varies, axis=1)
     basis = _basis(known)
     values -= basis @ (basis.T @ values)
     variances = np.einsum("ij,ij->j", values, values) / max(len(values) - basis.shape[1], 1)

@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from gridsearch.data import column_names
-from gridsearch.data.audit.batches import batch_columns, crossed, determines, plain_names
+from gridsearch.data.audit.batches import batch_columns, crossed, determines
 from gridsearch.data.loading import labels
 from gridsearch.data.loading.groups import all_groups, named_groups  # noqa: F401
 from gridsearch.data.source import DataSource, Pattern
 from gridsearch.data.table import Table
 
-_BATCH_OR_PATIENT = "file|(study|lab) (id|no|nr|num|number|code)"
+_BATCH_OR_PATIENT = "file|(study|lab) (id|no|nr|num|number|code)( ch[12])?"
 _FEWEST_PATIENTS = 10
 
 
@@ -31,9 +31,10 @@ def find_design(
     declared = labels.values_of(table, rule, "batch") if rule else None
     columns = _batch_values(table, label, y)
     # Samples of a batch look alike and are no patient for that, whether or not scores are judged by batch.
-    known = {name: values for name, values in columns.items() if not _may_name_patients(table, name, values)}
+    known = {name: values for name, values in columns.items() if not _may_name_patients(name, values)}
     factors = [*known.values(), *([] if declared is None else [declared])]
-    groups = all_groups(table, source, y, groups, factors, table.sheet.drop(columns=list(known)))
+    others = table.sheet.drop(columns=list(known)) if known else table.sheet
+    groups = all_groups(table, source, y, groups, factors, others)
     if rule is not None:
         return Design(groups, declared, False)
     columns = {
@@ -64,9 +65,8 @@ def _batch_values(table: Table, label: str | Pattern, y: np.ndarray) -> dict[str
     }
 
 
-def _may_name_patients(table: Table, name: str, values: np.ndarray) -> bool:
-    is_ambiguous = column_names.named(plain_names(table.sheet[[name]]), _BATCH_OR_PATIENT)[0]
-    return bool(is_ambiguous) and len(set(values)) >= _FEWEST_PATIENTS
+def _may_name_patients(name: str, values: np.ndarray) -> bool:
+    return len(set(values)) >= _FEWEST_PATIENTS and bool(column_names.named([name], _BATCH_OR_PATIENT)[0])
 
 
 def _is_split(table: Table, name: str, values: np.ndarray) -> bool:
