@@ -18,7 +18,10 @@ _PATIENT_NAME = (
     f"{column_names.PATIENT}|(.*[ _.])?(patient|subject|individual|donor|participant|cases?)( submitter)? {_ID}|"
     f" patient|u?subj( id)?|pa?t id|(pair|mouse|animal)( {_ID})?"
 )
-_BIOLOGY_NAME = "(.*[ _.])?((sub)?types?|clusters?|histolog[a-z]*|stage|grade|diagnosis|tissue|louvain|leiden|class|subgroup|pam50)([ _.].*)?"
+_BIOLOGY_NAME = (
+    "(.*[ _.])?((sub)?types?|clusters?|histolog[a-z]*|stage|grade|diagnosis|"
+    "tissue|louvain|leiden|class|subgroup|pam50)([ _.].*)?"
+)
 _TOKEN = re.compile(r"\d+|[^\W\d_]+")
 _MOST_TOKENS = 8
 _MOST_TEXT_COLUMNS = 3

@@ -17,7 +17,7 @@ _HINTED_Z = 2.5
 _FAINT_Z = 0.6  # this and the next two are for the median pair
 _MODERATE_Z = 1.8
 _STRONG_Z = 2.5
-_SUBTYPE_Z = 4
+_FAINT_CORRELATION = 0.25
 _SHARE_OF_DESIGN = 0.5
 _SHARE_OF_KNOWN_DESIGN = 0.2
 _GIVES_CLASS_AWAY = 0.7  # Cramér's V
@@ -94,8 +94,8 @@ class Resemblance(NamedTuple):
         if (sizes > 1).mean() < _SHARE_OF_DESIGN:
             return _MODERATE_Z
         is_small = sizes.max() <= partitions.FEW_REPLICATES
-        if is_small and np.median(self.plain.of_pairs(*partitions.pairs_within(codes))) > _SUBTYPE_Z:
-            return _MODERATE_Z  # alike, but only as the many samples of a subtype are, unless the partial score agrees
+        if is_small and np.median(self.plain.of_pairs(*partitions.pairs_within(codes))) > _FAINT_CORRELATION:
+            return _MODERATE_Z  # a plain likeness that fades once other samples are given is a subtype's
         if partitions.tie_to_class(codes, self.y) >= _GIVES_CLASS_AWAY:
             return 0.0  # such groups leak, however faint their likeness
         is_regular = np.bincount(sizes[sizes > 1]).max() >= _SHARE_OF_DESIGN * len(sizes)
@@ -108,7 +108,8 @@ class Resemblance(NamedTuple):
         return len(others[0]) > n_pairs / 4 and not self.confirms(others)
 
     def _z(self, pairs: partitions.Pairs) -> np.ndarray:
-        return np.clip((self.partial or self.plain).of_pairs(*pairs), -_MOST_Z, _MOST_Z)
+        similarity = self.partial or self.plain
+        return np.clip(similarity.z(similarity.of_pairs(*pairs)), -_MOST_Z, _MOST_Z)
 
 
 def _combined(z: np.ndarray) -> float:

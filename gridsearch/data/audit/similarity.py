@@ -144,12 +144,13 @@ class Similarity:
         return self.rows[start:stop] @ self.rows.T if self.matrix is None else self.matrix[start:stop].copy()
 
     def of_pairs(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        """The z-scores of pairs of samples."""
+        """The correlations of pairs of samples."""
         if self.matrix is None:
-            return self.z(np.einsum("ij,ij->i", self.rows[first], self.rows[second]))
-        return self.z(self.matrix[first, second])
+            return np.einsum("ij,ij->i", self.rows[first], self.rows[second])
+        return self.matrix[first, second]
 
     def z(self, correlations: np.ndarray) -> np.ndarray:
+        """Correlations as z-scores."""
         return (_fisher(correlations) - self.centre) / self.spread
 
 
