@@ -7,7 +7,7 @@ import pandas as pd
 
 from gridsearch.core.errors import InputError, listing
 from gridsearch.core.keys import digest
-from gridsearch.data.audit.duplicates import duplicates_between, linked
+from gridsearch.data.audit.overlap import joint_groups
 from gridsearch.data.dataset import Dataset, DatasetSnapshot, Finding
 from gridsearch.data.gene_matching import shared_genes
 from gridsearch.data.preprocessing.batches import MIN_BATCH_SIZE
@@ -38,19 +38,18 @@ def join(
     def stacked(train: np.ndarray, test: np.ndarray) -> np.ndarray:
         return np.ascontiguousarray(np.vstack([train[:, shared], test[:, test_columns]]))
 
-    patients = _shared_groups(first, second)
-    advice = f"If they are other patients, name them apart, or give {scheme.test} group = false."
-    if len(patients) == len(second.y):
-        raise InputError(f"Every group of {scheme.test} is in {scheme.train} too, so nobody is left to test. {advice}")
+    X = stacked(first.X, second.X)
+    y = np.concatenate([first.y, _labels(scheme, first, second)])
+    groups, overlap = _groups(scheme, first, second, X, y)
     clash = np.isin(second.samples, first.samples).any()
     samples = np.concatenate([first.samples, f"{scheme.test}:" + second.samples if clash else second.samples])
     data = DatasetSnapshot(
-        stacked(first.X, second.X),
-        np.concatenate([first.y, _labels(scheme, first, second)]),
+        X,
+        y,
         first.genes[shared],
         samples,
         first.positive,
-        _groups(first, second, patients),
+        groups,
         np.concatenate([_batches(scheme.train, first, False), _batches(scheme.test, second, True)]),
         sheet=pd.DataFrame({"split": np.repeat(["train", "test"], [len(first.y), len(second.y)])}, index=samples),
         annotations=first.annotations,
@@ -58,11 +57,7 @@ def join(
     findings = [
         Finding("note", f"{scheme.train} and {scheme.test} share {len(shared):,} genes, matched by id.", "shared_genes")
     ]
-    findings += ambiguous
-    if patients:
-        findings.append(
-            Finding("warning", f"Groups of one name in both datasets count as one patient. {advice}", "shared_groups")
-        )
+    findings += ambiguous + overlap
     joint = []
     for preprocessed in preprocessings:
         train = preprocessed.prepared
@@ -127,18 +122,21 @@ def _labels(scheme: CrossDataset, first: Dataset, second: Dataset) -> np.ndarray
     return np.array([spellings[name.casefold()] for name in second.y], object)
 
 
-def _shared_groups(first: Dataset, second: Dataset) -> list[tuple[int, int]]:
-    """Pairs of rows, one in each, whose groups have the same name. A group named after a sample names no patient."""
-    if first.groups is None or second.groups is None:
-        return []
-    own = {*first.samples, *second.samples}
-    rows = {group: row for row, group in enumerate(first.groups) if group not in own}
-    return [(rows[group], row) for row, group in enumerate(second.groups) if group in rows]
-
-
-def _groups(first: Dataset, second: Dataset, shared: list[tuple[int, int]]) -> np.ndarray:
-    """Each dataset keeps its own groups; a patient or a sample that is in both joins two of them."""
-    codes = np.concatenate([first.group_codes, second.group_codes + len(first.y)])
-    rows = pd.Index(first.samples), pd.Index(second.samples)
-    pairs = [*shared, *((rows[0].get_loc(a), rows[1].get_loc(b)) for a, b in duplicates_between(first, second))]
-    return linked(codes.astype(str).astype(object), [(a, len(first.y) + b) for a, b in pairs])
+def _groups(
+    scheme: CrossDataset, first: Dataset, second: Dataset, X: np.ndarray, y: np.ndarray
+) -> tuple[np.ndarray, list[Finding]]:
+    """Each dataset keeps its groups, and a patient who is in both joins two of them. Also a warning of that."""
+    size = len(first.y)
+    codes, reasons = joint_groups(first, second, (X[:size], X[size:]), y)
+    groups = codes.astype(str).astype(object)
+    if not reasons:
+        return groups, []
+    trained_on = codes[size:] < size
+    because = f"they {', or '.join(reasons)}"
+    advice = f"If they are other patients, give {scheme.test} group = false."
+    if trained_on.all():
+        raise InputError(
+            f"Every patient of {scheme.test} is in {scheme.train} too ({because}), so nobody is left to test. {advice}"
+        )
+    text = f"{trained_on.sum():,} of the samples of {scheme.test} are from patients of {scheme.train}, as {because}."
+    return groups, [Finding("warning", f"{text} They are not tested. {advice}", "shared_groups")]

@@ -161,7 +161,7 @@ def test_stacked_files_match_genes_by_id_and_find_a_sample_in_both(table, tmp_pa
     assert data.sheet["file"].tolist() == ["train.csv"] * 16 + ["test.tsv"] * 9
     assert data.sheet["split"].tolist() == ["train"] * 16 + ["test"] * 9
     assert data.groups[15] == data.groups[16]
-    assert duplicates_between(loaded("train.csv", tmp_path), loaded("test.tsv", tmp_path)) == [("s15", "again")]
+    assert duplicates_between(data.X[:16], data.X[16:]) == [(15, 0)]
 
 
 def test_annotations_and_collapsing(table):

@@ -3,8 +3,6 @@
 import numpy as np
 
 from gridsearch.core.keys import digest
-from gridsearch.data.dataset import Dataset
-from gridsearch.data.gene_matching import shared_genes
 
 _FEWEST_FOR_EQUAL = 5  # with fewer genes, different samples are equal by chance
 _FEWEST_FOR_ALIKE = 50
@@ -76,36 +74,10 @@ def _ranks(X: np.ndarray, most: int) -> np.ndarray:
     return ranks
 
 
-def duplicates_across(first: np.ndarray, second: np.ndarray) -> list[tuple[int, int]]:
+def duplicates_between(first: np.ndarray, second: np.ndarray) -> list[tuple[int, int]]:
     """Pairs of rows (of ``first``, of ``second``) that are one sample. Both matrices have the same genes."""
     size = len(first)
     origin: dict[int, int] = {}
     for earlier, later in duplicate_pairs(np.concatenate([first, second])):
         origin[later] = earlier if earlier < size else origin.get(earlier, earlier)
     return [(earlier, later - size) for later, earlier in origin.items() if earlier < size and later >= size]
-
-
-def duplicates_between(first: Dataset, second: Dataset) -> list[tuple[str, str]]:
-    """Pairs of ids (in ``first``, in ``second``) of samples that both datasets hold, judged on their shared genes."""
-    first_columns, second_columns = shared_genes([first, second]).columns
-    origin: dict[int, int] = {}
-    for earlier, later in duplicate_pairs(np.concatenate([first.X[:, first_columns], second.X[:, second_columns]])):
-        origin[later] = earlier if earlier < len(first.X) else origin.get(earlier, earlier)
-    size = len(first.X)
-    return [(first.samples[a], second.samples[b - size]) for b, a in origin.items() if a < size <= b]
-
-
-def linked(groups: np.ndarray, pairs: list[tuple[int, int]]) -> np.ndarray:
-    """The groups after those of each pair have become one."""
-    parent: dict[str, str] = {}
-
-    def root(name: str) -> str:
-        while name in parent:
-            parent[name] = parent.get(parent[name], parent[name])
-            name = parent[name]
-        return name
-
-    for earlier, later in pairs:
-        if (kept := root(groups[earlier])) != (joined := root(groups[later])):
-            parent[joined] = kept
-    return np.array([root(name) for name in groups], object)

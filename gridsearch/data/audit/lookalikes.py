@@ -19,8 +19,11 @@ _FEWEST_FOR_SHARED = 40  # samples
 _SHARE_IN_LARGE_GROUPS = 0.6
 _TIMES_USUAL_SIZE = 4
 _FEWEST_GROUPS = 5
+_LARGEST_CIRCLE = 200  # bounds the memory
 _LARGEST_PARTIAL_CIRCLE = 7  # partial correlations fade in larger groups
 _BLOCK_VALUES = 2_000_000
+_MUTUAL_SHARE = 0.75
+_USUAL_OUTSIDER = 0.9  # a quantile
 _LEAST_Z = 2.5
 _CLEAR_Z = 3
 _FEWEST_CLEAR = 6  # samples
@@ -80,7 +83,9 @@ class _Circles:
             members.append(start * n_samples + np.flatnonzero(block > outer[start + rows, None]))
         first, second = np.divmod(np.concatenate(members), n_samples)
         mutual = np.isin(second * n_samples + first, first * n_samples + second, assume_unique=True)
-        is_mutual = np.bincount(first[mutual], minlength=n_samples) > np.bincount(first, minlength=n_samples) * 0.75
+        is_mutual = (
+            np.bincount(first[mutual], minlength=n_samples) > np.bincount(first, minlength=n_samples) * _MUTUAL_SHARE
+        )
         return cls(similarity, inner, outer, (first[mutual], second[mutual]), is_mutual)
 
     def copies(self) -> np.ndarray:
@@ -101,7 +106,7 @@ class _Circles:
                 return inner > max(_LEAST_Z, np.median(inner[clear]) / 2)
         if self.similarity.rows.shape[1] < _FEWEST_GENES_FOR_LONE:
             return np.zeros(len(known), bool)
-        usual = max(np.sort(outer)[len(outer) * 9 // 10], 1)
+        usual = max(np.sort(outer)[int(len(outer) * _USUAL_OUTSIDER)], 1)
         return self.is_mutual & (inner - outer > thresholds.lone_gap) & (inner > thresholds.lone_ratio * usual)
 
     def partition(self, chosen: np.ndarray) -> np.ndarray:
@@ -114,7 +119,7 @@ def lookalike_groups(plain: Similarity, partial: Similarity | None, y: np.ndarra
     """The partition into samples that look like one patient's. ``known`` is the partition so far."""
     if len(y) < _FEWEST_SAMPLES or plain.rows.shape[1] < _FEWEST_GENES:
         return np.arange(len(y))
-    largest = max(partitions.FEW_REPLICATES - 1, len(y) // _FEWEST_GROUPS)
+    largest = max(partitions.FEW_REPLICATES - 1, min(len(y) // _FEWEST_GROUPS, _LARGEST_CIRCLE))
     circles = _Circles.from_similarity(plain, largest)
     found = _patients_among(circles.partition(circles.related(_PLAIN, known)), y)
     if plain.rows.shape[1] >= _FEWEST_GENES_FOR_LONE:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from gridsearch.data import column_names
 from gridsearch.data.audit import identifiers, partitions
-from gridsearch.data.audit.duplicates import duplicates_across
+from gridsearch.data.audit.duplicates import duplicates_between
 from gridsearch.data.audit.related import Relation, Resemblance
 from gridsearch.data.audit.similarity import gene_step, standardised
 from gridsearch.data.dataset import Dataset
@@ -28,7 +28,7 @@ def joint_groups(
     size = len(first.y)
     codes = partitions.codes_of(np.concatenate([first.group_codes, second.group_codes + size]).astype(object))
     reasons = []
-    duplicates = partitions.as_pairs([(row, size + other) for row, other in duplicates_across(*values)])
+    duplicates = partitions.as_pairs([(row, size + other) for row, other in duplicates_between(*values)])
     if len(duplicates[0]):
         codes = partitions.joined(codes, duplicates)
         reasons.append("are duplicates")

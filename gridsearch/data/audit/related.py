@@ -53,7 +53,7 @@ class Resemblance(NamedTuple):
         self, identifiers: Iterable[Identifier], known: np.ndarray, by_values: bool = True
     ) -> Iterator[Relation]:
         """What joins groups of the partition ``known``: the best identifiers first, and then the values alone."""
-        lookalikes = lookalike_groups(self.plain, self.partial, self.y, known)
+        lookalikes = lookalike_groups(self.plain, self.partial, self.y, known) if by_values else np.arange(len(known))
         supported = []
         for relation in self._plausible(identifiers):
             if strength := self._support(relation.codes, known):
@@ -64,7 +64,7 @@ class Resemblance(NamedTuple):
                 yield relation
         if supported and (known[lookalikes] != known).any():  # anew, as what an identifier explains is no evidence
             lookalikes = lookalike_groups(self.plain, self.partial, self.y, known)
-        if by_values and (known[lookalikes] != known).any():
+        if (known[lookalikes] != known).any():
             yield Relation("are far more alike than the rest", lookalikes)
 
     def _plausible(self, identifiers: Iterable[Identifier]) -> Iterator[Relation]:

@@ -1,5 +1,6 @@
 """How alike two samples are, beyond what their classes and batches explain."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -22,6 +23,7 @@ _FEWEST_TO_CENTRE = 6  # centring a smaller batch would remove its patients alon
 _MOST_BATCHES = 250
 _MOST_FOR_MATRIX = 1200  # samples
 _MOST_FOR_PARTIAL = 500  # samples; inverting takes cubic time
+_NEGLIGIBLE = 1e-20
 _RIDGE = 0.3
 _SHARPENINGS = 2
 _HIGHEST_CORRELATION = 0.995
@@ -33,7 +35,7 @@ def gene_step(n_samples: int, n_genes: int) -> int:
     """The step between the genes that are compared, which keeps the comparison a small part of loading."""
     wanted = max(_GENES_ALWAYS_USED, n_genes // 2)
     affordable = max(_GENES_AT_LEAST, min(_MOST_VALUES // n_samples, _MOST_PRODUCTS // n_samples**2))
-    return -(-n_genes // min(wanted, affordable))
+    return max(1, math.ceil(n_genes / min(wanted, affordable)))
 
 
 def standardised(X: np.ndarray) -> np.ndarray:
@@ -72,7 +74,7 @@ def profiles(values: np.ndarray, known: Sequence[np.ndarray]) -> np.ndarray:
     basis = _basis(known)
     values -= basis @ (basis.T @ values)
     variances = np.einsum("ij,ij->j", values, values) / max(len(values) - basis.shape[1], 1)
-    values /= np.sqrt(variances) + np.finfo(np.float32).eps
+    values /= np.sqrt(variances) + _NEGLIGIBLE
     np.clip(values, -_OUTLIER, _OUTLIER, out=values)
     # Centring makes the samples of a class anticorrelated. The basis, as further columns, gives back just as much.
     rows = np.hstack([values, basis * np.float32(np.sqrt(max(values.shape[1], 1)))])
@@ -132,7 +134,7 @@ class Similarity:
 
     @classmethod
     def _calibrated(cls, rows: np.ndarray, matrix: np.ndarray | None) -> Self:
-        chosen = np.arange(0, len(rows), -(-len(rows) // _ROWS_FOR_NULL))
+        chosen = np.arange(0, len(rows), math.ceil(len(rows) / _ROWS_FOR_NULL))
         some = rows[chosen] @ rows[chosen].T if matrix is None else matrix[chosen][:, chosen]
         null = np.sort(_fisher(some[chosen[:, None] < chosen]))
         centre = null[len(null) // 2]

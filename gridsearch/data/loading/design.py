@@ -7,7 +7,7 @@ import numpy as np
 from gridsearch.data import column_names
 from gridsearch.data.audit.batches import batch_columns, crossed, determines
 from gridsearch.data.loading import labels
-from gridsearch.data.loading.groups import all_groups, named_groups  # noqa: F401
+from gridsearch.data.loading.groups import all_groups
 from gridsearch.data.source import DataSource, Pattern
 from gridsearch.data.table import Table
 

@@ -13,6 +13,7 @@ from gridsearch.data.audit import label_copies
 from gridsearch.data.dataset import Dataset
 from gridsearch.data.loading import annotations, classes, design, labels
 from gridsearch.data.loading.assembly import assemble
+from gridsearch.data.loading.groups import named_groups
 from gridsearch.data.source import DataSource, Pattern
 from gridsearch.data.table import Table
 
@@ -28,7 +29,7 @@ def load(source: DataSource, folder: Path, name: str | None = None, is_external:
         raise labels.no_label(table)
     y = classes.choose_classes(table, source, label)
     positive = classes.choose_positive(table, source, y)
-    groups = design.named_groups(table, source)
+    groups = named_groups(table, source)
     if not is_external:
         label_copies.set_aside_copies(table, y, groups, source.are_genes)
     study_design = design.find_design(table, source, label, y, groups)
@@ -58,7 +59,7 @@ def _labels_if_any(table: Table, source: DataSource) -> np.ndarray:
     label = _label_rule(table, source)
     if label is not None:
         try:
-            return labels.values_of(table, label, "label")
+            return labels.labels_of(table, label, source)
         except InputError as error:
             table.note(f"The samples have no labels. {error}", "no_labels")
     return np.full(len(table.samples), "", object)
