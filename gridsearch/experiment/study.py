@@ -85,7 +85,10 @@ class Study:
                 "Use `keep` or `merge` to make two, or remove `target`."
             )
         self.datasets[entry.label] = data
-        self.findings[entry.label] = list(audit(data, any(steps.takes_logs for steps in alternatives.values())))
+        takes_logs = any(steps.takes_logs for steps in alternatives.values())
+        inherits_steps = is_external and entry.preprocess is None
+        keeps_depth = not inherits_steps and not all(steps.removes_depth for steps in alternatives.values())
+        self.findings[entry.label] = audit(data, takes_logs, keeps_depth)
         self.preprocessings[entry.label] = [
             PreprocessedDataset.from_dataset(
                 name, data, steps, steps.prepare(data.X, data.genes, data.samples), entry.scale, self.seed

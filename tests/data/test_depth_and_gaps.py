@@ -1,0 +1,102 @@
+"""Sequencing depth must not pass for biology, and a gap in one class must not vanish."""
+
+import numpy as np
+import pytest
+
+import gridsearch
+from gridsearch import InputError
+from gridsearch.cli.starter import starter_experiment
+from gridsearch.data.audit.checks import audit
+from gridsearch.data.audit.depth import depth_ratio
+from gridsearch.data.scale import value_scale
+from tests.support import frame, sweep
+
+Y = np.arange(30) % 2
+KINDS = ["whole", "estimated", "large", "all fractions"]
+
+
+def counts(kind="whole", depth_factor=2.0, seed=0):
+    """Noise, with the second class sequenced deeper."""
+    rng = np.random.default_rng(seed)
+    means = rng.lognormal(4, 2, 300) + (0 if kind in ("whole", "estimated") else 500)
+    depths = rng.lognormal(0, 0.15, 30) * depth_factor**Y
+    X = rng.poisson(depths[:, None] * means * rng.gamma(10, 0.1, (30, 300))).astype(float)
+    share = {"estimated": 0.4, "all fractions": 1}.get(kind, 0)
+    return np.where(rng.random(X.shape) < share, X * rng.uniform(0.9, 1, X.shape), X)
+
+
+def started(table, folder):
+    table.to_csv(folder / "data.csv")
+    return starter_experiment(folder / "data.csv", folder, orientation="samples_in_rows")
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_init_writes_log_cpm(kind, tmp_path):
+    assert 'preprocess = ["log_cpm"]' in started(frame(counts(kind), Y), tmp_path)
+
+
+def test_values_scaled_to_one_total_are_no_counts():
+    X = counts()
+    assert value_scale(X / X.sum(axis=1, keepdims=True) * 1e6) == "raw"
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("steps", [[], [{"use": "log2", "offset": 1}], {"a": ["log_cpm"], "b": []}])
+def test_depth_that_differs_by_class_stops_a_run_without_a_library_size_step(kind, steps, tmp_path):
+    with pytest.raises(InputError, match=r"sequencing depth.*log_cpm"):
+        sweep(tmp_path, {"expression": frame(counts(kind), Y), "preprocess": steps})
+
+
+@pytest.mark.parametrize("step", ["log_cpm", "quantile"])
+def test_a_library_size_step_brings_noise_back_to_chance(step, tmp_path):
+    results = sweep(tmp_path, {"expression": frame(counts(), Y), "preprocess": [step]})
+    assert not results.estimate().beats_chance
+
+
+def test_markers_and_random_depth_seldom_stop_a_run():
+    stops = 0
+    for seed in range(100):
+        X = counts(depth_factor=1, seed=seed)
+        X[Y == 1, :5] *= 20
+        names = np.arange(300).astype(str)
+        stops += depth_ratio(gridsearch.Dataset(X, Y.astype(str), names, names[:30]), "counts") is not None
+    assert stops <= 5
+
+
+def test_log_cpm_stops_on_logged_values_wherever_it_runs(tmp_path):
+    raw = frame(counts(depth_factor=1), Y)
+    logged = frame(np.log2(counts(depth_factor=1, seed=1) + 1), Y).rename(index=lambda name: f"new_{name}")
+    training = {"expression": raw, "preprocess": ["log_cpm"]}
+    with pytest.raises(InputError, match="logged already"):
+        sweep(tmp_path, {"expression": logged, "preprocess": ["log_cpm"]})
+    with pytest.raises(InputError, match="logged already"):
+        validation = {"cross_dataset": {"train": "a", "test": "b"}}
+        sweep(tmp_path, datasets={"a": training, "b": {"expression": logged}}, validation=validation)
+    panel = gridsearch.panel(sweep(tmp_path, training))
+    for samples in logged, logged[:1]:
+        with pytest.raises(InputError, match="logged already"):
+            panel.predict(samples, allow_shift=True)
+
+
+def test_a_gene_missing_in_one_class_is_named_and_ct_values_are_not_logged(tmp_path):
+    rng = np.random.default_rng(0)
+    X = rng.normal(29, 3, (30, 40))
+    X[rng.random(X.shape) < 0.1] = np.nan
+
+    def warnings():
+        findings = audit(gridsearch.load_dataset(frame(X, Y)))
+        return [finding.text for finding in findings if finding.code == "missing_in_one_class"]
+
+    assert warnings() == []
+    X[Y == 0, 3] = np.nan
+    (text,) = warnings()
+    assert "g3 (15 of 15" in text and "cycle limit" in text
+    assert "preprocess = []" in started(frame(np.nan_to_num(X, nan=40), Y), tmp_path)
+
+
+@pytest.mark.parametrize("columns", [{"batch": ["A", "B"] * 15}, {"where": ["plate1", "plate2"] * 15}, {"plate": Y}])
+def test_init_never_takes_a_batch_for_the_label(columns, tmp_path):
+    table = frame(np.log2(counts() + 1), Y, **columns).drop(columns="label")
+    with pytest.raises(InputError, match="nothing that looks like classes"):
+        started(table, tmp_path)
+    assert 'label = "arm"' in started(table.assign(arm=["x", "y", "y"] * 10), tmp_path)
