@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from gridsearch.cli import catalogue, panels, sweeps, ui
+from gridsearch.cli import catalogue, init, panels, sweeps, ui
 from gridsearch.core.errors import InputError, RunError
 
 
@@ -19,7 +19,7 @@ class _Commands(click.Group):
         except BrokenPipeError:
             raise  # click ends quietly
         except (OSError, MemoryError) as error:
-            _stop(f"{error or 'Out of memory'}. Stored results are safe: mend that and run the command again.", 1)
+            _stop(f"{error or 'Out of memory'}. Stored results are safe: fix that and run the command again.", 1)
         except KeyboardInterrupt:
             _stop("Interrupted. What was finished is stored: run the command again to go on.", 1)
 
@@ -41,7 +41,7 @@ def commands() -> None:
     """
 
 
-for _command in (*sweeps.COMMANDS, *ui.COMMANDS, *panels.COMMANDS, *catalogue.COMMANDS):
+for _command in (*init.COMMANDS, *sweeps.COMMANDS, *ui.COMMANDS, *panels.COMMANDS, *catalogue.COMMANDS):
     commands.add_command(_command)
 
 

@@ -46,9 +46,9 @@ running = together(
     click.option("--track/--no-track", default=True, help="Export to MLflow."),
     click.option("--report/--no-report", default=True, help="Write report.html."),
 )
+annotations = click.option("--annotations", type=path, help="A table of the gene of each probe or transcript.")
 reading = together(
     click.option("--values", metavar="NAME", help="The measurement to use, where a sample has several columns."),
-    click.option("--annotations", type=path, help="A table of the gene of each probe or transcript."),
     click.option("--collapse", type=click.Choice(["mean", "median", "max", "sum"]), help="Combine a symbol's probes."),
     click.option("--orientation", type=click.Choice(["samples_in_rows", "genes_in_rows"]), help="If it is unclear."),
     click.option("--sample-id", metavar="COLUMN", help="The column that names the samples."),

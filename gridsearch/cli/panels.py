@@ -27,6 +27,7 @@ _HEADER = b"sample,predicted,"  # how a file of predictions starts
 @click.option("--dataset", help="The dataset to train on, if there are several.")
 @click.option("--run", metavar="ID", help="Freeze this run instead of the recommended one.")
 @click.option("--shared-with", metavar="DATA", help="Use only genes that this data has too.")
+@options.annotations
 @options.reading
 @click.option("--log-model", is_flag=True, help="Log the panel as an MLflow model.")
 @options.tracking_uri
@@ -65,6 +66,7 @@ def panel(
 @click.option("--samples", type=options.path, help="A sample sheet that holds the labels.")
 @click.option("--label", help="The column or characteristic that holds the true classes.")
 @click.option("--label-pattern", metavar="REGEX", help="Cut the true classes from the sample names, or from --label.")
+@options.annotations
 @options.reading
 @click.option("--allow-shift", is_flag=True, help="Predict in spite of a distribution shift.")
 @click.option("--trust", multiple=True, metavar="TYPE", help="Let the panel load this type, or FILE.py:Name.")

@@ -1,4 +1,4 @@
-"""Commands that set up, run and show an experiment."""
+"""Commands that check, run and show an experiment."""
 
 import os
 import sys
@@ -12,31 +12,13 @@ import click
 
 import gridsearch
 from gridsearch.cli import options
-from gridsearch.core.errors import InputError, RunError
+from gridsearch.core.errors import RunError
 
 if TYPE_CHECKING:
     from gridsearch.experiment.schema import Experiment
     from gridsearch.results import Results
 
 _TOP = 5
-
-
-@click.command()
-@click.argument("data", type=options.path, required=False)
-@click.option("-o", "--output", type=options.path, default="experiment.toml", help="The file to write.")
-@click.option("--samples", type=options.path, help="A sample sheet that holds the labels.")
-@click.option("--label", help="The column or characteristic that holds the classes.")
-@options.reading
-def init(data: Path | None, output: Path, **keys: Any) -> None:
-    """Write a starter experiment, for DATA or for a bundled set."""
-    if output.exists():
-        raise InputError(f"{output} exists, and is left as it is. Name another file with -o.")
-    from gridsearch.cli.starter import starter_experiment
-
-    text = starter_experiment(data, output.absolute().parent, **{k: v for k, v in keys.items() if v is not None})
-    output.parent.mkdir(parents=True, exist_ok=True)
-    output.write_text(text, encoding="utf-8")
-    click.echo(f"Wrote {output}. Read it, then: gridsearch run {output}")
 
 
 @click.command()
@@ -133,4 +115,4 @@ def _near(path: Path) -> str:
     return os.path.relpath(path) if path.is_relative_to(Path.cwd()) else str(path)
 
 
-COMMANDS = [init, check, run, permute, show, report, track]
+COMMANDS = [check, run, permute, show, report, track]

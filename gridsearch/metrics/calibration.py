@@ -84,8 +84,11 @@ def _evidence(scores: np.ndarray, of_shares: np.ndarray) -> np.ndarray:
 
 
 def _platt_targets(y: np.ndarray, weights: np.ndarray, n_classes: int) -> np.ndarray:
-    """Columns × classes: (n + 1) / (n + 2) for the true class, so that separable classes give a finite slope."""
-    doubt = 1 / (np.bincount(y, weights, n_classes)[y] + 2)
+    """Columns × classes: (n + ½) / (n + 1) for the true class, so that separable classes give a finite slope.
+
+    That is Platt's device under Jeffreys' prior. His own, (n + 1) / (n + 2), makes strong models too modest.
+    """
+    doubt = 0.5 / (np.bincount(y, weights, n_classes)[y] + 1)
     return np.where(y[:, None] == np.arange(n_classes), 1 - doubt[:, None], doubt[:, None] / (n_classes - 1))
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from sklearn import metrics
-from sklearn.calibration import _sigmoid_calibration
+from sklearn.linear_model import LogisticRegression
 
 import gridsearch
 from gridsearch.metrics.calibration import Calibration, cross_fitted
@@ -12,13 +12,15 @@ from tests.support import experiment, frame, planted, sweep
 MARGINS = np.zeros(1, bool)
 
 
-def test_two_classes_get_platts_sigmoid():
+def test_two_classes_get_a_logistic_regression_on_the_scores():
     rng = np.random.default_rng(0)
     y = (rng.random(80) < 0.3).astype(int)
     scores = 40 * (y + rng.normal(size=80)) + 7
-    slope, intercept = _sigmoid_calibration(scores, y)
+    doubt = 0.5 / (np.bincount(y)[y] + 1)
+    with_soft_labels = np.tile(scores, 2)[:, None], np.r_[y, 1 - y], np.r_[1 - doubt, doubt]
+    expected = LogisticRegression(C=1e12, tol=1e-10).fit(*with_soft_labels).predict_proba(scores[:, None])[:, 1]
     ours = Calibration.fit(scores[None], MARGINS, y, np.ones(80)).probabilities(scores[None])[0]
-    assert ours == pytest.approx(1 / (1 + np.exp(slope * scores + intercept)), abs=1e-4)
+    assert ours == pytest.approx(expected, abs=1e-4)
 
 
 def test_several_classes_recover_the_true_probabilities():
