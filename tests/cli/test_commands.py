@@ -33,7 +33,7 @@ def test_from_init_to_an_answer(tmp_path):
     assert " 0 done" in cli("check", "experiment.toml", cwd=tmp_path).stdout
     assert not (tmp_path / "results").exists()
     done = cli("run", "experiment.toml", *QUIET, cwd=tmp_path)
-    assert done.exit_code == 0 and "Corrected score" in done.stdout and "Recommended run" in done.stdout
+    assert done.exit_code == 0 and "Nested score" in done.stdout and "Recommended run" in done.stdout
     assert " 0 missing" in cli("check", "experiment.toml", cwd=tmp_path).stdout
     again = cli("init", cwd=tmp_path)
     assert again.exit_code == 2 and "left as it is" in again.stderr
