@@ -12,6 +12,7 @@ from gridsearch.data.dataset import Dataset
 from gridsearch.metrics import metric_named
 
 OPTIMISTIC = "genes chosen on all samples: optimistic"
+SEES_TEST_BATCHES = "Batch correction sees the values of each new batch as a whole, but never its labels."
 ESTIMATE_PROTOCOLS = {
     "corrected": "corrected for picking the best run",
     "nested": "nested: picked by inner folds",

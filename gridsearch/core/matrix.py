@@ -16,7 +16,7 @@ from gridsearch.core.moments import Moments, class_moments
 
 Derived = TypeVar("Derived")
 
-_TILE_VALUES = 2**16  # computed at a time: half a megabyte, which stays in the processor's cache
+_TILE_VALUES = 2**17  # computed at a time: a megabyte, which stays in the processor's cache
 _NARROWEST_TILE = 256
 _ALL = np.empty(0, np.intp)
 

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from gridsearch.analysis.samples import score_columns
-from gridsearch.analysis.wording import estimate_name
+from gridsearch.analysis.wording import SEES_TEST_BATCHES, estimate_name
 from gridsearch.core.errors import InputError, listing
 from gridsearch.core.text import counted
 from gridsearch.data.dataset import Dataset
@@ -240,6 +240,8 @@ class Panel(Contents):
             f"Panel of run {about['run']}: {about['method']}.",
             f"Trained on all {sum(about['samples'].values()):,} samples of {about['dataset']} ({sizes}).",
         ]
+        if self.pipeline.preprocessing.sees_test_batches:
+            lines.append(f"{SEES_TEST_BATCHES} Give `predict` one whole batch at a time.")
         if about.get("failed_runs"):
             lines.append(f"{counted(about['failed_runs'], 'run')} of the grid failed, and took no part in the pick.")
         if self.estimate is None:

@@ -68,7 +68,7 @@ def intensities():
 
 def test_every_preprocessing_step_survives_the_file(tmp_path):
     parameters = {"clip": {"low": 200}, "variance_filter": {"top": 55}, "expression_filter": {"above": 300}}
-    names = [name for name, step in listed_steps().items() if not step.sees_test_batches]  # see test_batches.py
+    names = [name for name, step in listed_steps().items() if not step.sees_test_batches]  # see test_batch_correction.py
     steps = {name: [{"use": name, **parameters.get(name, {})}] for name in names}
     steps["chain"] = ["log2", {"use": "variance_filter", "top": 40}, "quantile", "standardise_samples"]
     assert_panels_match_predefined(tmp_path, intensities(), steps, classifiers=["dlda"], gene_counts=[4])

@@ -20,6 +20,7 @@ _SCORE_GENES = 50
 _PROFILE_GENES = 200
 _FALSE_DISCOVERY_RATE = 0.25  # with no discovery even at this rate, nothing is known of the classes
 _RIDGE = 1e-3  # of the scores' mean variance, for classes that outnumber the samples' freedom
+_WIDTH_PRIOR = 20  # how many samples' worth of belief that the classes are equally wide
 
 _STRENGTHS = np.array([0.3, 0.45, 0.6, 0.8, 1.0])
 _STRENGTH_PRIOR = np.array([1.0, 2.0, 3.0, 3.0, 3.0])
@@ -34,7 +35,7 @@ _EVIDENCE_FREEDOM = 4
 _COHERENCE_ERROR = 0.2  # in the logarithm of the scores' spread
 _PROFILE_ERROR = 0.1  # as a share of the distance between classes
 
-_SURE = 0.9  # the probability from which a batch is taken to hold one class, or a class to be its commonest
+_NEARLY_ALL = 0.85  # in a few dozen samples, a class with this share cannot be told from the only class
 
 
 class Composition(NamedTuple):
@@ -44,16 +45,8 @@ class Composition(NamedTuple):
     deviations: np.ndarray  # 0 for a gene without values
     mean_effects: np.ndarray
     effect_variances: np.ndarray
-    one_class: float  # the probability that it holds one class
-    majority: float  # that the likeliest class is its commonest
-
-    @property
-    def is_one_class(self) -> bool:
-        return self.one_class > _SURE
-
-    @property
-    def has_clear_majority(self) -> bool:
-        return self.majority > _SURE
+    one_class: float  # the probability that nearly all its samples are of one class
+    majority: float  # the probability of the class that is likeliest to be its commonest
 
 
 class Signature(NamedTuple):
@@ -64,6 +57,7 @@ class Signature(NamedTuple):
     effects: np.ndarray  # classes × genes, in spreads from the centre
     genes: np.ndarray  # those that differ most, best first; none if the classes differ only by chance
     axes: np.ndarray  # from the first genes to scores that have unit variance within classes
+    widths: np.ndarray  # each class's standard deviation along those axes
 
     @classmethod
     def from_training(cls, matrix: LazyMatrix, rows: np.ndarray, y: np.ndarray, replication: float) -> "Signature":
@@ -83,7 +77,7 @@ class Signature(NamedTuple):
         f_values = _ratio(between * (spreads > 0), moderated * replication)
         residual_freedom = (len(y) - n_classes) / replication + PRIOR_FREEDOM
         if significance_threshold(f_values, n_classes - 1, residual_freedom, _FALSE_DISCOVERY_RATE) == np.inf:
-            return cls(centres, spreads, effects, np.empty(0, np.intp), np.empty((0, 0)))
+            return cls(centres, spreads, effects, np.empty(0, np.intp), np.empty((0, 0)), np.ones(n_classes))
 
         genes = _leading_genes(f_values, effects * np.sqrt(_ratio(variances, moderated)))
         scored = genes[:_SCORE_GENES]
@@ -91,7 +85,10 @@ class Signature(NamedTuple):
         standardised = (matrix.take(rows, scored) - centres[scored]) / spreads[scored]
         residuals = np.nan_to_num(standardised - effects[:, scored][y]) @ directions
         values, vectors = np.linalg.eigh(residuals.T @ residuals / max(len(y) - n_classes, 1))
-        return cls(centres, spreads, effects, genes, directions @ vectors / np.sqrt(values + _RIDGE * values.mean()))
+        whitening = vectors / np.sqrt(values + _RIDGE * values.mean())
+        squares = np.bincount(y, ((residuals @ whitening) ** 2).mean(axis=1))
+        widths = np.sqrt((squares + _WIDTH_PRIOR) / (np.bincount(y) - 1 + _WIDTH_PRIOR))
+        return cls(centres, spreads, effects, genes, directions @ whitening, widths)
 
     def composition(self, X: np.ndarray) -> Composition:
         """What a batch with the values ``X`` is made of."""
@@ -105,24 +102,26 @@ class Signature(NamedTuple):
         axes = self.axes * (deviations[scored] > 0)[:, None]
         scores = standardised @ axes
         positions = self.effects[:, scored] @ axes
-        shares, log_prior = _candidate_shares(scores, positions)
+        shares, log_prior = _candidate_shares(scores, positions, self.widths)
         evidence = log_prior[:, None] + np.log(_STRENGTH_PRIOR)
         for column, strength in enumerate(_STRENGTHS):
-            likelihood, stretch = _mixture(scores, strength * positions, shares)
+            likelihood, stretch = _mixture(scores, strength * positions, self.widths, shares)
             evidence[:, column] += logsumexp(likelihood, axis=2).sum(axis=1)
             evidence[:, column] += self._coherence(stretch, shares, strength, len(X))
         evidence += self._profile(means, deviations, shares)
 
         posterior = softmax(evidence)
         of_shares = posterior.sum(axis=1)
+        # A batch of one class has no boundary to keep in place, so it goes all the way to that class.
+        strengths = np.where(shares.max(axis=1, keepdims=True) == 1, _STRENGTHS.max(), _STRENGTHS)
         weights = posterior @ _STRENGTHS**2
         covariance = np.diag(weights @ shares) - (shares.T * weights) @ shares
         return Composition(
             means,
             deviations,
-            mean_effects=(posterior @ _STRENGTHS) @ shares @ self.effects,
+            mean_effects=(posterior * strengths).sum(axis=1) @ shares @ self.effects,
             effect_variances=((covariance @ self.effects) * self.effects).sum(axis=0),
-            one_class=float(of_shares[shares.max(axis=1) == 1].sum()),
+            one_class=float(of_shares[shares.max(axis=1) >= _NEARLY_ALL].sum()),
             majority=float(np.bincount(shares.argmax(axis=1), of_shares, n_classes).max()),
         )
 
@@ -147,8 +146,11 @@ class Signature(NamedTuple):
         effects = strength * self.effects[:, self.genes[:_SCORE_GENES]]
         inflation = 1 + shares @ effects**2 - (shares @ effects) ** 2
         expected = np.average(inflation**-0.5, axis=1, weights=effects.var(axis=0))
-        error = _COHERENCE_ERROR**2 + 1 / (2 * n_samples)
-        return _log_t(np.log(stretch / expected) ** 2 / error, _EVIDENCE_FREEDOM, 1)
+        # Genes that go together within classes may do so more, or less, in another cohort. Independent ones cannot.
+        independence = min((self.axes**2).sum(axis=0).mean(), 1.0)
+        error = ((1 - independence) * _COHERENCE_ERROR) ** 2 + 1 / (2 * n_samples)
+        freedom = _EVIDENCE_FREEDOM + independence**2 * _SCORE_FREEDOM
+        return _log_t(np.log(stretch / expected) ** 2 / error, freedom, 1)
 
     def _profile(self, means: np.ndarray, deviations: np.ndarray, shares: np.ndarray) -> np.ndarray:
         """The evidence, as shares × strengths, in what the batch's means have over the training data's centres."""
@@ -188,7 +190,7 @@ def _directions(effects: np.ndarray) -> np.ndarray:
     return np.linalg.svd(effects, full_matrices=False)[2][: len(effects) - 1].T
 
 
-def _candidate_shares(scores: np.ndarray, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _candidate_shares(scores: np.ndarray, positions: np.ndarray, widths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A grid of shares with their prior. With many classes it is coarse, so the fits by EM are added."""
     n_classes = len(positions)
     steps = _FINEST_GRID
@@ -197,32 +199,34 @@ def _candidate_shares(scores: np.ndarray, positions: np.ndarray) -> tuple[np.nda
     draws = np.array(list(combinations_with_replacement(range(n_classes), steps)))
     shares = (draws[:, :, None] == np.arange(n_classes)).mean(axis=1)
     if steps < _FINEST_GRID:
-        shares = np.vstack([shares, *(_shares_by_em(scores, strength * positions) for strength in _STRENGTHS)])
+        shares = np.vstack([shares, *(_shares_by_em(scores, strength * positions, widths) for strength in _STRENGTHS)])
     is_one_class = shares.max(axis=1) == 1
     mixed_prior = (1 - _ONE_CLASS_PRIOR) / np.count_nonzero(~is_one_class)
     return shares, np.log(np.where(is_one_class, _ONE_CLASS_PRIOR / n_classes, mixed_prior))
 
 
-def _shares_by_em(scores: np.ndarray, positions: np.ndarray) -> np.ndarray:
+def _shares_by_em(scores: np.ndarray, positions: np.ndarray, widths: np.ndarray) -> np.ndarray:
     shares = np.full((1, len(positions)), 1 / len(positions))
     for _ in range(_EM_ROUNDS):
-        memberships = softmax(_mixture(scores, positions, shares)[0], axis=2)
+        memberships = softmax(_mixture(scores, positions, widths, shares)[0], axis=2)
         shares = (memberships.sum(axis=1) + 1 / len(positions)) / (len(scores) + 1)
     return shares
 
 
-def _mixture(scores: np.ndarray, positions: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _mixture(
+    scores: np.ndarray, positions: np.ndarray, widths: np.ndarray, shares: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """Log densities as shares × samples × classes, of mixtures that are stretched to the variance of the scores."""
     n_axes = scores.shape[1]
     offsets = positions - (shares @ positions)[:, None, :]
     lengths = (offsets**2).sum(axis=2)
     squares = (scores**2).sum(axis=1)
-    stretch = np.sqrt(squares.mean() / (n_axes + (shares * lengths).sum(axis=1)))
+    stretch = np.sqrt(squares.mean() / (shares * (n_axes * widths**2 + lengths)).sum(axis=1))
     scale = stretch[:, None, None]
     distances = squares[:, None] / scale**2 - 2 * scores @ offsets.transpose(0, 2, 1) / scale + lengths[:, None, :]
     with np.errstate(divide="ignore"):
         log_shares = np.log(shares)[:, None, :]
-    return log_shares + _log_t(distances, _SCORE_FREEDOM, n_axes) - n_axes * np.log(scale), stretch
+    return log_shares + _log_t(distances / widths**2, _SCORE_FREEDOM, n_axes) - n_axes * np.log(scale * widths), stretch
 
 
 def _log_t(squared_distances: np.ndarray, freedom: float, n_axes: int) -> np.ndarray:

@@ -14,6 +14,10 @@ import numpy as np
 from gridsearch.data.preprocessing.base import BatchError, TrainingRows
 from gridsearch.data.preprocessing.batches import BatchCorrection, BatchStep, Rescaling, replication
 
+# Probabilities. Taking a batch of one class for the wrong one would misclassify all of it.
+_LIKELY = 0.9
+_SURE = 0.99
+
 
 class Aligned(BatchCorrection):
     """Fitted ``align_batches``."""
@@ -25,7 +29,7 @@ class Aligned(BatchCorrection):
 
         signature = Signature(**(self.signature or {}))
         composition = signature.composition(X)
-        if composition.is_one_class and not composition.has_clear_majority:
+        if composition.one_class > _LIKELY and composition.majority < _SURE:
             raise BatchError(
                 f"{batch} seems to hold one class, and its values do not tell which: aligning it would split it "
                 'into classes that are not there. Add samples of another class to it, or train with "ranks".'

@@ -5,6 +5,8 @@ import numpy as np
 from gridsearch.data.preprocessing.base import Array, BatchError, TrainingRows
 from gridsearch.data.preprocessing.batches import BatchCorrection, BatchStep, Rescaling
 
+_LIKELY = 0.75  # a probability
+
 
 class ComBatAddOn(BatchCorrection):
     """Fitted ``combat``. ``centres`` and ``deviations`` are the training data's grand means and pooled deviations."""
@@ -16,10 +18,10 @@ class ComBatAddOn(BatchCorrection):
         from gridsearch.data.preprocessing._empirical_bayes import correct_new
         from gridsearch.data.preprocessing._signature import Signature
 
-        if Signature(**(self.signature or {})).composition(X).is_one_class:
+        if Signature(**(self.signature or {})).composition(X).one_class > _LIKELY:
             raise BatchError(
-                f"{batch} seems to hold one class, and combat would split it into classes that are not there. "
-                'Add samples of another class to it, or train with "align_batches" or "ranks".'
+                f"{batch} seems to hold one class, or nearly, and combat would split it into classes that are not "
+                'there. Add samples of another class to it, or train with "align_batches" or "ranks".'
             )
         return Rescaling(*correct_new(X, self.centres, self.deviations))
 

@@ -1,0 +1,161 @@
+"""Train on one cohort and test on another: the locked model's balanced accuracy, as means over ordered pairs.
+
+    python -m benchmarks.transfer COHORTS [--only breast] [--draws 5] [--no-r]
+
+COHORTS holds breast/ (vdxs, nkis and tcga, from the R packages genefu and BreastSubtypeR) and bladder/ (from
+curatedBladderData), each cohort as NAME.expr.csv.gz and NAME.clin.csv, and in breast/ with NAME.annot.csv.
+The model is picked and fitted on the training cohort. The test cohort is then also thinned to classes of 9 to 1.
+The peer is sva::ComBat on both cohorts, then a class-weighted cv.glmnet; it needs Rscript.
+"""
+
+import argparse
+import itertools
+import subprocess
+import tempfile
+import warnings
+from collections import defaultdict
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+import gridsearch
+from benchmarks.common import header, row, use_cores
+from gridsearch.core.errors import InputError
+from gridsearch.data.preprocessing import Preprocessing
+
+GRID = {
+    "gene_counts": [20, 50, 100, 200],
+    "selectors": ["moderated_t"],
+    "classifiers": {"dlda": {}, "linear_svm": {"C": [0.001, 0.01, 1], "class_weight": "balanced"}},
+}
+STEPS = {"no alignment": [], "`ranks`": ["ranks"], "`combat`": ["combat"], "`align_batches`": ["align_batches"]}
+LABELS = {"breast": "ER", "bladder": "stage"}
+READ_COUNTS = {"tcga"}
+ODDS = 9
+
+PEER = """
+suppressMessages({library(sva); library(glmnet)}); set.seed(0)
+for (folder in commandArgs(TRUE)) {
+  y <- scan(file.path(folder, "y"), quiet = TRUE); tested <- scan(file.path(folder, "tested"), quiet = TRUE) == 1
+  X <- matrix(readBin(file.path(folder, "X"), "double", file.size(file.path(folder, "X")) / 8), ncol = length(y))
+  capture.output(X <- t(suppressMessages(ComBat(X, tested))))
+  trained <- y[!tested]
+  model <- suppressWarnings(cv.glmnet(X[!tested, ], trained, family = "binomial", alpha = 0.5, nfolds = 5,
+                                      weights = 1 / table(trained)[as.character(trained)]))
+  right <- (predict(model, X[tested, ], s = "lambda.min") > 0) == y[tested]
+  cat(mean(tapply(right, y[tested], mean)), "\\n")
+}
+"""
+
+
+def cohorts(folder):
+    """The cohorts that hold both classes, logged and by gene symbol."""
+    found = {}
+    for file in sorted(folder.glob("*.expr.csv.gz")):
+        name = file.name.partition(".")[0]
+        keys = {"samples": folder / f"{name}.clin.csv", "label": LABELS[folder.name], "batch": False, "group": False}
+        if (folder / f"{name}.annot.csv").exists():
+            keys |= {"annotations": folder / f"{name}.annot.csv", "collapse": "sum" if name in READ_COUNTS else "mean"}
+        try:
+            data = gridsearch.load_dataset(file, **keys)
+        except InputError as error:
+            print(f"Left out {name}: {error}")
+            continue
+        steps = Preprocessing.parse(["log_cpm"] if name in READ_COUNTS else [])
+        found[name] = replace(data, X=steps.prepare(data.X, data.genes, data.samples))
+    return found
+
+
+def thinned(data, common, random):
+    """All samples of one class, and a ninth as many of the other."""
+    kept = np.flatnonzero(data.codes == common)
+    others = np.flatnonzero(data.codes != common)
+    rare = random.choice(others, np.clip(round(len(kept) / ODDS), 1, len(others)), replace=False)
+    rows = np.sort(np.concatenate([kept, rare]))
+    return replace(data, X=data.X[rows], y=data.y[rows], samples=data.samples[rows], sheet=data.sheet.iloc[rows])
+
+
+def locked_study(train, test, steps, out):
+    experiment = GRID | {
+        "datasets": {"train": {"expression": train, "preprocess": steps}, "test": test},
+        "validation": {"cross_dataset": {"train": "train", "test": "test"}},
+    }
+    return gridsearch.run(experiment, out, threads=1, track=False, report=False)
+
+
+def panel_score(panel, test):
+    """NaN where the batch is refused."""
+    try:
+        predictions = panel.predict(test, allow_shift=True)
+    except InputError:
+        return np.nan
+    return (predictions["predicted"] == test.y).groupby(test.y).mean().mean()
+
+
+def pair_scores(train, test, steps, draws, out):
+    """On the whole test cohort, and thinned toward each class. Also the two cohorts on their shared genes."""
+    results = locked_study(train, test, steps, out)
+    panel = gridsearch.panel(results)
+    scores = [[panel_score(panel, test)]]
+    for common in range(len(test.classes)):
+        random = np.random.default_rng(0)
+        scores.append([panel_score(panel, thinned(test, common, random)) for _ in range(draws)])
+    return scores, results.sweep()
+
+
+def write_for_peer(sweep, folder):
+    folder.mkdir()
+    X = sweep.data.X
+    np.nan_to_num(np.where(np.isnan(X), _cohort_medians(sweep), X)).tofile(folder / "X")
+    np.savetxt(folder / "y", sweep.data.codes, "%d")
+    np.savetxt(folder / "tested", sweep.data.sheet["split"] == "test", "%d")
+    return str(folder)
+
+
+def _cohort_medians(sweep):
+    tested = (sweep.data.sheet["split"] == "test").to_numpy()
+    medians = [np.nanmedian(sweep.data.X[tested == side], axis=0) for side in (False, True)]
+    return np.array(medians)[tested.astype(int)]
+
+
+def compare(folder, draws, with_peer, scratch):
+    data = cohorts(folder)
+    scores = defaultdict(list)
+    for_peer = []
+    for train, test in itertools.permutations(data, 2):
+        for name, steps in STEPS.items():
+            pair, sweep = pair_scores(data[train], data[test], steps, draws, scratch / f"{train}-{test}")
+            scores[name].append(pair)
+        for_peer.append(write_for_peer(sweep, scratch / f"peer-{train}-{test}"))
+    classes = next(iter(data.values())).classes
+    header(f"{folder.name}, {len(for_peer)} pairs", "Whole cohort", *(f"9 in 10 {name}" for name in classes))
+    for name, pairs in scores.items():
+        row(name, *(_mean_text(np.array(column)) for column in zip(*pairs, strict=True)))
+    if with_peer:
+        (scratch / "peer.R").write_text(PEER)
+        output = subprocess.run(["Rscript", scratch / "peer.R", *for_peer], capture_output=True, text=True, check=True)
+        row("ComBat with glmnet, in R", _mean_text(np.array(output.stdout.split(), float)), "", "")
+
+
+def _mean_text(scores):
+    stopped = np.isnan(scores)
+    return f"{np.nanmean(scores):.3f}" + (f" ({stopped.mean():.0%} stopped)" if stopped.any() else "")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("cohorts", type=Path)
+    parser.add_argument("--only", nargs="+", choices=list(LABELS), default=list(LABELS))
+    parser.add_argument("--draws", type=int, default=5)
+    parser.add_argument("--no-r", action="store_true")
+    arguments = parser.parse_args()
+    use_cores(1)
+    warnings.simplefilter("ignore")
+    for disease in arguments.only:
+        with tempfile.TemporaryDirectory() as scratch:
+            compare(arguments.cohorts / disease, arguments.draws, not arguments.no_r, Path(scratch))
+
+
+if __name__ == "__main__":
+    main()
