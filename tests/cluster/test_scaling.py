@@ -160,6 +160,26 @@ def test_a_paused_worker_is_not_waited_on_in_silence(file, expected, tmp_path):
     assert_same(outcome(gridsearch.load_results(file, tmp_path)), expected)
 
 
+def pause_if_first(first, number, guard):
+    from distributed import get_worker
+
+    worker = get_worker()
+    if worker.address == first:
+        worker.memory_manager.memory_limit = 1  # byte, so it pauses with its next task in hand
+    time.sleep(0.3)
+    return number
+
+
+@pytest.mark.system
+def test_the_tasks_of_a_paused_worker_go_to_the_others(caplog):
+    done = []
+    with local_cluster(n_workers=2) as (_, client), open_runner(ExecutionOptions(client=client)) as runner:
+        first = min(client.nthreads())
+        repeat(pause_if_first, first, range(12), name="a", runner=runner, finished=lambda _, some: done.extend(some))
+    assert sorted(done) == list(range(12))
+    assert caplog.text.count("paused at its memory limit") == 1
+
+
 @pytest.mark.system
 def test_the_dashboard_shows_the_name_the_total_and_the_progress(browser_page):
     def counts():

@@ -11,7 +11,6 @@ from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from queue import Empty, SimpleQueue
 from typing import Any
-from weakref import WeakKeyDictionary
 
 from dask import task_spec
 from dask.tokenize import tokenize
@@ -54,6 +53,7 @@ class _Submission:
     inputs: list[Future] = field(default_factory=list)
     finished_before: int = 0  # how many other tasks had finished when it was last submitted
     losses: int = 0
+    was_moved: bool = False
 
 
 class ClusterRunner:
@@ -63,7 +63,8 @@ class ClusterRunner:
         self._client = connection.client
         self._has_time_limit = time_limit is not None
         self._session = Session(connection.versions, time_limit)
-        self._scattered: WeakKeyDictionary[Parcel | Session, Future] = WeakKeyDictionary()
+        self._scattered: dict[Parcel | Session, Future] = {}
+        self._packer = Packer()
         self._numbers = itertools.count()
         self._pending: dict[Future, _Submission] = {}
         self._ended: SimpleQueue[Future] = SimpleQueue()
@@ -79,20 +80,20 @@ class ClusterRunner:
 
     def run(self, tasks: Iterator[Task], finished: Callable[[Task, Any], None]) -> None:
         """Dask soon gets the whole backlog, so that its dashboard and an adaptive cluster see what is left."""
-        packer = Packer()
-        unsent = (_Submission(task, *packer.pack(task)) for task in tasks)
+        unsent = (_Submission(task, *self._packer.pack(task)) for task in tasks)
         receipts = _Receipts(self._client)
         self._n_finished = 0
         while True:
             self._connection.check()
             fresh = self._next_batch(unsent)
             if not fresh and not self._pending:
-                return
+                break
             self._submit(fresh)
             for task, result in self._collect(wait=not fresh):
                 finished(task, result)
                 receipts.add(task.name)
             receipts.send()
+        self._scattered = {data: future for data, future in self._scattered.items() if data is self._session}
 
     def close(self) -> None:
         for future in (*self._pending, *self._scattered.values()):
@@ -152,6 +153,8 @@ class ClusterRunner:
     def _collect(self, wait: bool) -> Iterator[tuple[Task, Any]]:
         ended = self._take_ended(wait)
         if not ended:
+            if wait and self._connection.paused and self._connection.threads:
+                self._move_from_paused()
             return
         results = self._connection.call(lambda: self._client.gather(dict(enumerate(ended)), errors="skip"))
         failed = []
@@ -173,7 +176,19 @@ class ClusterRunner:
                 time.sleep(min(_GATHERING_SECONDS * self.slots, POLL_SECONDS))
             while len(ended) < _BATCH:
                 ended.append(self._ended.get_nowait())
-        return ended
+        return [future for future in ended if future in self._pending]
+
+    def _move_from_paused(self) -> None:
+        """Dask leaves a paused worker its last tasks. Each moves only once, as it may be the cause of the pause."""
+        processing = {}
+        with suppress(KeyError):  # the worker has just gone
+            processing = self._connection.call(partial(self._client.processing, self._connection.paused))
+        keys = set(itertools.chain(*processing.values()))
+        stuck = [future for future, item in self._pending.items() if future.key in keys and not item.was_moved]
+        for future in stuck:
+            self._pending[future].was_moved = True
+            future.release()
+        self._submit([self._pending.pop(future) for future in stuck])
 
     def _prepare_retry(self, future: Future) -> _Submission:
         """Raise the task's own error. Otherwise it has killed its workers, or its data went with one."""

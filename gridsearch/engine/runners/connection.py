@@ -24,10 +24,8 @@ _SILENT_SECONDS = 60  # a scheduler that says nothing for this long is lost
 _WORKERS_PER_SECOND = 200  # the list of a large cluster's workers is fetched less often
 _HIGHEST_PORT = 65535
 _NO_WORKERS = "The scheduler at {} has no workers. Waiting for some; Ctrl-C stops."
-_PAUSED = (
-    "Every worker of the scheduler at {} has paused at its memory limit. Waiting for one to resume; Ctrl-C stops. "
-    "Give workers more memory (--memory-limit)."
-)
+_PAUSED = "A worker of the scheduler at {} has paused at its memory limit. Give workers more (--memory-limit)."
+_ALL_PAUSED = _PAUSED + " None is left to take tasks. Waiting for one; Ctrl-C stops."
 
 _log = logging.getLogger("gridsearch")
 
@@ -39,10 +37,12 @@ class Connection:
         self.client = client
         self.versions = versions()
         self.threads = 0  # of the workers that take tasks
+        self.paused: list[str] = []
         self._address = client.scheduler.address
         self._workers: set[str] = set()
         self._version_checks: list[Future] = []
-        self._notice = ""
+        self._is_waiting = False
+        self._has_told_of_pause = False
         self._ask_for_workers()
 
     def wait_for_first_check(self) -> None:
@@ -60,7 +60,7 @@ class Connection:
         return reply.result()
 
     def check(self) -> None:
-        """Raise if the scheduler is lost or a worker has other versions, and say so if no worker takes tasks."""
+        """Raise if the scheduler is lost or a worker has other versions. Warn of missing or paused workers."""
         waited = time.monotonic() - self._asked_at
         if self.client.status != "running" or (waited > _SILENT_SECONDS and not self._listing.done()):
             raise self.lost()
@@ -91,12 +91,13 @@ class Connection:
             self._version_checks.append(reply)
         self._workers = set(workers)
         self.threads = sum(worker["nthreads"] for worker in workers.values() if worker["status"] != "paused")
-        notice = ""
-        if not self.threads:
-            notice = _PAUSED if workers else _NO_WORKERS
-        if notice and notice != self._notice:
-            _log.warning(notice.format(self._address))
-        self._notice = notice
+        self.paused = [address for address, worker in workers.items() if worker["status"] == "paused"]
+        if not self.threads and not self._is_waiting:
+            _log.warning((_ALL_PAUSED if self.paused else _NO_WORKERS).format(self._address))
+        elif self.paused and not self._has_told_of_pause:
+            _log.warning(_PAUSED.format(self._address))
+        self._is_waiting = not self.threads
+        self._has_told_of_pause |= bool(self.paused)
 
     def _check_versions(self, replies: dict[str, Any]) -> None:
         for worker, found in replies.items():

@@ -74,17 +74,18 @@ def _usable(frame: np.ndarray) -> np.ndarray:
 
 
 class Packer:
-    """Packs tasks, and what consecutive ones share only once."""
+    """Packs tasks, and each object that they share only once."""
 
     def __init__(self) -> None:
-        self._latest: dict[int, tuple[Any, Parcel]] = {}  # by id; the object is held so that its id stays taken
+        self._parcels: dict[int, tuple[Any, Parcel]] = {}  # by id; the object is held so that its id stays taken
 
     def pack(self, task: Task) -> tuple[bytes, list[Parcel]]:
         """The pickle of the function and its argument, and a parcel for each shared object."""
         with _lock:
-            known = self._latest
-            self._latest = {id(v): known.get(id(v)) or (v, Parcel.from_value(v)) for v in task.shared}
-            parcels = [self._latest[id(value)][1] for value in task.shared]
+            for value in task.shared:
+                if id(value) not in self._parcels:
+                    self._parcels[id(value)] = (value, Parcel.from_value(value))
+            parcels = [self._parcels[id(value)][1] for value in task.shared]
             return _Pickler().dumps((task.function, task.argument)), parcels
 
 

@@ -17,7 +17,7 @@ _Cores = Annotated[StrictInt, Field(ge=1, le=1024)]
 class Task:
     """The call ``function(*shared, argument, guard)``, which Dask shows under ``name``.
 
-    The ``shared`` objects are large. Those that consecutive tasks have in common reach each worker once.
+    The ``shared`` objects are large. Each reaches a worker once, however many tasks use it.
     """
 
     name: str
