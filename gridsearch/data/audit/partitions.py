@@ -98,9 +98,9 @@ def could_be_patients(codes: np.ndarray, y: np.ndarray, is_named: bool) -> bool:
     groups_in_class = _groups_in_class(codes, y)
     if (groups_in_class == 1).mean() >= 1 / 2:  # the classes again
         return False
-    usual_size = (repeated**2).sum() / repeated.sum()  # as a sample finds it
+    usual_size = float((repeated**2).sum() / repeated.sum())  # as a sample finds it
     if usual_size <= FEW_REPLICATES:
-        return usual_size < _FEWEST_GROUPS or np.count_nonzero(sizes) >= _SOME_GROUPS or is_nested(codes, y)
+        return usual_size < _FEWEST_GROUPS or len(sizes[sizes > 0]) >= _SOME_GROUPS or is_nested(codes, y)
     if groups_in_class.min() < _FEWEST_GROUPS and len(repeated) < _MANY_GROUPS:
         return False
     if len(repeated) >= _MANY_GROUPS:
