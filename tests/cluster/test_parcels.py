@@ -42,6 +42,10 @@ def test_a_parcel_holds_no_copy_of_the_matrix_and_tells_dask_its_size():
     assert sizeof(parcel) == pytest.approx(X.nbytes, rel=0.01)
 
 
+def test_many_small_arrays_make_one_frame():
+    assert len(Parcel.from_value([np.arange(50) for _ in range(1000)]).frames) == 1
+
+
 def test_only_users_code_and_third_party_estimators_are_not_built_in():
     assert Parcel.from_value([KNN(), np.ones(3)]).is_built_in
     assert not Parcel.from_value([KNN(), SVC()]).is_built_in

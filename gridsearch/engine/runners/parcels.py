@@ -24,6 +24,7 @@ from gridsearch.engine.runners.runner import Task
 from gridsearch.engine.runners.versions import VersionMismatch, check_same, imported_release
 
 ALIGNMENT = 16  # bytes; compiled code takes only aligned arrays
+_SMALLEST_FRAME = 100_000  # bytes; Dask is slow to move many small frames, such as the rows of each fold
 _PLUMBING = {"gridsearch", "cloudpickle", *sys.stdlib_module_names}
 _DATA_LIBRARIES = {"numpy", "pandas", "pyarrow", "pydantic"}
 _CachedFunction = type(functools.cache(len))
@@ -36,14 +37,21 @@ class Parcel:
     """A pickled object. It stays packed until a task opens it, so moving it runs nobody's code."""
 
     name: str
-    frames: list[np.ndarray] = field(repr=False)  # the bytes of the pickle, then those of each array
+    frames: list[np.ndarray] = field(repr=False)  # the bytes of the pickle, then those of each large array
     libraries: dict[str, str]  # the releases that it was made with
     is_built_in: bool  # whether it holds neither users' code nor a third-party estimator
 
     @classmethod
     def from_value(cls, value: Any) -> "Parcel":
         buffers: list[pickle.PickleBuffer] = []
-        pickler = _Pickler(buffers.append)
+
+        def keeps_in_pickle(buffer: pickle.PickleBuffer) -> bool:
+            is_small = buffer.raw().nbytes < _SMALLEST_FRAME
+            if not is_small:
+                buffers.append(buffer)
+            return is_small
+
+        pickler = _Pickler(keeps_in_pickle)
         body = pickler.dumps((value, _LateImports()))
         frames = [np.frombuffer(part, np.uint8) for part in (body, *(buffer.raw() for buffer in buffers))]
         libraries = {name: imported_release(name) or "" for name in pickler.packages - _PLUMBING}
@@ -94,7 +102,7 @@ class _LateImports:
 
 
 class _Pickler(cloudpickle.Pickler):
-    def __init__(self, buffer_callback: Callable[[pickle.PickleBuffer], None] | None = None) -> None:
+    def __init__(self, buffer_callback: Callable[[pickle.PickleBuffer], bool] | None = None) -> None:
         self._file = io.BytesIO()
         super().__init__(self._file, protocol=5, buffer_callback=buffer_callback)
         self._undo = ExitStack()
