@@ -2,12 +2,12 @@
 
 import os
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import pandas as pd
 from filelock import FileLock
@@ -20,7 +20,7 @@ from gridsearch.core.errors import InputError, RunError
 from gridsearch.data.dataset import Dataset
 from gridsearch.data.loading.pipeline import load
 from gridsearch.data.public import is_public
-from gridsearch.data.source import DataSource
+from gridsearch.data.source import Collapse, DataSource, Orientation
 from gridsearch.engine.compute import compute, plans_for
 from gridsearch.engine.forecast import Forecast, ResourceEstimate
 from gridsearch.engine.runners import ExecutionOptions, Runner, open_runner
@@ -34,6 +34,8 @@ from gridsearch.store.shards import Store
 
 PathLike = str | os.PathLike[str]
 ExperimentLike = Experiment | Mapping[str, Any] | PathLike
+ColumnOrPattern = str | Mapping[str, str]
+OneOrMoreNames = str | Sequence[str]
 
 
 class TrackingWarning(UserWarning):
@@ -181,14 +183,54 @@ def permute(
 
 
 def check(experiment: ExperimentLike, out: PathLike = "results", *, threads: int | None = None) -> Forecast:
-    """Validate an experiment, audit its data, and say what is done and what the rest will cost. Writes nothing."""
-    where = ExecutionOptions.parse({"threads": threads})
+    """Validate an experiment, audit its data, and say what is done and what the rest will cost. Writes nothing.
+
+    Parameters
+    ----------
+    experiment, out, threads
+        As for ``run``.
+
+    Returns
+    -------
+    Forecast
+        The numbers of runs and cells, and the likely time, memory and disk.
+
+    Raises
+    ------
+    InputError
+        If the experiment or its data is invalid, or the grid cannot fit this machine.
+
+    Examples
+    --------
+    >>> import gridsearch
+    >>> forecast = gridsearch.check({"datasets": ["alon"], "selectors": ["snr"], "classifiers": ["knn"]}, "elsewhere")
+    >>> forecast.runs, forecast.missing
+    (4, 40)
+    """
+    options = _execution_options(threads=threads)
     results = Results(Study(Experiment.of(experiment)), _folder(out))
-    return Forecast.from_study(results.study, results.store, where.cores)
+    return Forecast.from_study(results.study, results.store, options.cores)
 
 
 def load_results(experiment: ExperimentLike | Results, out: PathLike = "results") -> Results:
-    """The stored results of an experiment, computing nothing."""
+    """Read the stored results of an experiment. Nothing is computed.
+
+    Parameters
+    ----------
+    experiment : str, path, dict, Experiment or Results
+        What was run, or its results.
+    out : str or path, default="results"
+        The folder of results.
+
+    Returns
+    -------
+    Results
+
+    Raises
+    ------
+    InputError
+        If the folder holds no finished run of the experiment, as its data and methods are now.
+    """
     if isinstance(experiment, Results):
         return experiment
     results = Results(Study(Experiment.of(experiment)), _folder(out))
@@ -203,14 +245,54 @@ def load_results(experiment: ExperimentLike | Results, out: PathLike = "results"
 
 
 def report(experiment: ExperimentLike | Results, out: PathLike = "results") -> Path:
-    """Write the HTML report and its figures from stored results. Returns the page's path."""
+    """Write the HTML report and its figures from stored results.
+
+    Parameters
+    ----------
+    experiment : str, path, dict, Experiment or Results
+        What was run, or its results.
+    out : str or path, default="results"
+        The folder of results.
+
+    Returns
+    -------
+    pathlib.Path
+        The page.
+
+    Raises
+    ------
+    InputError
+        If the folder holds no finished run of the experiment, as its data and methods are now.
+    """
     from gridsearch.outputs.report import write_report
 
     return write_report(_whole_results(experiment, out), force=True)
 
 
 def track(experiment: ExperimentLike | Results, out: PathLike = "results", *, tracking_uri: str | None = None) -> Any:
-    """Export stored results to MLflow. What is there already is left as it is."""
+    """Export stored results to MLflow. What is there already is left as it is.
+
+    Parameters
+    ----------
+    experiment : str, path, dict, Experiment or Results
+        What was run, or its results.
+    out : str or path, default="results"
+        The folder of results.
+    tracking_uri : str, optional
+        By default ``MLFLOW_TRACKING_URI``, else ``mlflow.db`` in ``out``.
+
+    Returns
+    -------
+    Exported
+        Where the runs are, and how many were new.
+
+    Raises
+    ------
+    InputError
+        If the folder holds no finished run of the experiment, as its data and methods are now.
+    RunError
+        If the server cannot be reached.
+    """
     from gridsearch.outputs.tracking import export
 
     return export(_whole_results(experiment, out), tracking_uri, verify=True)
@@ -253,17 +335,84 @@ def log_panel(panel: Panel, out: PathLike = "results", *, tracking_uri: str | No
     return log_model(panel, _folder(out), tracking_uri)
 
 
-def load_dataset(expression: Any = None, **keys: Any) -> Dataset:
-    """Load a file, a DataFrame, an AnnData or a public set by name. ``keys`` are those of a dataset entry.
+def load_dataset(
+    expression: Any = None,
+    *,
+    values: str | None = None,
+    samples: Any = None,
+    label: ColumnOrPattern | None = None,
+    positive: str | int | None = None,
+    group: ColumnOrPattern | Literal[False] | None = None,
+    batch: ColumnOrPattern | Literal[False] | None = None,
+    keep: OneOrMoreNames | None = None,
+    drop: OneOrMoreNames | None = None,
+    merge: Mapping[str, OneOrMoreNames] | None = None,
+    drop_samples: OneOrMoreNames | None = None,
+    annotations: Any = None,
+    collapse: Collapse | list[Collapse] | None = None,
+    not_genes: OneOrMoreNames | None = None,
+    are_genes: OneOrMoreNames | None = None,
+    duplicates: Literal["group", "distinct"] | None = None,
+    orientation: Orientation | None = None,
+    sample_id: str | None = None,
+    header: bool | None = None,
+    decimal: Literal[".", ","] | None = None,
+    worksheet: str | None = None,
+    layer: str | None = None,
+    **keys: Any,
+) -> Dataset:
+    """Load and audit a dataset. The parameters are the keys of a dataset entry.
+
+    Parameters
+    ----------
+    expression : path, pattern, DataFrame, AnnData, or a list of them
+        The values; or the name of a public set.
+    values : str, optional
+        Which measurement, where a sample has several columns.
+    samples : path or DataFrame, or a list of them, optional
+        The sample sheet.
+    label : str or dict, optional
+        The column of classes, or a pattern as ``{"pattern": …, "column": …}``. By default ``label`` or ``class``.
+    positive : str, optional
+        The class that a high score stands for.
+    group, batch : str, dict or False, optional
+        The column or pattern that names patients, and batches. By default they are looked for.
+    keep, drop, merge : optional
+        Classes to use, to leave out, and to join under new names.
+    drop_samples : list of str, optional
+        Ids of samples to leave out.
+    annotations : path or DataFrame, or a list of them, optional
+        Gene ids with their symbols or descriptions.
+    collapse : {"mean", "median", "max", "sum"}, optional
+        How to combine the probes or transcripts of one symbol.
+    not_genes, are_genes : list of str, optional
+        Columns of numbers that describe samples, and columns that are genes although they look otherwise.
+    duplicates : {"group", "distinct"}, optional
+        Whether to look for samples that are alike.
+    orientation, sample_id, header, decimal, worksheet, layer : optional
+        How to read the file, where that is unclear.
+    **keys
+        The same keys in another letter case, or ``use`` for a public set.
+
+    Returns
+    -------
+    Dataset
+
+    Raises
+    ------
+    InputError
+        If the data cannot be read or labelled.
 
     Examples
     --------
-    >>> load_dataset("alon")
+    >>> import gridsearch
+    >>> gridsearch.load_dataset("alon")
     Dataset(62 samples × 2,000 genes; normal 22, tumour 40)
     """
+    named = {key: value for key, value in locals().items() if key in DataSource.model_fields and value is not None}
     if isinstance(expression, str) and is_public(expression) and not Path(expression).is_file():
-        return load(DataSource.parse({"use": expression, **keys}), Path())
-    return load(DataSource.parse({"expression": expression, **keys}), Path())
+        named["use"] = named.pop("expression")
+    return load(DataSource.parse(named | keys), Path())
 
 
 @dataclass

@@ -181,7 +181,7 @@ def _incomplete(X: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _compute(
+def _compute(  # noqa: C901
     stored: np.ndarray,
     rows: np.ndarray,
     columns: np.ndarray,

@@ -132,16 +132,20 @@ class DatasetSnapshot(Dataset):
 
     @cached_property
     def classes(self) -> np.ndarray:
+        """As for any dataset, and kept."""
         return super().classes
 
     @cached_property
     def codes(self) -> np.ndarray:
+        """As for any dataset, and kept."""
         return super().codes
 
     @cached_property
     def group_codes(self) -> np.ndarray:
+        """As for any dataset, and kept."""
         return super().group_codes
 
     @cached_property
     def key(self) -> str:
+        """As for any dataset, and kept."""
         return super().key

@@ -70,7 +70,19 @@ class ResourceEstimate:
 
 @dataclass(frozen=True)
 class Forecast:
-    """What ``check`` found. ``seconds`` is the likely time of the missing cells on ``cores`` cores."""
+    """What ``gridsearch.check`` found.
+
+    Attributes
+    ----------
+    runs, cells : int
+        How many the experiment has. A cell is one run on one fold.
+    done, missing : int
+        The cells that are stored, and those that are not.
+    seconds, cores : float, int
+        The likely time of the missing cells, and on how many cores.
+    needs : ResourceEstimate
+        Memory and disk.
+    """
 
     study: Study = field(repr=False)
     runs: int

@@ -13,7 +13,7 @@ from gridsearch.core.errors import InputError
 from gridsearch.core.schema import Settings, StrictInt, Word, respelled
 from gridsearch.data.source import DataSource, Names
 
-_MOST_SETTINGS = 100_000
+_MAX_SETTINGS = 100_000
 _SEVERAL = list | range | np.ndarray
 
 
@@ -39,7 +39,8 @@ class Scope(Settings):
     classifiers: Names | None = None
 
     def admits(self, **labels: str) -> bool:
-        return all((names := getattr(self, table)) is None or label in names for table, label in labels.items())
+        """Whether the entry applies to these, each a label under the name of its table."""
+        return all(getattr(self, table) is None or label in getattr(self, table) for table, label in labels.items())
 
 
 @dataclass(frozen=True)
@@ -61,12 +62,13 @@ class Entry:
         scope = Scope.parse({key: keys.pop(key) for key in limits if key in keys})
         use = keys.pop("use", None)
         entry = cls(table, label, label if use is None else use, keys, scope)
-        if math.prod(len(value) for value in keys.values() if isinstance(value, _SEVERAL)) > _MOST_SETTINGS:
-            raise InputError(f"Its lists make over {_MOST_SETTINGS:,} settings, the limit for one entry: shorten them.")
+        if math.prod(len(value) for value in keys.values() if isinstance(value, _SEVERAL)) > _MAX_SETTINGS:
+            raise InputError(f"Its lists make over {_MAX_SETTINGS:,} settings, the limit for one entry: shorten them.")
         return entry
 
     @property
     def where(self) -> str:
+        """The entry as a message names it."""
         return f"[{self.table}] {self.label}"
 
     def settings(self, list_parameters: Collection[str] = ()) -> Iterator[dict[str, Any]]:
@@ -83,7 +85,7 @@ class Entry:
         return (dict(zip(self.parameters, values, strict=True)) for values in product(*choices))
 
 
-class _Treatment(Settings):
+class _InFoldKeys(Settings):
     preprocess: Any = None
     scale: StrictBool = True
 
@@ -100,13 +102,13 @@ class DatasetEntry:
 
     @classmethod
     def parse(cls, label: str, given: Any) -> "DatasetEntry":
-        own = list(_Treatment.model_fields)
-        keys = respelled(given, own) if isinstance(given, Mapping) else {"expression": given}
-        treatment = _Treatment.parse({key: keys.pop(key) for key in own if key in keys})
+        in_fold = list(_InFoldKeys.model_fields)
+        keys = respelled(given, in_fold) if isinstance(given, Mapping) else {"expression": given}
+        fold_keys = _InFoldKeys.parse({key: keys.pop(key) for key in in_fold if key in keys})
         loaded = keys.pop("expression") if hasattr(keys.get("expression"), "group_codes") else None
         if loaded is not None and keys:
             raise InputError(f"A loaded dataset has its '{next(iter(keys))}' already: pass it to load_dataset instead.")
-        return cls(label, DataSource.parse(keys), loaded, _alternatives(treatment.preprocess), treatment.scale)
+        return cls(label, DataSource.parse(keys), loaded, _alternatives(fold_keys.preprocess), fold_keys.scale)
 
 
 def _alternatives(preprocess: Any) -> dict[str, list[Any]] | None:

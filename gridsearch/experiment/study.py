@@ -16,7 +16,8 @@ from gridsearch.experiment import unverifiable
 from gridsearch.experiment.cohorts import join
 from gridsearch.experiment.distribution_shift import shift_findings
 from gridsearch.experiment.entries import DatasetEntry, Entry
-from gridsearch.experiment.grid import Grid, Methods, check_run_count
+from gridsearch.experiment.grid import Grid
+from gridsearch.experiment.grid_builder import GridBuilder, check_run_count
 from gridsearch.experiment.plugins import PluginLoader
 from gridsearch.experiment.schema import Experiment
 from gridsearch.experiment.sweep import PreprocessedDataset, Splits, Sweep
@@ -148,17 +149,17 @@ class Study:
 
 def _grids(experiment: Experiment, plugins: PluginLoader) -> dict[tuple[str, str], Grid]:
     """The grids that have runs, by the labels of their dataset and scheme."""
-    methods = Methods(experiment, plugins)
+    builder = GridBuilder(experiment, plugins)
     optimistic_last = sorted(experiment.schemes, key=lambda label: experiment.schemes[label][1].optimistic)
     grids = {}
     n_runs = 0
     for dataset, dataset_entry in experiment.datasets.items():
         for label in optimistic_last:
             entry, scheme = experiment.schemes[label]
-            if _applies(entry, scheme, dataset) and len(grid := methods.grid(dataset, entry)):
+            if _applies(entry, scheme, dataset) and len(grid := builder.grid(dataset, entry)):
                 grids[dataset, label] = grid
                 n_runs += len(grid) * len(dataset_entry.preprocess or [None])
-    methods.check_all_used()
+    builder.check_all_used()
     _check_all_used(experiment, grids)
     check_run_count(n_runs)
     return grids

@@ -58,7 +58,7 @@ def _against_rest(scores: np.ndarray, is_case: np.ndarray, fold_bounds: np.ndarr
 
 
 @kernel
-def _mean_area(
+def _mean_area(  # noqa: C901
     scores: np.ndarray, order: np.ndarray, is_case: np.ndarray, fold_bounds: np.ndarray, weights: np.ndarray
 ) -> np.ndarray:
     """Mann and Whitney's statistic, averaged over the folds that hold both cases and controls.

@@ -71,7 +71,7 @@ def _hardness(values: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def evolve(samples: Samples, enough: int, draws: np.ndarray, sets: np.ndarray, distances: np.ndarray) -> int:
+def evolve(samples: Samples, enough: int, draws: np.ndarray, sets: np.ndarray, distances: np.ndarray) -> int:  # noqa: C901
     """Breed one child for each row of ``draws``, and return the row of the fittest in ``sets``.
 
     Two sets meet: the fitter has a mutated child, which replaces the other unless it is less fit. The last row of

@@ -44,7 +44,7 @@ class KMeans:
 
 
 @kernel
-def _step(
+def _step(  # noqa: C901
     points: np.ndarray,
     squares: np.ndarray,
     blocks: np.ndarray,

@@ -186,9 +186,11 @@ class MomentSelector(Selector):
         raise NotImplementedError
 
     def rank(self, X: np.ndarray, y: np.ndarray, count: int) -> np.ndarray:
+        """Return ``rank_by`` of the class moments."""
         return self.rank_by(class_moments(X, y), count)
 
     def choose_in(self, training: TrainingData, counts: Sequence[GeneCount]) -> list[np.ndarray]:
+        """Choose from the moments that the fold's selectors share."""
         if not is_built_in(self):
             return super().choose_in(training, counts)
         varies, moments = training.moments()

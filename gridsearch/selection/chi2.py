@@ -116,7 +116,7 @@ def _score(
 
 
 @kernel
-def _cut(
+def _cut(  # noqa: C901
     values: np.ndarray,
     labels: np.ndarray,
     total: np.ndarray,

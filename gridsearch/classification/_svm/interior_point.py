@@ -29,7 +29,7 @@ _PLAIN_CENTRING = 0.2  # Mehrotra's σ where the corrector is left out
 
 
 @summing_kernel
-def interior_point(A: np.ndarray, in_genes: bool, y: np.ndarray, C: np.ndarray, solution: np.ndarray) -> float:
+def interior_point(A: np.ndarray, in_genes: bool, y: np.ndarray, C: np.ndarray, solution: np.ndarray) -> float:  # noqa: C901
     """Fill ``solution`` and return the intercept, or NaN if the values are out of range.
 
     With ``in_genes``, ``A`` is genes × samples with a last row of ones, and the solution is a weight per row of it.

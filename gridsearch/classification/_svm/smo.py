@@ -30,7 +30,7 @@ def row_cache(n: int) -> np.ndarray:
 
 
 @kernel
-def smo(
+def smo(  # noqa: C901
     X: np.ndarray,
     K: np.ndarray,
     gamma: float,
