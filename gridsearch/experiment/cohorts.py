@@ -18,41 +18,41 @@ from gridsearch.validation.schemes.cross_dataset import CrossDataset
 
 def join(
     scheme: CrossDataset,
-    first: Dataset,
+    training: Dataset,
     preprocessings: list[PreprocessedDataset],
-    second: Dataset,
+    external: Dataset,
     test_preprocessings: list[PreprocessedDataset] | None,
 ) -> tuple[Dataset, list[PreprocessedDataset], list[Finding]]:
-    """The joint dataset on the shared genes, under each preprocessing. The second may have its own steps."""
-    common = shared_genes([first, second])
+    """The joint dataset on the shared genes, under each preprocessing. The external cohort may have its own steps."""
+    common = shared_genes([training, external])
     ambiguous = common.check_ambiguous()
     shared, test_columns = common.columns
     if scheme.train == scheme.test:
         raise InputError("train and test name the same dataset. Name two, or use kfold.")
     if not len(shared):
         raise InputError(
-            f"{scheme.train} ({listing(first.genes, 3)}) and {scheme.test} ({listing(second.genes, 3)}) share no gene "
-            "id. Give both the same kind of ids, for instance with `collapse`."
+            f"{scheme.train} ({listing(training.genes, 3)}) and {scheme.test} ({listing(external.genes, 3)}) "
+            "share no gene id. Give both the same kind of ids, for instance with `collapse`."
         )
 
     def stacked(train: np.ndarray, test: np.ndarray) -> np.ndarray:
         return np.ascontiguousarray(np.vstack([train[:, shared], test[:, test_columns]]))
 
-    X = stacked(first.X, second.X)
-    y = np.concatenate([first.y, _labels(scheme, first, second)])
-    groups, overlap = _groups(scheme, first, second, X, y)
-    clash = np.isin(second.samples, first.samples).any()
-    samples = np.concatenate([first.samples, f"{scheme.test}:" + second.samples if clash else second.samples])
+    X = stacked(training.X, external.X)
+    y = np.concatenate([training.y, _labels(scheme, training, external)])
+    groups, overlap = _groups(scheme, training, external, X, y)
+    clash = np.isin(external.samples, training.samples).any()
+    samples = np.concatenate([training.samples, f"{scheme.test}:" + external.samples if clash else external.samples])
     data = DatasetSnapshot(
         X,
         y,
-        first.genes[shared],
+        training.genes[shared],
         samples,
-        first.positive,
+        training.positive,
         groups,
-        np.concatenate([_batches(scheme.train, first, False), _batches(scheme.test, second, True)]),
-        sheet=pd.DataFrame({"split": np.repeat(["train", "test"], [len(first.y), len(second.y)])}, index=samples),
-        annotations=first.annotations,
+        np.concatenate([_batches(scheme.train, training, False), _batches(scheme.test, external, True)]),
+        sheet=pd.DataFrame({"split": np.repeat(["train", "test"], [len(training.y), len(external.y)])}, index=samples),
+        annotations=training.annotations,
     )
     findings = [
         Finding("note", f"{scheme.train} and {scheme.test} share {len(shared):,} genes, matched by id.", "shared_genes")
@@ -61,7 +61,7 @@ def join(
     joint = []
     for preprocessed in preprocessings:
         train = preprocessed.prepared
-        counterpart = _counterpart(scheme, preprocessed, second, test_preprocessings)
+        counterpart = _counterpart(scheme, preprocessed, external, test_preprocessings)
         findings += _scale_findings(scheme, train, counterpart.prepared)
         X = stacked(train.X, counterpart.prepared.X)
         both = PreprocessedDataset.from_dataset(
@@ -112,22 +112,23 @@ def _batches(cohort: str, data: Dataset, is_tested: bool) -> np.ndarray:
     return (f"{cohort}: " + batches).str.removesuffix(": ").to_numpy(object)
 
 
-def _labels(scheme: CrossDataset, first: Dataset, second: Dataset) -> np.ndarray:
-    spellings = {name.casefold(): name for name in first.classes}
-    if strange := [name for name in second.classes if name.casefold() not in spellings]:
+def _labels(scheme: CrossDataset, training: Dataset, external: Dataset) -> np.ndarray:
+    spellings = {name.casefold(): name for name in training.classes}
+    unknown = [name for name in external.classes if name.casefold() not in spellings]
+    if unknown:
         raise InputError(
-            f"{scheme.test} has classes that {scheme.train} lacks: {listing(strange)}, against "
-            f"{listing(first.classes)}. Rename them with `merge`, or leave them out with `drop`."
+            f"{scheme.test} has classes that {scheme.train} lacks: {listing(unknown)}, against "
+            f"{listing(training.classes)}. Rename them with `merge`, or leave them out with `drop`."
         )
-    return np.array([spellings[name.casefold()] for name in second.y], object)
+    return np.array([spellings[name.casefold()] for name in external.y], object)
 
 
 def _groups(
-    scheme: CrossDataset, first: Dataset, second: Dataset, X: np.ndarray, y: np.ndarray
+    scheme: CrossDataset, training: Dataset, external: Dataset, X: np.ndarray, y: np.ndarray
 ) -> tuple[np.ndarray, list[Finding]]:
     """Each dataset keeps its groups, and a patient who is in both joins two of them. Also a warning of that."""
-    size = len(first.y)
-    codes, reasons = joint_groups(first, second, (X[:size], X[size:]), y)
+    size = len(training.y)
+    codes, reasons = joint_groups(training, external, (X[:size], X[size:]), y)
     groups = codes.astype(str).astype(object)
     if not reasons:
         return groups, []

@@ -171,7 +171,7 @@ class Signature(NamedTuple):
         along = observed @ directions
         noise = (observed @ observed - along @ along) / (len(genes) - len(along))
         positions = effects @ directions
-        errors = noise + (2 * _PROFILE_ERROR) ** 2 * positions.var(axis=0)
+        errors = noise + (2 * _PROFILE_ERROR * _STRENGTHS[:, None]) ** 2 * positions.var(axis=0)
         expected = _STRENGTHS[:, None] * (shares @ positions)[:, None, :]
         return _log_t(((along - expected) ** 2 / errors).sum(axis=2), _EVIDENCE_FREEDOM, len(along))
 
