@@ -304,32 +304,168 @@ def panel(
     *,
     dataset: str | None = None,
     run: str | None = None,
+    max_genes: int | None = None,
     shared_with: Any = None,
     **keys: Any,
 ) -> Panel:
-    """Refit the recommended run on all samples of its dataset, ready to save or to call new samples.
+    """Refit the recommended model on all samples of its dataset, ready to save or to predict new samples.
 
     Parameters
     ----------
-    run : the id of another run to refit. Its panel has no corrected score.
-    shared_with : new data that lacks some genes. The genes are chosen again among those that it has.
-    **keys : keys of a dataset entry, for reading ``shared_with``.
+    experiment : str, path, dict, Experiment or Results
+        An experiment that has been run, or its results.
+    out : str or path, default="results"
+        The folder of results.
+    dataset : str, optional
+        The dataset to train on. May be left out where there is one.
+    run : str, optional
+        The id of another run to refit. Its panel has no estimate.
+    max_genes : int, optional
+        Make the experiment's pick among the runs of at most this many genes. The panel has that pick's estimate.
+    shared_with : path, DataFrame, AnnData or Dataset, optional
+        New data that lacks some genes. The genes are chosen again among those that it has.
+    **keys
+        How to read ``shared_with``, as for ``load_dataset``: ``values``, ``annotations``, ``collapse``,
+        ``orientation``, ``sample_id``, ``decimal``, ``worksheet`` and ``layer``.
+
+    Returns
+    -------
+    Panel
+
+    Raises
+    ------
+    InputError
+        If the grid is unfinished, no run is recommended, or ``shared_with`` shares no gene.
+
+    Warns
+    -----
+    PanelWarning
+        If runs of the grid failed.
+
+    Examples
+    --------
+    >>> import gridsearch
+    >>> experiment = {"datasets": ["alon"], "selectors": ["snr"], "classifiers": ["dlda"], "gene_counts": [5, 50]}
+    >>> results = gridsearch.run(experiment, track=False, report=False)
+    >>> len(gridsearch.panel(results, max_genes=10).genes)
+    5
     """
-    return refit(_whole_results(experiment, out), dataset, run, shared_with, **keys)
+    return refit(_whole_results(experiment, out), dataset, run, shared_with, max_genes, **keys)
 
 
 def load_panel(path: PathLike, *, trust: Iterable[Any] = ()) -> Panel:
-    """Read a panel file. ``trust`` lists the outside types, and your own classes, that it may load."""
+    """Read a panel file. Nothing that it names is imported or run unless it is trusted.
+
+    Parameters
+    ----------
+    path : str or path
+        A file that ``Panel.save`` or ``gridsearch panel`` wrote.
+    trust : iterable of str or type, optional
+        Third-party types and your own that the file may hold: classes, dotted names, or ``"methods.py:Name"``.
+
+    Returns
+    -------
+    Panel
+
+    Raises
+    ------
+    InputError
+        If the file is no panel, is damaged, or holds types that are not trusted.
+
+    Examples
+    --------
+    >>> import gridsearch
+    >>> experiment = {"datasets": ["alon"], "selectors": ["snr"], "classifiers": ["dlda"], "gene_counts": [5]}
+    >>> gridsearch.panel(gridsearch.run(experiment, track=False, report=False)).save("colon.json")
+    []
+    >>> gridsearch.load_panel("colon.json")
+    Panel(snr, 5 genes, dlda; trained on alon)
+    """
     return Panel.load(path, trust)
 
 
-def predict(panel: Panel | PathLike, data: Any, *, trust: Iterable[Any] = (), **options: Any) -> pd.DataFrame:
-    """Call new samples with a panel or a panel file. See ``Panel.predict``."""
-    return (panel if isinstance(panel, Panel) else load_panel(panel, trust=trust)).predict(data, **options)
+def predict(
+    panel: Panel | PathLike, data: Any, *, trust: Iterable[Any] = (), allow_shift: bool = False, **keys: Any
+) -> pd.DataFrame:
+    """Predict the classes of new samples with a panel.
+
+    Parameters
+    ----------
+    panel : Panel, str or path
+        A panel, or its file.
+    data : path, list of paths, DataFrame, Series, AnnData or Dataset
+        Values as the training file had them, before any preprocessing.
+    trust : iterable of str or type, optional
+        As for ``load_panel``.
+    allow_shift : bool, default=False
+        Predict samples in spite of a distribution shift.
+    **keys
+        As for ``load_dataset``. ``samples``, ``label`` and ``merge`` give the true classes, and ``group`` the patients.
+        ``values``, ``annotations``, ``collapse``, ``orientation``, ``sample_id``, ``decimal``, ``worksheet`` and
+        ``layer`` say how to read ``data``.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row per sample with ``sample``, ``predicted``, ``score`` and ``probability``, as ``Panel.predict`` describes.
+
+    Raises
+    ------
+    InputError
+        If the panel or the data cannot be read, or the data lacks genes that the panel needs or is shifted as a whole.
+
+    Warns
+    -----
+    PanelWarning
+        If samples get no prediction, values are filled in, or the metrics would mislead.
+
+    Examples
+    --------
+    >>> import gridsearch
+    >>> import pandas as pd
+    >>> experiment = {"datasets": ["alon"], "selectors": ["snr"], "classifiers": ["dlda"], "gene_counts": [5]}
+    >>> panel = gridsearch.panel(gridsearch.run(experiment, track=False, report=False))
+    >>> alon = gridsearch.load_dataset("alon")
+    >>> samples = pd.DataFrame(alon.X, index=alon.samples, columns=alon.genes)
+    >>> gridsearch.predict(panel, samples.head(3)).columns.tolist()
+    ['sample', 'predicted', 'score', 'probability']
+    """
+    loaded = panel if isinstance(panel, Panel) else load_panel(panel, trust=trust)
+    return loaded.predict(data, allow_shift=allow_shift, **keys)
 
 
 def log_panel(panel: Panel, out: PathLike = "results", *, tracking_uri: str | None = None) -> str:
-    """Log a panel as an MLflow model of its experiment. Returns the address for ``mlflow.pyfunc.load_model``."""
+    """Log a panel as an MLflow model of its experiment. The same panel is logged once.
+
+    Parameters
+    ----------
+    panel : Panel
+        What ``panel`` or ``load_panel`` returned.
+    out : str or path, default="results"
+        The folder of results.
+    tracking_uri : str, optional
+        By default ``MLFLOW_TRACKING_URI``, else ``mlflow.db`` in ``out``.
+
+    Returns
+    -------
+    str
+        The address for ``mlflow.pyfunc.load_model``.
+
+    Raises
+    ------
+    InputError
+        If only pickle could hold the model.
+    RunError
+        If MLflow cannot be reached.
+
+    Examples
+    --------
+    >>> import gridsearch
+    >>> experiment = {"datasets": ["alon"], "selectors": ["snr"], "classifiers": ["dlda"], "gene_counts": [5]}
+    >>> panel = gridsearch.panel(gridsearch.run(experiment, track=False, report=False))
+    >>> gridsearch.log_panel(panel).startswith("models:/")
+    True
+    """
     from gridsearch.outputs.tracking.model import log_model
 
     return log_model(panel, _folder(out), tracking_uri)

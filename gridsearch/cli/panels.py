@@ -26,6 +26,7 @@ _HEADER = b"sample,predicted,"  # how a file of predictions starts
 @click.option("-o", "--output", type=options.path, required=True, metavar="PANEL", help="The file to write.")
 @click.option("--dataset", help="The dataset to train on, if there are several.")
 @click.option("--run", metavar="ID", help="Freeze this run instead of the recommended one.")
+@click.option("--max-genes", type=int, metavar="N", help="Freeze the pick among the runs of at most N genes.")
 @click.option("--shared-with", metavar="DATA", help="Use only genes that this data has too.")
 @options.annotations
 @options.reading
@@ -34,7 +35,7 @@ _HEADER = b"sample,predicted,"  # how a file of predictions starts
 def panel(
     experiment: "Experiment", out: Path, output: Path, log_model: bool, tracking_uri: str | None, **keys: Any
 ) -> None:
-    """Refit the recommended run on all samples, and freeze it."""
+    """Refit the recommended model on all samples, and freeze it."""
     from gridsearch.outputs.console import say, table
     from gridsearch.panels import RESEARCH_ONLY, PanelWarning
     from gridsearch.panels.file import check_replaceable
@@ -109,9 +110,10 @@ def _show_predictions(panel: "Panel", predictions: "pd.DataFrame") -> None:
     scored = panel.scored(predictions)
     if scored.empty:
         return
-    metrics = panel.metrics(predictions).dropna()
     say(f"Right in {(scored['label'] == scored['predicted']).sum():,} of {counted(len(scored), 'labelled sample')}:")
-    table([metric_name(name) for name in metrics.index], [metrics.tolist()])
+    metrics = panel.intervals(predictions).dropna().itertuples()
+    rows = [[metric_name(name), score, f"{low:.3f} to {high:.3f}"] for name, score, low, high in metrics]
+    table(["metric", "score", "95% interval"], rows)
     say()
     rows = []
     for label in panel.classes:

@@ -1,9 +1,9 @@
 """New samples: reading them, and finding a panel's genes and classes among theirs."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,16 +16,37 @@ from gridsearch.data.loading.labels import class_named
 from gridsearch.data.loading.pipeline import load_unlabelled
 from gridsearch.data.public import is_public
 from gridsearch.data.source import DataSource
-from gridsearch.panels.inputs import Inputs
+from gridsearch.panels.branch import Branch
 
 _ABSENT_GENES_SHOWN = 20
 _IDS_SHOWN = 3
+_SMALL_PANEL = 100  # genes; up to here each must be present
 
 
-def read(data: Any, genes: np.ndarray, keys: Mapping[str, Any], values: str | None = None) -> Dataset:
+class Wanted(NamedTuple):
+    """The genes that a panel reads, each once."""
+
+    genes: np.ndarray
+    is_needed: np.ndarray  # it bears on a prediction, and is no background gene
+    is_essential: np.ndarray  # a member reads it
+    columns: list[np.ndarray]  # each branch's inputs among them
+
+    @classmethod
+    def from_branches(cls, branches: Sequence[Branch]) -> "Wanted":
+        genes = pd.unique(np.concatenate([branch.inputs.genes for branch in branches]))
+        columns = [pd.Index(genes).get_indexer(branch.inputs.genes) for branch in branches]
+        is_needed = np.zeros(len(genes), bool)
+        is_essential = np.zeros(len(genes), bool)
+        for branch, positions in zip(branches, columns, strict=True):
+            is_needed[positions[~branch.inputs.is_background]] = True
+            is_essential[positions[branch.inputs.is_essential]] = True
+        return cls(genes, is_needed, is_essential, columns)
+
+
+def read(data: Any, genes: np.ndarray, keys: Mapping[str, Any], about: Mapping[str, Any]) -> Dataset:
     """Samples from whatever ``load_dataset`` takes, or one sample as a Series. They need no labels.
 
-    ``values`` is the measurement used in training, which is taken again unless the keys name another.
+    The measurement used in training is taken again, unless the keys name another.
     """
     if isinstance(data, Dataset):
         if keys:
@@ -36,7 +57,7 @@ def read(data: Any, genes: np.ndarray, keys: Mapping[str, Any], values: str | No
     if isinstance(data, pd.Series):
         data = data.to_frame("sample_1" if data.name is None else data.name).T.infer_objects()
     is_public_name = isinstance(data, str) and is_public(data) and not Path(data).is_file()
-    source = DataSource.parse({"use" if is_public_name else "expression": data, "values": values, **keys})
+    source = DataSource.parse({"use" if is_public_name else "expression": data, "values": about.get("values"), **keys})
     for file in source.files(Path()):
         if not file.exists():
             raise InputError(f"There is no file {file}. Check its name, and the folder that you are in.")
@@ -52,43 +73,54 @@ def left_out(data: Dataset) -> list[str]:
     return [finding.text for finding in data.findings if finding.code == "not_samples"]
 
 
-def gather(data: Dataset, inputs: Inputs, about: Mapping[str, Any]) -> tuple[np.ndarray, np.ndarray]:
+def gather(
+    data: Dataset, wanted: Wanted, branches: Sequence[Branch], about: Mapping[str, Any]
+) -> tuple[np.ndarray, np.ndarray]:
     """The data's values of a panel's genes, and which of those it lacks. Raises ``InputError`` if it lacks too much."""
-    columns = gene_matching.match(inputs.genes, data.genes)
+    columns = gene_matching.match(wanted.genes, data.genes)
     is_absent = columns < 0
-    if not inputs.can_do_without(is_absent):
-        raise InputError(_absent_genes_message(data, inputs, is_absent, about["collapse"]))
-    _check_repeated_ids(inputs.genes[inputs.is_essential], data, about["gene_order"])
+    if not _can_do_without(is_absent, wanted, branches):
+        raise InputError(_absent_genes_message(data, wanted, is_absent, about["collapse"]))
+    is_ambiguous = wanted.is_essential & _is_ambiguous(columns, data, about["gene_order"])
+    is_absent |= is_ambiguous
+    if is_ambiguous.any() and not _can_do_without(is_absent, wanted, branches):
+        repeated = data.written_genes[columns[is_ambiguous]]
+        raise InputError(
+            f"The data repeats the ids {listing(dict.fromkeys(repeated))}, and its genes are not in the training "
+            f"data's order, so it is unclear which the panel means. Name each once, as training did: the first "
+            f"{repeated[0]}, the second {repeated[0]}_2."
+        )
     return np.where(is_absent, np.nan, data.X.take(columns, axis=1)), is_absent
 
 
-def _absent_genes_message(data: Dataset, inputs: Inputs, is_absent: np.ndarray, collapse: str | None) -> str:
-    if (is_absent & inputs.is_essential).any():
-        wanted = inputs.is_essential
-        which = f"the panel's {wanted.sum():,} genes"
+def _can_do_without(is_absent: np.ndarray, wanted: Wanted, branches: Sequence[Branch]) -> bool:
+    if wanted.is_essential.sum() <= _SMALL_PANEL and (is_absent & wanted.is_essential).any():
+        return False
+    pairs = zip(branches, wanted.columns, strict=True)
+    return all(branch.can_do_without(is_absent[columns]) for branch, columns in pairs)
+
+
+def _absent_genes_message(data: Dataset, wanted: Wanted, is_absent: np.ndarray, collapse: str | None) -> str:
+    if (is_absent & wanted.is_essential).any():
+        is_meant = wanted.is_essential
+        which = f"the panel's {is_meant.sum():,} genes"
     else:
-        wanted = ~inputs.is_background
-        which = f"the {wanted.sum():,} genes that preprocessing reads, which is too many to leave out"
-    absent = inputs.genes[is_absent & wanted]
+        is_meant = wanted.is_needed
+        which = f"the {is_meant.sum():,} genes that preprocessing reads, which is too many to leave out"
+    absent = wanted.genes[is_absent & is_meant]
     text = f"The data lacks {len(absent):,} of {which}: {listing(absent, _ABSENT_GENES_SHOWN)}."
-    if is_absent[wanted].all():
+    if is_absent[is_meant].all():
         text += f" Its ids look like {listing(data.genes, _IDS_SHOWN)}: check that they are of the same kind."
         if collapse:
             text += f" Training collapsed probes to genes, as --collapse {collapse} does."
     return f"{text} For a panel refitted on the shared genes: gridsearch panel FILE -o PANEL --shared-with DATA"
 
 
-def _check_repeated_ids(wanted: np.ndarray, data: Dataset, gene_order: str) -> None:
+def _is_ambiguous(columns: np.ndarray, data: Dataset, gene_order: str) -> np.ndarray:
     """Repeats of an id are told apart by their order alone, which holds only if the genes come as in training."""
-    columns = gene_matching.match(wanted, data.genes)
-    repeated_ids = set(data.renamed_genes.values())
-    repeated = [gene for gene in data.written_genes[columns[columns >= 0]] if gene in repeated_ids]
-    if repeated and digest(data.genes) != gene_order:
-        raise InputError(
-            f"The data repeats the ids {listing(dict.fromkeys(repeated))}, and its genes are not in the training "
-            f"data's order, so it is unclear which the panel means. Name each once, as training did: the first "
-            f"{repeated[0]}, the second {repeated[0]}_2."
-        )
+    if not data.renamed_genes or digest(data.genes) == gene_order:
+        return np.zeros(len(columns), bool)
+    return (columns >= 0) & pd.Index(data.written_genes[columns]).isin(data.renamed_genes.values())
 
 
 def in_panel_spelling(y: np.ndarray, classes: np.ndarray) -> np.ndarray:

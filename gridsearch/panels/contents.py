@@ -1,19 +1,18 @@
 """What a panel holds, and under which keys of its file. The keys never change with the names in the code."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
 from gridsearch.analysis.bbc_cv import Estimate
 from gridsearch.classification._model import check_fit, check_shape
-from gridsearch.panels.inputs import Inputs
-from gridsearch.panels.member import Member
+from gridsearch.metrics.calibration import Calibration
+from gridsearch.panels import format_1
+from gridsearch.panels.branch import Branch
 from gridsearch.panels.notices import RESEARCH_ONLY
-from gridsearch.panels.profile import Profile
-from gridsearch.panels.reference import Reference
-from gridsearch.panels.shift import ShiftCheck
 
 _ESTIMATE_KEYS = {  # key in the file: field of Estimate. A key that older files lack needs a field with a default.
     "dataset": "dataset",
@@ -33,14 +32,14 @@ _ESTIMATE_KEYS = {  # key in the file: field of Estimate. A key that older files
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Contents:
-    """Raw values pass through the ``pipeline`` to the ``member``, which predicts, and to the ``shift_check``."""
+    """The scores of the ``branches`` add up to the panel's, which the ``calibration`` turns into probabilities."""
 
     about: dict[str, Any]
     classes: np.ndarray
     positive: str | None
-    pipeline: Inputs
-    member: Member
-    shift_check: ShiftCheck
+    ranking: pd.DataFrame
+    branches: Sequence[Branch]
+    calibration: Calibration | None
     training_digests: frozenset[str]
     estimate: Estimate | None = None
     no_estimate: str = ""
@@ -54,28 +53,32 @@ class Contents:
             "no_estimate": self.no_estimate,
             "classes": self.classes.tolist(),
             "positive": self.positive,
-            **self.member.to_plain(),
-            **self.pipeline.to_plain(),
-            "profiles": [self.shift_check.features.to_plain(), self.shift_check.background.to_plain()],
-            "reference": self.shift_check.reference.to_plain(),
+            "genes": self.ranking.drop(columns="rank").to_dict("list"),
+            "branches": [branch.to_plain() for branch in self.branches],
+            "calibration": _plain_calibration(self.calibration),
             "trained_on": sorted(self.training_digests),
         }
 
     @classmethod
-    def from_plain(cls, plain: Mapping[str, Any]) -> Self:
+    def from_plain(cls, plain: Mapping[str, Any], version: int) -> Self:
         """The inverse of ``to_plain``. Raises ``ValueError`` or ``KeyError`` unless the parts fit each other."""
         classes = np.array(plain["classes"], object)
         check_fit(len(classes) >= 2)
         check_fit(plain["positive"] in classes if len(classes) == 2 else plain["positive"] is None)
-        member = Member.from_plain(plain, len(classes))
-        pipeline = Inputs.from_plain(plain)
+        if version == 1:
+            ranking = format_1.genes(plain)
+            branches = [format_1.branch(plain, len(classes))]
+        else:
+            ranking = _ranking(plain["genes"])
+            branches = [Branch.from_plain(branch, len(classes)) for branch in plain["branches"]]
+        check_fit(len(branches) > 0)
         return cls(
             about=plain["about"],
             classes=classes,
             positive=plain["positive"],
-            pipeline=pipeline,
-            member=member,
-            shift_check=_shift_check(plain, member, len(pipeline.sources)),
+            ranking=ranking,
+            branches=branches,
+            calibration=_calibration(plain.get("calibration"), len(classes)),
             training_digests=frozenset(plain["trained_on"]),
             estimate=_estimate(plain["estimate"]),
             no_estimate=plain["no_estimate"],
@@ -88,13 +91,25 @@ def _estimate(plain: Mapping[str, Any] | None) -> Estimate | None:
     return Estimate(**{name: plain[key] for key, name in _ESTIMATE_KEYS.items() if key in plain})
 
 
-def _shift_check(plain: Mapping[str, Any], member: Member, n_columns: int) -> ShiftCheck:
-    features, background = map(Profile.from_plain, plain["profiles"])
-    check_shape(features.means, len(member.features))
-    check_shape(background.means, n_columns - len(member.features))
-    if "reference" in plain:
-        reference = Reference.from_plain(plain["reference"])
-    else:
-        reference = Reference.from_profiles(features, background, member.class_means * member.scales + member.centres)
-    check_shape(reference.class_means, len(member.class_means), n_columns)
-    return ShiftCheck(features, background, reference)
+def _ranking(plain: Mapping[str, list[str]]) -> pd.DataFrame:
+    columns = ["gene", *sorted(set(plain) - {"gene", "higher_in"}, reverse=True), "higher_in"]
+    return pd.DataFrame({"rank": np.arange(1, len(plain["gene"]) + 1), **{name: plain[name] for name in columns}})
+
+
+def _plain_calibration(calibration: Calibration | None) -> dict[str, Any] | None:
+    if calibration is None:
+        return None
+    return {
+        "slope": calibration.slopes[0],
+        "intercepts": calibration.intercepts[0],
+        "of_shares": calibration.of_shares[0],
+    }
+
+
+def _calibration(plain: Mapping[str, Any] | None, n_classes: int) -> Calibration | None:
+    if plain is None:
+        return None
+    check_shape(plain["intercepts"], n_classes)
+    return Calibration(
+        np.array([plain["slope"]], float), plain["intercepts"][None], np.array([plain["of_shares"]], bool)
+    )

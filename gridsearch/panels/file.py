@@ -13,21 +13,23 @@ from gridsearch.panels.values import Decoder, Encoder, how_to_trust
 Built = TypeVar("Built")
 
 FORMAT = "gridsearch panel"
-VERSION = 1
+VERSION = 2
 _MAX_GIGABYTES = 1
 _HEADER_BYTES = 200  # within which the format's name stands
 _MAKE_AGAIN = "Make it again with `gridsearch panel`."
 
 
-def write(path: Path, plain: dict[str, Any], build: Callable[[dict[str, Any]], object]) -> list[str]:
+def write(path: Path, plain: dict[str, Any], build: Callable[[dict[str, Any], int], object]) -> list[str]:
     """Write ``plain``, once ``build`` has shown that it can be read. Returns the names that a reader must trust."""
     path = path.expanduser()
     check_replaceable(path)
-    encode = Encoder()
+    arrays: dict[str, Any] = {}
+    encode = Encoder(arrays)
     try:
         content = encode(plain)
-        text = _laid_out({"format": FORMAT, "version": VERSION, "checksum": digest(content), **content})
-        build(Decoder(encode.to_trust.values())(content))
+        whole = {**content, "arrays": arrays}
+        text = _laid_out({"format": FORMAT, "version": VERSION, "checksum": digest(whole), **whole})
+        build(Decoder(encode.to_trust.values(), arrays)(content), VERSION)
     except Exception as error:  # third-party estimators and users' models hold all sorts of things
         raise InputError(
             f"This run cannot be saved without pickle ({type(error).__name__}: {error}). Let your own method's model "
@@ -39,14 +41,14 @@ def write(path: Path, plain: dict[str, Any], build: Callable[[dict[str, Any]], o
     return [how_to_trust(name) for name in encode.to_trust]
 
 
-def read(path: Path, trust: Iterable[Any], build: Callable[[dict[str, Any]], Built]) -> Built:
-    """What ``build`` makes of the file's decoded contents."""
-    content = _verified_content(path.expanduser())
-    decode = Decoder(trust)
+def read(path: Path, trust: Iterable[Any], build: Callable[[dict[str, Any], int], Built]) -> Built:
+    """What ``build`` makes of the file's decoded contents and its version."""
+    content, version = _verified_content(path.expanduser())
+    decode = Decoder(trust, content.pop("arrays", None))
     try:
         plain = decode(content)
         if not decode.untrusted:
-            return build(plain)
+            return build(plain, version)
     except Exception as error:  # whatever a file makes go wrong is the file's fault
         raise InputError(f"{path} cannot be used here ({type(error).__name__}: {error}). {_MAKE_AGAIN}") from None
     raise InputError(
@@ -66,7 +68,7 @@ def _looks_like_a_panel(path: Path) -> bool:
         return f'"{FORMAT}"'.encode() in file.read(_HEADER_BYTES)
 
 
-def _verified_content(path: Path) -> dict[str, Any]:
+def _verified_content(path: Path) -> tuple[dict[str, Any], int]:
     content = _parse(path)
     if not isinstance(content, dict) or content.pop("format", None) != FORMAT:
         raise InputError(f"{path} is not a panel file. Name one that `gridsearch panel` wrote; the data comes second.")
@@ -74,9 +76,9 @@ def _verified_content(path: Path) -> dict[str, Any]:
     checksum = content.pop("checksum", None)
     if isinstance(version, int) and version > VERSION:
         raise InputError(f"{path} has format {version}, newer than this release reads ({VERSION}). Upgrade gridsearch.")
-    if version != VERSION or checksum != digest(content):
+    if version not in range(1, VERSION + 1) or checksum != digest(content):
         raise InputError(f"{path} is damaged or was edited: its checksum does not match. {_MAKE_AGAIN}")
-    return content
+    return content, version
 
 
 def _parse(path: Path) -> Any:

@@ -1,10 +1,10 @@
-"""From new samples' raw values to the preprocessed ones that a panel's classifier and its shift check take."""
+"""From new samples' raw values to the preprocessed ones that a panel's members and its shift check take."""
 
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,8 +13,15 @@ from gridsearch.core.errors import InputError
 from gridsearch.core.keys import digest
 from gridsearch.data.preprocessing import Frozen
 
-_MAX_ABSENT_SHARE = 0.05  # of the genes that serve only for a sample's total or ranks
+_MAX_ABSENT_SHARE = 0.05  # of the genes that bear on a prediction
 _MIN_DISTINCT_VALUES = 10  # to recognise a sample by; fewer are equal in two samples by chance
+
+
+class Preprocessed(NamedTuple):
+    """New samples' preprocessed values, and which of them were filled in."""
+
+    values: np.ndarray
+    is_filled: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,12 +34,12 @@ class Inputs:
     n_features: int
 
     @classmethod
-    def from_plain(cls, plain: Mapping[str, Any]) -> "Inputs":
+    def from_plain(cls, plain: Mapping[str, Any], n_features: int) -> "Inputs":
         genes = np.array(plain["inputs"], object)
         preprocessing = Frozen.from_plain(plain["preprocessing"])
         check_shape(plain["optional"], len(genes))
         check_shape(preprocessing.needs, len(genes))
-        return cls(genes, plain["optional"], preprocessing, len(plain["features"]))
+        return cls(genes, plain["optional"], preprocessing, n_features)
 
     def to_plain(self) -> dict[str, Any]:
         return {
@@ -51,20 +58,19 @@ class Inputs:
 
     @cached_property
     def is_essential(self) -> np.ndarray:
-        """Which genes the classifier reads. Other needed ones serve only for a sample's total or ranks."""
+        """Which genes the members read. Other needed ones serve only for a sample's total or ranks."""
         feature_sources = self.sources[: self.n_features]
         if (feature_sources < 0).any():
             return ~self.is_background
         return np.isin(np.arange(len(self.genes)), feature_sources)
 
-    def can_do_without(self, is_absent: np.ndarray) -> bool:
-        """Whether the absent genes are only background genes, and a few that serve for totals or ranks."""
+    def are_few(self, is_absent: np.ndarray) -> bool:
+        """Whether the absent genes, background genes aside, are a small share."""
         is_needed = ~self.is_background
-        is_few = np.count_nonzero(is_absent & is_needed) <= _MAX_ABSENT_SHARE * np.count_nonzero(is_needed)
-        return bool(is_few) and not (is_absent & self.is_essential).any()
+        return bool(np.count_nonzero(is_absent & is_needed) <= _MAX_ABSENT_SHARE * np.count_nonzero(is_needed))
 
-    def preprocess(self, raw: np.ndarray, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The preprocessed values, and which of them were filled in.
+    def preprocess(self, raw: np.ndarray, samples: np.ndarray) -> Preprocessed:
+        """Apply the steps.
 
         A background value that preprocessing cannot take, such as a zero before a log, counts as missing.
         """
@@ -89,9 +95,9 @@ class Inputs:
             digests.append(found)
         return digests
 
-    def _preprocess(self, raw: np.ndarray, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _preprocess(self, raw: np.ndarray, samples: np.ndarray) -> Preprocessed:
         is_filled = np.isnan(raw[:, self.sources]) & (self.sources >= 0)
-        return self.preprocessing.transform(raw, self.genes, samples), is_filled
+        return Preprocessed(self.preprocessing.transform(raw, self.genes, samples), is_filled)
 
     def _is_unusable(self, raw: np.ndarray) -> np.ndarray:
         """The values that some step turns into no number. Where there are background genes, steps go gene by gene."""

@@ -3,25 +3,27 @@
 import html
 import os
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from gridsearch.analysis.samples import score_columns
+from gridsearch.analysis.samples import probability_columns, score_columns
 from gridsearch.analysis.wording import SEES_TEST_BATCHES, estimate_name
 from gridsearch.core.errors import InputError, listing
 from gridsearch.core.text import counted
 from gridsearch.data.dataset import Dataset
 from gridsearch.data.preprocessing.base import UnsuitableValues
 from gridsearch.data.source import as_list
-from gridsearch.metrics import METRICS, metric_named
-from gridsearch.metrics.scoring import PredictionTable, Scoring
-from gridsearch.panels import cohort, file
+from gridsearch.metrics.scoring import Scoring
+from gridsearch.panels import assessment, cohort, file
+from gridsearch.panels.branch import predict_together
 from gridsearch.panels.contents import Contents
+from gridsearch.panels.inputs import Preprocessed
 from gridsearch.panels.notices import FAR, RESEARCH_ONLY, PanelWarning, SampleStatus
 from gridsearch.panels.shift import Shift
 
@@ -31,7 +33,7 @@ _GENES_IN_NOTEBOOKS = 20
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Panel(Contents):
-    """A run refitted on all samples, ready to predict new ones.
+    """A run or an ensemble refitted on all samples, ready to predict new ones.
 
     ``gridsearch.panel`` makes one, and ``gridsearch.load_panel`` reads one.
 
@@ -46,7 +48,7 @@ class Panel(Contents):
     no_estimate : str
         Why there is no estimate.
     about : dict
-        The experiment, dataset, run and versions that the panel came from.
+        The experiment, dataset, run, members and versions that the panel came from.
 
     Examples
     --------
@@ -58,19 +60,18 @@ class Panel(Contents):
 
     @property
     def genes(self) -> pd.DataFrame:
-        """The chosen genes from rank 1 down, and the class that each is highest in."""
-        ordered = self.member.features.sort_values("rank", ignore_index=True)
-        return ordered[["rank", *ordered.columns.drop("rank")]]
+        """The genes from rank 1 down, and the class that each is highest in. An ensemble's most chosen come first."""
+        return self.ranking.copy()
 
     @property
     def needs(self) -> list[str]:
         """The gene ids that bear on a prediction: more than ``genes``, if preprocessing looks across genes."""
-        return self.pipeline.genes[~self.pipeline.is_background].tolist()
+        return self._wanted.genes[self._wanted.is_needed].tolist()
 
     @property
     def inputs(self) -> list[str]:
         """All gene ids that the panel reads: those that it ``needs``, and background genes for the shift check."""
-        return self.pipeline.genes.tolist()
+        return self._wanted.genes.tolist()
 
     def save(self, path: str | os.PathLike[str]) -> list[str]:
         """Write the panel as a JSON file.
@@ -129,8 +130,10 @@ class Panel(Contents):
         Returns
         -------
         DataFrame
-            One row for each sample: ``sample``, ``predicted`` and ``score`` (``score_<class>`` for three classes or
-            more). ``label`` follows where the data has labels, and ``note`` where some sample needs one.
+            One row for each sample: ``sample``, ``predicted``, ``score`` and the calibrated ``probability`` of the
+            positive class (``score_<class>`` and ``probability_<class>`` for three classes or more). ``label`` follows
+            where the data has labels, ``group`` where labelled samples share a patient, and ``note`` where some sample
+            needs one.
 
         Raises
         ------
@@ -142,24 +145,25 @@ class Panel(Contents):
         PanelWarning
             If samples get no prediction, values are filled in, or the metrics would mislead.
         """
-        new = cohort.read(data, self.pipeline.genes, keys, self.about.get("values"))
+        wanted = self._wanted
+        new = cohort.read(data, wanted.genes, keys, self.about)
         cautions = [*cohort.left_out(new), *self._check_collapse(keys.get("collapse"), allow_shift)]
-        raw, is_absent = cohort.gather(new, self.pipeline, self.about)
-        is_empty = np.isnan(raw[:, self.pipeline.is_essential]).all(axis=1)
+        raw, is_absent = cohort.gather(new, wanted, self.branches, self.about)
+        is_empty = np.isnan(raw[:, wanted.is_essential]).all(axis=1)
         if is_empty.all():
             raise InputError(f"The data has no value for the panel's genes ({listing(self.needs)}). Check the file.")
-        values, is_filled = self._preprocess(raw, new.samples)
+        preprocessed = self._preprocess(raw, new.samples)
 
-        shift = self._check_shift(values[~is_empty], is_filled[~is_empty], allow_shift)
+        shift = self._check_shift(preprocessed, ~is_empty, allow_shift)
         is_shifted = np.zeros(len(raw), bool)
         is_shifted[~is_empty] = shift.samples
         is_predicted = ~is_empty & (allow_shift | ~is_shifted)
-        is_read = ~self.pipeline.is_background & ~is_absent
+        is_read = wanted.is_needed & ~is_absent
         status = SampleStatus(
-            new.samples, self.pipeline.genes[is_read], np.isnan(raw[:, is_read]), is_empty, is_shifted, is_predicted
+            new.samples, wanted.genes[is_read], np.isnan(raw[:, is_read]), is_empty, is_shifted, is_predicted
         )
 
-        predictions = self._table(new, values, status)
+        predictions = self._table(new, [values for values, _ in preprocessed], status)
         predictions.attrs["lacks_background"] = shift.lacks_background
         cautions += status.warnings()
         cautions += self._gene_warnings(is_absent, shift.is_doubtful and not allow_shift)
@@ -179,35 +183,34 @@ class Panel(Contents):
         Returns
         -------
         Series
-            The leaderboard's metrics, on the samples with a prediction and one of the panel's classes.
+            The leaderboard's metrics, ``ppv`` and ``npv``, on the samples that ``scored`` selects.
 
         Raises
         ------
         InputError
             If there is no such sample.
         """
-        scored = self.scored(calls)
-        if scored.empty:
-            raise InputError(f"No predicted sample is labelled {' or '.join(self.classes)}. Give `label` or `samples`.")
-        classes = pd.Index(self.classes)
-        y = classes.get_indexer(scored["label"])
-        labels = classes.get_indexer(scored["predicted"]).astype(np.int16)
-        if self.positive is None:
-            positive = None
-            scores = scored[[f"score_{name}" for name in self.classes]].to_numpy(float)
-        else:
-            positive = self.classes.tolist().index(self.positive)
-            scores = scored["score"].to_numpy(float) * (1 if positive else -1)  # a table's scores stand for class 1
-        rows = np.arange(len(y))
-        table = PredictionTable(labels[None], scores[None], np.zeros(1, bool), rows, y, rows, len(classes), positive)
-        scoring = Scoring(table, [rows], [0])
-        return pd.Series(
-            {
-                name: scoring.score(metric_named(name))[0]
-                for name in METRICS
-                if metric_named(name).needs != "probabilities"
-            }
-        )
+        return assessment.metrics(self._scoring(calls))
+
+    def intervals(self, calls: pd.DataFrame) -> pd.DataFrame:
+        """Give the metrics with 95% intervals, from resamples that keep the samples of a ``group`` together.
+
+        Parameters
+        ----------
+        calls : DataFrame
+            What ``predict`` gave for labelled data.
+
+        Returns
+        -------
+        DataFrame
+            ``score``, ``low`` and ``high``, indexed as ``metrics`` is.
+
+        Raises
+        ------
+        InputError
+            Where ``metrics`` does.
+        """
+        return assessment.intervals(self._scoring(calls))
 
     def scored(self, calls: pd.DataFrame) -> pd.DataFrame:
         """Select the predictions that metrics count.
@@ -240,13 +243,25 @@ class Panel(Contents):
             f"Panel of run {about['run']}: {about['method']}.",
             f"Trained on all {sum(about['samples'].values()):,} samples of {about['dataset']} ({sizes}).",
         ]
-        if self.pipeline.preprocessing.sees_test_batches:
+        for measure, level in (about.get("target") or {}).items():
+            lines.append(f"Its threshold aims at a {measure} of {level:g}, so it need not lie at a probability of 0.5.")
+        if any(branch.inputs.preprocessing.sees_test_batches for branch in self.branches):
             lines.append(f"{SEES_TEST_BATCHES} Give `predict` one whole batch at a time.")
         if about.get("failed_runs"):
             lines.append(f"{counted(about['failed_runs'], 'run')} of the grid failed, and took no part in the pick.")
         if self.estimate is None:
             return [*lines, f"No corrected score. {self.no_estimate}"]
         return [*lines, f"{estimate_name(self.estimate)}: {self.estimate}."]
+
+    @cached_property
+    def _wanted(self) -> cohort.Wanted:
+        return cohort.Wanted.from_branches(self.branches)
+
+    def _scoring(self, predictions: pd.DataFrame) -> Scoring:
+        scored = self.scored(predictions)
+        if scored.empty:
+            raise InputError(f"No predicted sample is labelled {' or '.join(self.classes)}. Give `label` or `samples`.")
+        return assessment.scoring_of(scored, self.classes, self.positive)
 
     def _check_collapse(self, given: str | None, allow_shift: bool) -> list[str]:
         """Probes that are combined in another way than in training give other values. Returns any warning."""
@@ -258,17 +273,21 @@ class Panel(Contents):
             raise InputError(f"{problem} Use --collapse {trained}.")
         return [problem]
 
-    def _preprocess(self, raw: np.ndarray, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _preprocess(self, raw: np.ndarray, samples: np.ndarray) -> list[Preprocessed]:
+        pairs = zip(self.branches, self._wanted.columns, strict=True)
         try:
-            return self.pipeline.preprocess(raw, samples)
+            return [branch.inputs.preprocess(raw.take(columns, axis=1), samples) for branch, columns in pairs]
         except UnsuitableValues as error:
             raise InputError(
                 f"The panel's preprocessing cannot take these values: {error.problem} "
                 f"Give them as {self.about['dataset']} had them before any preprocessing."
             ) from None
 
-    def _check_shift(self, values: np.ndarray, is_filled: np.ndarray, allow_shift: bool) -> Shift:
-        shift = self.shift_check.run(values, is_filled, lambda X: self.member.predict(X).labels)
+    def _check_shift(self, preprocessed: Sequence[Preprocessed], rows: np.ndarray, allow_shift: bool) -> Shift:
+        pairs = zip(self.branches, preprocessed, strict=True)
+        shift = Shift.from_parts(
+            [branch.check_shift(part.values[rows], part.is_filled[rows]) for branch, part in pairs]
+        )
         if shift.samples.all() and not allow_shift:
             raise InputError(
                 f"The data is {FAR} (a distribution shift), so its predictions would mislead: {shift.reason}. "
@@ -278,25 +297,35 @@ class Panel(Contents):
             )
         return shift
 
-    def _table(self, new: Dataset, values: np.ndarray, status: SampleStatus) -> pd.DataFrame:
+    def _table(self, new: Dataset, values: Sequence[np.ndarray], status: SampleStatus) -> pd.DataFrame:
         rows = np.flatnonzero(status.is_predicted)
-        labels, scores = self.member.predict(values[rows])
-        columns = score_columns(scores, self.classes, self.positive, self.member.classifier.gives_probabilities)
+        labels, scores = predict_together(self.branches, [X[rows] for X in values])
+        columns = score_columns(scores, self.classes, self.positive, self.branches[0].gives_shares)
+        if self.calibration is not None:
+            probabilities = self.calibration.probabilities(scores[None])[0]
+            columns |= probability_columns(probabilities, self.classes, self.positive)
         predicted = pd.DataFrame({"predicted": self.classes[labels], **columns}, index=rows)
         table = pd.DataFrame({"sample": new.samples}).join(predicted)
         if (new.y != "").any():
             table["label"] = cohort.in_panel_spelling(new.y, self.classes)
+        if new.groups is not None and "label" in table:
+            table["group"] = new.groups
         notes = status.notes()
         if any(notes):
             table["note"] = notes
         return table
 
     def _gene_warnings(self, is_absent: np.ndarray, is_doubtful: bool) -> Iterator[str]:
-        absent = self.pipeline.genes[is_absent & ~self.pipeline.is_background]
+        wanted = self._wanted
+        absent = wanted.genes[is_absent & wanted.is_needed]
         if len(absent):
+            if (is_absent & wanted.is_essential).any():
+                reason = "They hardly bear on its scores, so they count as missing values."
+            else:
+                reason = "The classifier uses none of those, so they were left out."
             yield (
-                f"The data lacks {len(absent):,} of the {len(self.needs):,} genes that preprocessing reads "
-                f"({listing(absent, _NAMES_SHOWN)}). The classifier uses none of those, so they were left out."
+                f"The data lacks {len(absent):,} of the {len(self.needs):,} genes that the panel reads "
+                f"({listing(absent, _NAMES_SHOWN)}). {reason}"
             )
         if is_doubtful:
             yield (
@@ -314,7 +343,7 @@ class Panel(Contents):
                 f"Left out of the metrics: {status.named(is_unknown)} labelled {names}. "
                 f"The panel's classes are {listing(self.classes)}."
             )
-        digests = self.pipeline.sample_digests(raw, status.samples)
+        digests = self.branches[0].inputs.sample_digests(raw[:, self._wanted.columns[0]], status.samples)
         was_trained_on = np.array([not self.training_digests.isdisjoint(sample) for sample in digests])
         if was_trained_on.any():
             yield f"The panel was trained on {status.named(was_trained_on)}, so metrics on them are optimistic."

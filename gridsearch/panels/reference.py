@@ -15,14 +15,12 @@ from gridsearch.core.moments import class_moments
 from gridsearch.panels.profile import Profile
 
 _MAX_FACTORS = 10  # principal axes kept of the correlation within classes
-_LOADING_DECIMALS = 4  # keeps the file short
+_LOADING_TYPE = np.float16  # in the file, which it keeps short
 _MIN_UNIQUE_VARIANCE = 0.2  # few training samples flatter their own axes
 _MAX_NOISE = 4.0  # standard deviations beyond the class means, where a value is cut so that no outlier sways an offset
 _RANGE_IN_DEVIATIONS = 4.0  # the usual range of a few dozen normal values
 _MIXED_VARIANCE_RATIO = 2.5  # to the variance within a class, above which samples hold more than one
 _COLLINEAR = 1e-9
-
-_FILE_KEYS = {"class_means": "class_means", "deviations": "deviations", "loadings": "loadings", "sizes": "class_sizes"}
 
 
 class Levels(NamedTuple):
@@ -58,7 +56,7 @@ class Reference:
         _, singular_values, axes = np.linalg.svd(noise, full_matrices=False)
         degrees = max(len(y) - len(moments.sizes), 1)
         loadings = (singular_values[:, None] * axes)[:_MAX_FACTORS] / np.sqrt(degrees)
-        return cls(moments.means, deviations, loadings.round(_LOADING_DECIMALS), moments.sizes)
+        return cls(moments.means, deviations, loadings.astype(_LOADING_TYPE).astype(float), moments.sizes)
 
     @classmethod
     def from_profiles(cls, features: Profile, background: Profile, feature_means: np.ndarray) -> "Reference":
@@ -73,14 +71,26 @@ class Reference:
 
     @classmethod
     def from_plain(cls, plain: Mapping[str, Any]) -> "Reference":
-        return cls(**{field: plain[key] for key, field in _FILE_KEYS.items()})
+        return cls(plain["class_means"], plain["deviations"], plain["loadings"].astype(float), plain["sizes"])
 
     def to_plain(self) -> dict[str, Any]:
-        return {key: getattr(self, field) for key, field in _FILE_KEYS.items()}
+        return {
+            "class_means": self.class_means,
+            "deviations": self.deviations,
+            "loadings": self.loadings.astype(_LOADING_TYPE),
+            "sizes": self.class_sizes,
+        }
 
     @cached_property
     def centre(self) -> np.ndarray:
         return self.class_means.mean(axis=0)
+
+    def simulated(self, n_samples: int) -> np.ndarray:
+        """Samples of each class in turn, drawn from this model. They are the same in every call."""
+        random = np.random.default_rng(0)
+        noise = random.standard_normal((n_samples, len(self.loadings))) @ self.loadings
+        noise += random.standard_normal(noise.shape) * np.sqrt(self._unique_variances)
+        return self.class_means[np.arange(n_samples) % len(self.class_means)] + noise * self.deviations
 
     def levels(self, X: np.ndarray, direction: np.ndarray) -> Levels:
         """Regress each sample on ``direction`` and the differences between classes, so that its class plays no part."""

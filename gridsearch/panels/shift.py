@@ -4,12 +4,13 @@ Samples are shifted if they lie outside the training range (``profile.py``), or 
 chance cannot explain (``reference.py``) and whose removal changes their predictions.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from gridsearch.classification._model import check_shape
 from gridsearch.panels.profile import Profile
 from gridsearch.panels.reference import Levels, Reference
 
@@ -47,6 +48,16 @@ class Shift(NamedTuple):
     lacks_background: bool = False
     is_doubtful: bool = False  # there are signs of a shift, which only the background genes could settle
 
+    @classmethod
+    def from_parts(cls, parts: Sequence["Shift"]) -> "Shift":
+        """All that was found under any of several preprocessings."""
+        return cls(
+            samples=np.logical_or.reduce([part.samples for part in parts]),
+            reason=next((part.reason for part in parts if part.reason), "each sample is, under some preprocessing"),
+            lacks_background=any(part.lacks_background for part in parts),
+            is_doubtful=any(part.is_doubtful for part in parts),
+        )
+
 
 class _Cohort(NamedTuple):
     values: np.ndarray  # as the classifier gets them
@@ -72,6 +83,21 @@ class ShiftCheck:
         features = Profile.from_training(values[:, :n_features], y)
         background = Profile.from_training(values[:, n_features:], y)
         return cls(features, background, Reference.from_training(values, y))
+
+    @classmethod
+    def from_plain(cls, plain: Mapping[str, Any]) -> "ShiftCheck":
+        features, background = map(Profile.from_plain, plain["profiles"])
+        return cls(features, background, Reference.from_plain(plain["reference"]))
+
+    def to_plain(self) -> dict[str, Any]:
+        profiles = [self.features.to_plain(), self.background.to_plain()]
+        return {"profiles": profiles, "reference": self.reference.to_plain()}
+
+    def validate(self, n_classes: int, n_features: int, n_columns: int) -> None:
+        """Raise ``ValueError`` unless it is of data of this shape."""
+        check_shape(self.features.means, n_features)
+        check_shape(self.background.means, n_columns - n_features)
+        check_shape(self.reference.class_means, n_classes, n_columns)
 
     def run(self, values: np.ndarray, is_missing: np.ndarray, predict: Predict) -> Shift:
         """Check preprocessed samples, of which ``is_missing`` marks the values that were filled in."""

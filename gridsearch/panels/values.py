@@ -5,6 +5,7 @@ skops vouches for, and what the user has named as trusted.
 """
 
 import base64
+import hashlib
 import re
 import sys
 from collections.abc import Iterable, Mapping
@@ -23,15 +24,20 @@ from gridsearch.experiment.plugins import PluginLoader
 from gridsearch.panels.trees import Forest
 
 _TYPES = {np.dtype(code).name: np.dtype(code) for code in "?bhilqBHILQefd"}
+_MAX_LISTED_VALUES = 1000  # larger arrays are packed
 _TREES = ("DecisionTreeClassifier", "ExtraTreeClassifier", "RandomForestClassifier", "ExtraTreesClassifier")
 _GAUSSIANS = ("classes_", "class_prior_", "theta_", "var_")
 _USER_MODULE = r"own_[^.]+_[0-9a-f]{16}"  # a user's file runs under a name that depends on where it lies
 
 
 class Encoder:
-    """``to_trust`` gathers the names that a reader will have to trust, each with what it stands for here."""
+    """``to_trust`` gathers the names that a reader will have to trust, each with what it stands for here.
 
-    def __init__(self) -> None:
+    Where ``arrays`` is given, large arrays are packed into it, each once however many models hold it.
+    """
+
+    def __init__(self, arrays: dict[str, Any] | None = None) -> None:
+        self._arrays = arrays
         self.to_trust: dict[str, Any] = {}
 
     def __call__(self, value: Any) -> Any:
@@ -42,7 +48,7 @@ class Encoder:
         if value is None or isinstance(value, bool | int | float | str):
             return value
         if type(value) is np.ndarray and value.dtype.name in _TYPES:
-            return _encode_array(value)
+            return self._array(value)
         if type(value) is list:
             return [self(item) for item in value]
         if type(value) is tuple:
@@ -50,6 +56,15 @@ class Encoder:
         if type(value) is dict:
             return self._table(value)
         return self._classifier(value) if isinstance(value, Classifier) else self._estimator(value)
+
+    def _array(self, array: np.ndarray) -> dict[str, Any]:
+        if self._arrays is None or array.size <= _MAX_LISTED_VALUES:
+            return _listed(array)
+        packed = array.astype(array.dtype.newbyteorder("<")).tobytes()
+        key = hashlib.sha256(packed).hexdigest()[:16]
+        if key not in self._arrays:
+            self._arrays[key] = base64.b64encode(packed).decode()
+        return {"$": "packed", "type": array.dtype.name, "shape": list(array.shape), "key": key}
 
     def _table(self, table: dict[Any, Any]) -> dict[str, Any]:
         if all(isinstance(key, str) and key != "$" for key in table):
@@ -84,7 +99,9 @@ class Encoder:
 class Decoder:
     """``trust`` holds dotted names of types, classes and functions, or those of a file as in ``methods.py:Name``."""
 
-    def __init__(self, trust: Iterable[Any]) -> None:
+    def __init__(self, trust: Iterable[Any], arrays: Mapping[str, str] | None = None) -> None:
+        self._arrays = arrays or {}
+        self._unpacked: dict[str, bytearray] = {}
         loader = PluginLoader(Path.cwd())
         given = [trust] if isinstance(trust, str | type) else trust
         if not isinstance(given, Iterable):
@@ -105,6 +122,7 @@ class Decoder:
         readers = {
             "number": lambda: float(value["value"]),
             "array": lambda: np.array(value["values"], _TYPES[value["type"]]).reshape(value["shape"]),
+            "packed": lambda: self._packed(value),
             "tuple": lambda: tuple(self(value["items"])),
             "table": lambda: dict(self(value["items"])),
             "trees": lambda: Forest(self(value["trees"])),
@@ -117,6 +135,14 @@ class Decoder:
         if value["$"] not in readers:
             raise ValueError(f"it holds an unknown kind of value, {value['$']!r:.40}")
         return readers[value["$"]]()
+
+    def _packed(self, value: Mapping[str, Any]) -> np.ndarray:
+        key = value["key"]
+        if key not in self._unpacked:
+            self._unpacked[key] = bytearray(base64.b64decode(self._arrays[key], validate=True))
+        kind = _TYPES[value["type"]]
+        array = np.frombuffer(self._unpacked[key], kind.newbyteorder("<"))
+        return array.astype(kind, copy=False).reshape(value["shape"])
 
     def _gaussians(self, value: Mapping[str, Any]) -> Any:
         from sklearn.naive_bayes import GaussianNB
@@ -160,7 +186,7 @@ class Decoder:
             return skops.io.loads(saved, trusted=names)
 
 
-def _encode_array(array: np.ndarray) -> dict[str, Any]:
+def _listed(array: np.ndarray) -> dict[str, Any]:
     finite = np.isfinite(array)
     plain = array if finite.all() else np.where(finite, array.astype(object), array.astype(str))
     return {"$": "array", "type": array.dtype.name, "shape": list(array.shape), "values": plain.tolist()}

@@ -107,7 +107,7 @@ def test_damaged_foreign_and_newer_files_get_a_clear_message(tmp_path):
     cases = {
         text[: len(text) // 2]: "damaged: it is cut short",
         text.replace('"positive": "class', '"positive": "Class'): "checksum does not match",
-        text.replace('"version": 1', '"version": 2'): "format 2, newer .* Upgrade",
+        text.replace('"version": 2', '"version": 3'): "format 3, newer .* Upgrade",
         "sample,g0\na,1\n": "not a panel file",
         "[1]": "not a panel file",
     }
@@ -135,7 +135,7 @@ def test_a_name_in_a_file_imports_nothing(tmp_path, monkeypatch, classifier):
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.chdir(tmp_path)
     _, path = saved(tmp_path, "dlda")
-    rewrite(path, lambda content: content.update(classifier=classifier))
+    rewrite(path, lambda content: content["branches"][0]["members"][0].update(classifier=classifier))
     with pytest.raises(InputError):
         gridsearch.load_panel(path)
     assert "bystander" not in sys.modules
@@ -154,7 +154,7 @@ def test_a_name_in_a_file_imports_nothing(tmp_path, monkeypatch, classifier):
 )
 def test_arrays_that_do_not_fit_are_refused(tmp_path, classifier, place, value):
     def change(content):
-        part = content["model"]
+        part = content["branches"][0]["members"][0]["model"]
         for key in place[:-1]:
             part = part[key]
         part[place[-1]] = value
@@ -211,7 +211,7 @@ def test_the_commands_from_a_sweep_to_calls_and_metrics(tmp_path):
     command = ["predict", "panel.json", "values.csv", "-o", "calls.csv"]
     plain = cli(*command, cwd=tmp_path)
     calls = pd.read_csv(tmp_path / "calls.csv")
-    assert calls.columns.tolist() == ["sample", "predicted", "score"]
+    assert calls.columns.tolist() == ["sample", "predicted", "score", "probability"]
     assert calls["sample"][0] == "'=1+1"
     assert "not for diagnosis" in plain.stdout
     assert "Right in" not in plain.stdout

@@ -57,7 +57,7 @@ def test_every_built_in_classifier_is_plain_json_and_calls_as_the_engine(tmp_pat
     assert_panels_match_predefined(tmp_path, table, classifiers=classifiers, gene_counts=[6])
     for name in classifiers:
         text = (tmp_path / f"{name}.json").read_text()
-        assert json.loads(text, parse_constant=pytest.fail)["version"] == 1
+        assert json.loads(text, parse_constant=pytest.fail)["version"] == 2
         assert "skops" not in text
 
 
@@ -68,7 +68,9 @@ def intensities():
 
 def test_every_preprocessing_step_survives_the_file(tmp_path):
     parameters = {"clip": {"low": 200}, "variance_filter": {"top": 55}, "expression_filter": {"above": 300}}
-    names = [name for name, step in listed_steps().items() if not step.sees_test_batches]  # see test_batch_correction.py
+    names = [
+        name for name, step in listed_steps().items() if not step.sees_test_batches
+    ]  # see test_batch_correction.py
     steps = {name: [{"use": name, **parameters.get(name, {})}] for name in names}
     steps["chain"] = ["log2", {"use": "variance_filter", "top": 40}, "quantile", "standardise_samples"]
     assert_panels_match_predefined(tmp_path, intensities(), steps, classifiers=["dlda"], gene_counts=[4])

@@ -10,6 +10,7 @@ import pytest
 import gridsearch
 from gridsearch import InputError, PanelWarning
 from gridsearch.core.keys import digest
+from gridsearch.panels.values import Decoder, Encoder
 from tests.support import frame, sweep
 
 ONE_RUN = {"gene_counts": [5], "classifiers": ["dlda"], "validation": {"kfold": {"folds": 3}}}
@@ -55,11 +56,16 @@ def test_a_threefold_shift_is_stopped(tmp_path, steps, factor):
 
 def test_a_panel_file_without_a_reference_stops_it_too(panel, tmp_path):
     panel.save(path := tmp_path / "panel.json")
-    content = json.loads(path.read_text())
-    header = {key: content.pop(key) for key in ("format", "version", "checksum")}
-    del content["reference"]
-    path.write_text(json.dumps(header | content | {"checksum": digest(content)}))
-    assert gridsearch.predict(path, values(1)[1::2]).equals(panel.predict(values(1)[1::2]))
+    content = Decoder([], json.loads(path.read_text())["arrays"])(json.loads(path.read_text()))
+    (branch,) = content["branches"]
+    (member,) = branch["members"]
+    class_means = (branch["reference"]["class_means"][:, :5] - branch["centres"]) / branch["scales"]
+    old = {key: content[key] for key in ("about", "estimate", "no_estimate", "classes", "positive", "trained_on")}
+    old |= {key: branch[key] for key in ("inputs", "optional", "preprocessing", "centres", "scales", "profiles")}
+    old |= {"classifier": member["classifier"], "model": member["model"], "features": panel.genes.to_dict("records")}
+    old = Encoder()(old | {"example": {"values": class_means, "scores": member["example_scores"]}})
+    path.write_text(json.dumps({"format": "gridsearch panel", "version": 1, "checksum": digest(old)} | old))
+    assert gridsearch.predict(path, values(1)[1::2]).equals(panel.predict(values(1)[1::2]).drop(columns="probability"))
     with pytest.raises(InputError, match=SHIFT):
         gridsearch.predict(path, values(1) + np.log2(3))
 
