@@ -28,6 +28,7 @@ class Costs:
         self.selecting = selector_costs * _MILLISECOND * samples * genes
         self.classifying = classifier_costs * _MILLISECOND * samples**_CLASSIFIER_GROWTH
         self._grid = grid
+        self._latest: dict[tuple[bytes, bytes], tuple[np.ndarray, np.ndarray]] = {}  # most folds ask the same
         self._selections = Index(grid.selection_keys)
         self._classifiers = Index(grid.classifier_keys)
         self._selector_of = np.cumsum([True, *(a is not b for a, b in pairwise(selectors))])
@@ -37,6 +38,12 @@ class Costs:
 
         ``is_known`` marks the selections that are stored. A selector that has yet to run stays in one piece.
         """
+        question = (pipelines.tobytes(), is_known.tobytes())
+        if question not in self._latest:
+            self._latest = {question: self._estimate(pipelines, is_known)}
+        return self._latest[question]
+
+    def _estimate(self, pipelines: np.ndarray, is_known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         selection = self._grid.selection_of[pipelines]
         selector = self._selector_of[selection]
         must_select = (np.bincount(selector, ~is_known[selection]) > 0)[selector]
@@ -49,6 +56,7 @@ class Costs:
 
     def learn(self, batch: Rows) -> None:
         """The latest measurement stands, since the first holds the time of compiling."""
+        self._latest = {}
         seconds = batch["seconds"].to_numpy()
         is_gene_list = np.diff(flat(batch, "genes")[1]) > 0
         selections = self._selections.find(batch["selection"].to_numpy()[is_gene_list])

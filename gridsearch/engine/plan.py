@@ -136,10 +136,12 @@ class Plan:
 def _pipelines_by_fold(missing: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
     """Folds that miss the same pipelines share one array, which is then sent and laid out once."""
     pipelines = np.zeros(0, np.int32)
+    previous = b""
     for fold in np.flatnonzero(missing.any(axis=0)).tolist():
-        wanted = np.flatnonzero(missing[:, fold]).astype(np.int32)
-        if not np.array_equal(wanted, pipelines):
-            pipelines = wanted
+        pattern = missing[:, fold].tobytes()
+        if pattern != previous:
+            pipelines = np.flatnonzero(missing[:, fold]).astype(np.int32)
+            previous = pattern
         yield fold, pipelines
 
 
