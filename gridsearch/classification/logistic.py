@@ -1,16 +1,19 @@
 """Penalised logistic regression."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from operator import attrgetter
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from gridsearch.classification._elastic_net.path import Solution, solve_path
 from gridsearch.classification._linear import LinearModel
 from gridsearch.classification._model import stored
-from gridsearch.classification._predictions import from_log_odds
-from gridsearch.classification._sklearn import SklearnClassifier
-from gridsearch.classification._weights import ClassWeight
-from gridsearch.classification.base import Calls, TrainingSet
+from gridsearch.classification._predictions import class_margins, from_log_odds, in_groups
+from gridsearch.classification._weights import ClassWeight, class_weights
+from gridsearch.classification.base import Calls, Classifier, TrainingSet
+from gridsearch.core.fingerprint import release_of
 from gridsearch.core.method import Count, Fraction, Positive, Seed
 
 
@@ -24,8 +27,11 @@ class LogisticModel(LinearModel):
         super().validate(n_genes, 1 if n_classes == 2 else n_classes)
 
 
-class Logistic(SklearnClassifier):
-    """scikit-learn's ``LogisticRegression``, with a ridge, lasso or elastic-net penalty.
+class Logistic(Classifier):
+    """Logistic regression with a ridge, lasso or elastic-net penalty; multinomial for several classes.
+
+    It minimises the objective of scikit-learn's ``LogisticRegression``. That is glmnet's with ``alpha = l1_ratio`` and
+    ``lambda = 1 / (C * n)``, where n is the summed weight of the samples.
 
     Parameters
     ----------
@@ -36,13 +42,19 @@ class Logistic(SklearnClassifier):
     class_weight : "balanced", "none" or dict, optional
         Weighs each class's samples.
     max_iter : int, default=1000
-        The most passes of the solver: L-BFGS for ridge, otherwise SAGA.
+        The most Newton steps of one solve, which takes about five.
     random_state : int, optional
-        Seeds SAGA's order of samples.
+        Has no effect on the fit.
+
+    Examples
+    --------
+    >>> X = [[0.0, 1.0], [0.2, 0.0], [2.0, 0.0], [2.2, 1.0]]
+    >>> Logistic(C=2, l1_ratio=1).fit(X, [0, 0, 1, 1]).model_.weights.round(1).tolist()
+    [[1.9, 0.0]]
     """
 
-    citation: ClassVar[str] = "Pedregosa et al. 2011, Journal of Machine Learning Research"
-    cost: ClassVar[float] = 3.0
+    citation: ClassVar[str] = "Zou and Hastie 2005, Journal of the Royal Statistical Society B"
+    cost: ClassVar[float] = 0.15
     model_type = LogisticModel
 
     C: Positive = 1.0
@@ -52,28 +64,46 @@ class Logistic(SklearnClassifier):
     random_state: Seed = None
 
     @property
+    def gives_probabilities(self) -> bool:
+        return True
+
+    @property
+    def n_iter_(self) -> int:
+        """The Newton steps of the last solve. As many as ``max_iter`` means that it had not converged."""
+        return self.model_.n_iter
+
+    # Stored results are found by these two, which are those of scikit-learn's solvers for the same objective.
+
+    @property
     def needs_seed(self) -> bool:
         return self.l1_ratio > 0 and super().needs_seed
 
-    def unfitted(self) -> Any:
-        from sklearn.linear_model import LogisticRegression
-
-        estimator = LogisticRegression(
-            class_weight=self.class_weight, max_iter=self.max_iter, random_state=self.random_state
-        )
-        if hasattr(estimator, "alpha"):  # from scikit-learn 1.10
-            estimator.alpha = 1 / self.C
-        else:
-            estimator.C = self.C
-        if self.l1_ratio > 0:
-            estimator.solver, estimator.l1_ratio = "saga", self.l1_ratio
-            if getattr(estimator, "penalty", None) == "l2":  # before scikit-learn 1.8, l1_ratio alone did not choose it
-                estimator.penalty = "elasticnet"
-        return estimator
+    def identity(self) -> Any:
+        return [*super().identity(), f"sklearn.LogisticRegression@{release_of('sklearn')}"]
 
     def learn(self, training: TrainingSet) -> LogisticModel:
-        fitted = self._fit_estimator(training).estimator
-        return LogisticModel(np.ascontiguousarray(fitted.coef_), fitted.intercept_, int(fitted.n_iter_.max()))
+        (solution,) = self._path([self.C], training)
+        weights = np.zeros((len(solution.weights), training.X.shape[1]))
+        weights[:, solution.genes] = solution.weights
+        return LogisticModel(weights, solution.intercepts, max(solution.n_steps, 1))
 
     def decide(self, model: LogisticModel, X: np.ndarray) -> Calls:
-        return from_log_odds(model.margins(X))
+        genes = np.flatnonzero(model.weights.any(axis=0) | (self.l1_ratio == 0))
+        return from_log_odds(_log_odds(Solution(genes, model.weights[:, genes], model.intercepts, model.n_iter), X))
+
+    @classmethod
+    def solve_many(cls, settings: Sequence[Self], training: TrainingSet, X: np.ndarray) -> Calls:
+        def solve(group: Sequence[Self]) -> Calls:
+            solutions = group[0]._path([setting.C for setting in group], training)
+            return from_log_odds(np.array([_log_odds(solution, X) for solution in solutions]))
+
+        return in_groups(settings, attrgetter("l1_ratio", "class_weight", "max_iter"), solve, order=attrgetter("C"))
+
+    def _path(self, costs: Sequence[float], training: TrainingSet) -> Iterator[Solution]:
+        return solve_path(training, costs, self.l1_ratio, class_weights(self.class_weight, training), self.max_iter)
+
+
+def _log_odds(solution: Solution, X: np.ndarray) -> np.ndarray:
+    """Summed over the solution's genes alone, so that genes without a weight change no bit."""
+    values = X if len(solution.genes) == X.shape[1] else X.take(solution.genes, axis=1)
+    return class_margins(solution.weights, solution.intercepts, values)

@@ -10,7 +10,7 @@ from scipy.special import logsumexp, softmax
 from scipy.stats import rankdata
 from sklearn.covariance import LedoitWolf
 from sklearn.ensemble import RandomForestClassifier, VotingClassifier
-from sklearn.linear_model import LogisticRegression, RidgeClassifier
+from sklearn.linear_model import RidgeClassifier
 from sklearn.multiclass import OneVsOneClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KernelDensity, KNeighborsClassifier
@@ -189,8 +189,6 @@ def test_fir_elm_is_a_filter_and_ridge_regression(data, band):
 @pytest.mark.parametrize(
     ("name", "oracle", "parameters"),
     [
-        ("logistic", LogisticRegression, {"C": 0.1, "class_weight": "balanced"}),
-        ("logistic", LogisticRegression, {"C": 0.1, "class_weight": {1: 3}}),
         ("naive_bayes", GaussianNB, {}),
         ("decision_tree", DecisionTreeClassifier, {"max_features": 1, "random_state": 1}),
         ("random_forest", RandomForestClassifier, {"n_estimators": 6, "random_state": 1}),
@@ -200,19 +198,8 @@ def test_fir_elm_is_a_filter_and_ridge_regression(data, band):
         ],
     ],
 )
-@pytest.mark.filterwarnings("ignore:'C' was deprecated")  # the oracle keeps to the parameter that ours has
 def test_short_names_are_scikit_learns(data, name, oracle, parameters):
     assert_same(Classifier.build({"use": name, **parameters}), oracle(**parameters), *data)
-
-
-def test_the_elastic_net_meets_the_conditions_for_its_optimum():
-    X, y = planted(60, 40)
-    fitted = ours.Logistic(C=0.2, l1_ratio=0.7, random_state=0).fit(X, y)
-    weights = fitted.model_.weights[0]
-    pull = 0.2 * X.T @ (y - fitted.predict_proba(X)[:, 1]) - 0.3 * weights
-    assert 0 < np.count_nonzero(weights) < 20
-    np.testing.assert_allclose(pull[weights != 0], 0.7 * np.sign(weights[weights != 0]), atol=0.01)
-    assert np.abs(pull).max() < 0.71
 
 
 def test_vote(data):

@@ -6,6 +6,6 @@ value that it reaches. A description of ordinary code must stay as it is, since 
 
 from gridsearch.core.fingerprint._description import describe
 from gridsearch.core.fingerprint._inputs import key_salt, unverifiable_parts
-from gridsearch.core.fingerprint._packages import is_user_code
+from gridsearch.core.fingerprint._packages import is_user_code, release_of
 
-__all__ = ["describe", "is_user_code", "key_salt", "unverifiable_parts"]
+__all__ = ["describe", "is_user_code", "key_salt", "release_of", "unverifiable_parts"]
