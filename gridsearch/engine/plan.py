@@ -94,7 +94,7 @@ class Plan:
             yield self._task(pieces, length)
 
     def _task(self, pieces: list[Piece], length: float) -> Task:
-        name = task_name(f"evaluate {self.sweep.dataset} {self.sweep.validation}")
+        name = task_name(f"fit {self.sweep.dataset} {self.sweep.validation}")  # progress bars show 12 letters
         shared = (self.preprocessed.prepared, self.sweep.grid, self.sweep.splits)
         return Task(name, run_assignment, shared, Assignment(pieces, max(_PATIENCE * length, _SMALLEST_BUDGET)))
 

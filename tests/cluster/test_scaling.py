@@ -95,7 +95,7 @@ def test_built_in_methods_run_in_the_worker_on_data_that_the_scheduler_does_not_
                 *client.run_on_scheduler(lambda dask_scheduler: dask_scheduler.seen), strict=True
             )
         assert psutil.Process(process.pid).children() == []
-    assert set(names) == {"evaluate data kfold", "permute data"}
+    assert set(names) == {"fit data kfold", "permute data"}
     assert max(sizes) < X.nbytes / 100
     assert min(inputs) > X.nbytes
     same = gridsearch.permute(given, tmp_path / "b", n=3, **QUIET)
@@ -109,7 +109,7 @@ def test_tasks_on_threads_are_named_too(tmp_path):
     keys = []
     with Callback(pretask=lambda key, *_: keys.append(key)):
         sweep(tmp_path)
-    assert {name for name, _ in keys} == {"evaluate data kfold"}
+    assert {name for name, _ in keys} == {"fit data kfold"}
 
 
 class Greedy(DLDA):

@@ -113,7 +113,7 @@ class ClusterRunner:
         graph, sent, n_bytes = {}, [], 0
         for submission in submissions:
             submission.finished_before = self._n_finished
-            submission.inputs = [self._scatter(data) for data in (self._session, *submission.parcels)]
+            submission.inputs = [self._scatter(self._session), *map(self._scatter, submission.parcels)]
             keys = [future.key for future in submission.inputs]
             key = (f"{submission.task.name}-{_group_token(*keys)}", next(self._numbers))
             arguments = (submission.message, self._needs_isolation(submission), keys[0])

@@ -53,7 +53,7 @@ class Parcel:
 
         pickler = _Pickler(keeps_in_pickle)
         body = pickler.dumps((value, _LateImports()))
-        frames = [np.frombuffer(part, np.uint8) for part in (body, *(buffer.raw() for buffer in buffers))]
+        frames = [np.frombuffer(part, np.uint8) for part in (memoryview(body), *(buffer.raw() for buffer in buffers))]
         libraries = {name: imported_release(name) or "" for name in pickler.packages - _PLUMBING}
         is_built_in = not pickler.met_user_code and _DATA_LIBRARIES.issuperset(libraries)
         return cls(uuid.uuid4().hex, frames, libraries, is_built_in)
