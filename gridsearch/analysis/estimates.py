@@ -45,10 +45,11 @@ def estimate(results: SweepResults, run_ids: np.ndarray, metric_name: str) -> Es
         raise NoEstimate(f"'{sweep.validation}' tests too few samples of each class to resample them. Test more.")
     score = float(resampled.mean() if results.held_out_run() is None else models.scoring.score(metric)[0])
 
+    kinds = interval_kinds(results, metric)
     spans = [intervals.score_interval(metric, score, sizes)]
-    if intervals.can_resample(results.scoring, metric):
+    if "percentile" in kinds:
         spans.append(intervals.percentile_interval(resampled))
-    if sweep.scheme.sites(sweep.data) is not None and not sweep.tests_single_groups:
+    if "student" in kinds:
         site_scores = split_scores(results, results.scoring_of(recommended), metric)[0]
         spans.append(intervals.student_interval(score, site_scores))
     low, high = intervals.spanning(metric, score, spans)
@@ -68,6 +69,17 @@ def estimate(results: SweepResults, run_ids: np.ndarray, metric_name: str) -> Es
         n_runs=len(results.eligible.runs),
         against_batch=baseline.kind == "batch",
     )
+
+
+def interval_kinds(results: SweepResults, metric: Metric) -> list[str]:
+    """The intervals that an estimate's interval spans: ``"score"``, and perhaps ``"percentile"`` and ``"student"``."""
+    sweep = results.sweep
+    kinds = ["score"]
+    if intervals.can_resample(results.scoring, metric):
+        kinds.append("percentile")
+    if sweep.scheme.sites(sweep.data) is not None and not sweep.tests_single_groups:
+        kinds.append("student")
+    return kinds
 
 
 def resampled_models(results: SweepResults, metric: Metric) -> ResampledModels:

@@ -1,6 +1,7 @@
 """Writing CSV files that are safe to open in a spreadsheet."""
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 import pandas as pd
@@ -21,15 +22,24 @@ def write_csv(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
     is just a negative number, such as the class ``-1``.
     """
     with replacing(Path(path)) as draft, draft.open("wb") as file:
-        header = _text(pa.array(map(str, frame.columns), pa.string()))
-        file.write(",".join(header.to_pylist()).encode() + b"\n")
-        n_rows = 0 if frame.empty else len(frame)
-        for start in range(0, n_rows, _ROWS_AT_ONCE):
-            columns = [_cells(column) for _, column in frame.iloc[start : start + _ROWS_AT_ONCE].items()]
-            lines = pc.binary_join_element_wise(*columns, ",", null_handling="replace")
-            lines = pc.if_else(pc.equal(lines, ""), '""', lines)
-            file.write(pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")[0].as_buffer())
-            file.write(b"\n")
+        file.writelines(_chunks(frame))
+
+
+def csv_bytes(frame: pd.DataFrame) -> bytes:
+    """What ``write_csv`` would write."""
+    return b"".join(_chunks(frame))
+
+
+def _chunks(frame: pd.DataFrame) -> Iterator[bytes | pa.Buffer]:
+    header = _text(pa.array(map(str, frame.columns), pa.string()))
+    yield ",".join(header.to_pylist()).encode() + b"\n"
+    n_rows = 0 if frame.empty else len(frame)
+    for start in range(0, n_rows, _ROWS_AT_ONCE):
+        columns = [_cells(column) for _, column in frame.iloc[start : start + _ROWS_AT_ONCE].items()]
+        lines = pc.binary_join_element_wise(*columns, ",", null_handling="replace")
+        lines = pc.if_else(pc.equal(lines, ""), '""', lines)
+        yield pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")[0].as_buffer()
+        yield b"\n"
 
 
 def as_cells(column: pd.Series) -> list[str]:

@@ -6,6 +6,7 @@ from gridsearch.engine.evaluate import Evaluated
 from gridsearch.engine.plan import Plan
 from gridsearch.engine.runners import Runner, Task
 from gridsearch.experiment.sweep import Sweep
+from gridsearch.store import software
 from gridsearch.store.rows import n_cells
 from gridsearch.store.shards import Store
 
@@ -37,6 +38,9 @@ def compute(plans: Sequence[Plan], store: Store, runner: Runner, advance: Advanc
             plan.is_open = True
         advance(n_cells(evaluated.batch))
 
+    keys_with_results = {plan.preprocessed.key for plan in plans if plan.n_done}
+    for key in {plan.preprocessed.key for plan in plans if plan.is_open}:
+        software.record(store, key, has_results=key in keys_with_results)
     while open_plans := [plan for plan in plans if plan.is_open]:
         with store.writing():
             runner.run(tasks(open_plans), finished)

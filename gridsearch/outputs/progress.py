@@ -7,8 +7,10 @@ from contextlib import contextmanager
 
 @contextmanager
 def progress_bar(unit: str, total: int, shown: bool | None) -> Iterator[Callable[[int], None]]:
-    """Yields the call that advances it. With ``shown`` unset, it appears only where someone is watching."""
-    if shown is False or not total or (shown is None and not sys.stderr.isatty()):
+    """Yields the function that advances it. With ``shown`` unset, it appears only where someone is watching."""
+    if shown is None:
+        shown = sys.stderr.isatty()
+    if not shown or not total:
         yield lambda steps: None
         return
     from rich.console import Console

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from pydantic import Field
 
 from gridsearch.validation import splits
 from gridsearch.validation.base import Repeats, Scheme
@@ -31,7 +32,7 @@ class InnerFolds(Scheme):
     """Cross-validation within the training ``rows``, which picks the model that a test set then scores."""
 
     name = "inner_folds"
-    rows: np.ndarray
+    rows: np.ndarray = Field(exclude=True)  # no key that a leaderboard could show
 
     def describe(self) -> str:
         return "stratified cross-validation within the training samples"

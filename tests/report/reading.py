@@ -29,14 +29,25 @@ class Page(HTMLParser):
         if self.cdata_elem is None:
             self._texts.append(data)
 
+    @property
+    def answer(self):
+        return self.text[: self.text.index("in detail")]
+
+    @property
+    def methods(self):
+        return self.text[self.text.index("Written from what ran") :]
+
+    def table(self, name):
+        return pd.read_csv(self.folder / f"{name}.csv")
+
     def values(self, attribute):
-        return [own[attribute] for _, own in self.tags if attribute in own]
+        return [attributes[attribute] for _, attributes in self.tags if attribute in attributes]
 
     def figures(self, stem="data"):
         return {file.stem.removeprefix(f"{stem}-") for file in self.folder.glob(f"{stem}-*.svg")}
 
     def leaderboard(self):
-        content = json.loads(gzip.decompress(base64.b64decode(self.values("data-packed")[0])))
+        content = json.loads(gzip.decompress(base64.b64decode(self.values("data-packed")[-1])))
         board = pd.DataFrame({"run": content["runs"], "optimistic": content["optimistic"]})
         for column in content["columns"]:
             values = pd.Series(column["values"], dtype=None if "names" in column else float)
@@ -50,7 +61,10 @@ class Page(HTMLParser):
         ids = self.values("id")
         assert len(ids) == len(set(ids))
         for link in self.values("href"):
-            assert link == "data:," or (link[1:] in ids if link[0] == "#" else (self.path.parent / link).is_file())
+            if link.startswith("#"):
+                assert link[1:] in ids
+            elif not link.startswith(("data:,", "https://doi.org/")):
+                assert (self.path.parent / link).is_file()
         assert all(source.startswith("data:image/svg+xml") for source in self.values("src"))
         words = self.text.split()
         for file in self.folder.glob("*.svg"):
@@ -75,7 +89,7 @@ def hostile_keys():
     return {
         "name": "it's & more",
         "gene_counts": [6, 8],
-        "datasets": {"../<script>alert(1)</script>": table},
+        "datasets": {"../<script>alert(1)</script>": {"expression": table, "are_genes": HOSTILE}},
         "selectors": {HOSTILE[0]: {"use": "f_test"}, HOSTILE[3]: {"use": "snr"}},
         "classifiers": {HOSTILE[2]: {"use": "linear_svm", "C": [0.1, 1]}, HOSTILE[4]: {"use": "knn"}},
         "validation": {HOSTILE[5]: {"use": "kfold", "folds": 3}},

@@ -4,13 +4,12 @@ import matplotlib
 import numpy as np
 import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.text import Text
 from scipy.stats import zscore
 from sklearn.decomposition import PCA
 from sklearn.metrics import confusion_matrix
 
 import gridsearch
-from gridsearch.outputs.figures import expression, scores
+from gridsearch.outputs.figures import samples, validation
 from tests.report.reading import svg_texts
 from tests.support import frame, planted, sweep
 
@@ -36,17 +35,17 @@ def test_the_area_under_each_drawn_curve_is_the_auc(results, figures):
         assert area == pytest.approx(curve["auc"].iloc[0])
         areas.setdefault(run, []).append(area)
     assert results.estimate().run in areas
-    for run, own in areas.items():
-        assert np.mean(own) == pytest.approx(results.leaderboard().set_index("run")["auc"][run])
+    for run, of_run in areas.items():
+        assert np.mean(of_run) == pytest.approx(results.leaderboard().set_index("run")["auc"][run])
 
 
 def test_the_confusion_matrix_counts_a_sample_once(results, figures):
-    calls, table = results.predictions(results.estimate().run), figures["confusion"].table
+    predictions, table = results.predictions(results.estimate().run), figures["confusion"].table
     assert table["samples"].to_numpy() == pytest.approx(
-        confusion_matrix(calls["label"], calls["predicted"]).ravel() / 3
+        confusion_matrix(predictions["label"], predictions["predicted"]).ravel() / 3
     )
-    recalls = table.loc[table["label"] == table["predicted"], "share"]
-    assert recalls.mean() == pytest.approx(results.recommended()["balanced_accuracy"])
+    repredictions = table.loc[table["label"] == table["predicted"], "share"]
+    assert repredictions.mean() == pytest.approx(results.recommended()["balanced_accuracy"])
 
 
 def test_summaries_hold_the_best_and_the_mean_of_their_runs(results, figures):
@@ -58,8 +57,8 @@ def test_summaries_hold_the_best_and_the_mean_of_their_runs(results, figures):
     ]:
         assert len(figures[name].table) == 6
         for row in figures[name].table.to_dict("records"):
-            own = board["balanced_accuracy"][np.all([board[axis] == row[axis] for axis in axes], axis=0)]
-            assert (row["best"], row["mean"], row["runs"]) == pytest.approx((own.max(), own.mean(), len(own)))
+            scores = board["balanced_accuracy"][np.all([board[axis] == row[axis] for axis in axes], axis=0)]
+            assert (row["best"], row["mean"], row["runs"]) == pytest.approx((scores.max(), scores.mean(), len(scores)))
 
 
 def test_the_heat_map_shows_the_panel_standardised(results, figures):
@@ -75,31 +74,37 @@ def test_the_heat_map_shows_the_panel_standardised(results, figures):
 def test_pca_agrees_with_scikit_learn(shape):
     X = np.random.default_rng(0).normal(5, size=shape)
     varied = X[:, np.argsort(-X.var(axis=0))[:1000]]
-    (points, shares), oracle = expression.components(X), PCA(2, svd_solver="full").fit(varied)
+    (points, shares), oracle = samples.components(X), PCA(2, svd_solver="full").fit(varied)
     assert np.abs(points) == pytest.approx(np.abs(oracle.transform(varied)))
     assert shares == pytest.approx(oracle.explained_variance_ratio_)
 
 
 def test_pca_of_one_constant_gene():
-    assert not np.concatenate(expression.components(np.ones((5, 1))), axis=None).any()
+    assert not np.concatenate(samples.components(np.ones((5, 1))), axis=None).any()
 
 
 @pytest.mark.parametrize("null", [[0.5], [0.5, 0.5, np.nan], np.random.default_rng(0).binomial(60, 0.6, 999) / 60])
 def test_every_permutation_is_in_its_bin(null):
-    table = scores.null_counts(np.array(null))
+    table = validation.null_counts(np.array(null))
     counts = np.histogram(null, [*table["from"], table["to"].iloc[-1]])[0]
     assert table["permutations"].tolist() == counts.tolist()
     assert counts.sum() == np.isfinite(null).sum()
 
 
 def test_no_text_is_cut_off(figures):
-    for name, one in figures.items():
-        canvas = FigureCanvasAgg(one.figure)
+    for name, figure in figures.items():
+        canvas = FigureCanvasAgg(figure.figure)
         canvas.draw()
-        for text in one.figure.findobj(Text):
-            if text.get_visible() and text.get_text():
-                corners = text.get_window_extent().get_points()
-                assert (corners >= -1).all() and (corners <= one.figure.bbox.size + 1).all(), (name, text)
+        corners = figure.figure.get_tightbbox().get_points() * figure.figure.dpi
+        assert (corners >= -1).all() and (corners <= figure.figure.bbox.size + 1).all(), name
+
+
+def test_legends_and_ticks_are_matplotlibs(figures):
+    axes = figures["score_by_genes"].figure.axes[0]
+    assert [text.get_text() for text in axes.get_legend().get_texts()] == ["snr", "t_test", "random"]
+    axes = figures["selector_by_classifier"].figure.axes[0]
+    assert {label.get_text() for label in axes.get_xticklabels()} == {"knn", "linear_svm"}
+    assert {label.get_text() for label in axes.get_yticklabels()} == {"snr", "t_test", "random"}
 
 
 def test_saving_restyling_and_display(results, tmp_path):

@@ -64,13 +64,13 @@ def test_variants_missing_values_batches_and_other_counts(tmp_path):
     assert "all genes" in svg_texts(page.folder / "data-score_by_genes.svg")
     warning = next(finding.text for finding in results.study.findings["data"] if "batch" in finding.text.lower())
     assert page.text.index(warning) < page.text.index("in detail")
-    for phrase in ("own number", "all genes were also used", "gene's median", "compared: none; quantile"):
+    for phrase in ("own number", "All genes were also used", "gene's median", "compared: none; quantile"):
         assert phrase in page.text
 
 
 def test_all_genes_alone(tmp_path):
     page = Page(sweep(tmp_path, gene_counts=["all"], selectors=None)).assert_sound()
-    assert "uses all genes, so it has no gene list" in page.text
+    assert "in-data-genes" not in page.values("id") and "most chosen" not in page.text
     assert not page.figures() & {"gene_frequency", "expression", "stability"}
 
 
@@ -117,8 +117,8 @@ def test_another_cohort(tmp_path):
     datasets = {"data": frame(*planted(40, 50)), "other": frame(*planted(30, 40, seed=1))}
     schemes = {"cross_dataset": {"train": "data", "test": "other"}}
     page = Page(sweep(tmp_path, datasets=datasets, validation=schemes)).assert_sound()
-    assert "The test cohort other" in page.text
-    assert "too few splits" in page.text
+    assert "The external cohort other" in page.text
+    assert "t-test" not in page.text
     assert "the 40 genes that both datasets have" in page.text
     assert pd.read_csv(page.folder / "data-confusion.csv")["samples"].sum() == 30
 
@@ -129,7 +129,6 @@ def test_too_few_samples_to_halve_or_resample(tmp_path):
     results = sweep(tmp_path, {"expression": table, "group": "patient"}, **keys)
     page = Page(results).assert_sound()
     assert not page.figures() & {"stability", "roc", "protocols"}
-    assert "was not measured" in page.text
     assert "too few samples" in page.text
 
 

@@ -1,6 +1,7 @@
 """What the page says, and when and where its files are written."""
 
-import gc
+import base64
+import gzip
 import sys
 from importlib import import_module
 from importlib.metadata import version
@@ -10,6 +11,8 @@ import pandas as pd
 import pytest
 
 import gridsearch
+from gridsearch.analysis.leaderboard import AXES
+from gridsearch.core.text import file_stems
 from gridsearch.outputs.report import board, folder, is_current, write_report
 from tests.report.reading import Page
 from tests.support import experiment, frame, planted, sweep
@@ -38,6 +41,7 @@ def test_a_full_report(tmp_path):
                 "confusion",
             ),
             *("protocols", "permutation", "gene_frequency", "stability", "expression", "hard_samples"),
+            *("calibration", "predictive_values", "decision_curve", "panel_sizes"),
         }
     )
     answer = page.text[: page.text.index("in detail")]
@@ -49,8 +53,9 @@ def test_a_full_report(tmp_path):
     assert "p = 0.1 (9 permutations)" in answer
     assert "snr is better" in page.text
     for phrase in (
-        "snr (Golub et al. 1999, Science) and random, keeping 3 or 10 genes",
-        "linear_svm (C = 0.01 or 1; Cortes and Vapnik 1995, Machine Learning)",
+        "Golub et al. 1999) and random, keeping 3 or 10 genes",
+        "linear_svm (C = 0.01 or 1; ",
+        "Cortes and Vapnik 1995, Machine Learning. doi:10.1007/BF00994018",
         "stratified 5-fold cross-validation, repeated 2 times",
         f"scikit-learn {version('scikit-learn')}",
     ):
@@ -60,7 +65,6 @@ def test_a_full_report(tmp_path):
     assert shown["optimistic"].tolist() == (full["validation"] == "leaky").tolist()
     assert shown["parameters"].tolist() == full["parameters"].tolist()
     assert [f"{score:.3f}" for score in shown["MCC"] + 0.0] == [f"{round(score, 3) + 0.0:.3f}" for score in full["mcc"]]
-    assert gc.isenabled()
 
 
 def test_it_is_written_again_only_when_needed_and_stale_files_go(tmp_path):
@@ -105,7 +109,7 @@ def test_the_list_of_files_cannot_reach_outside(tmp_path):
 
 
 def test_file_names_are_safe_and_distinct():
-    stems = folder.stems(["colon", "Colon", "colon_2", "a/b", "a\\b", "..", "腫瘍", "x" * 300]).values()
+    stems = file_stems(["colon", "Colon", "colon_2", "a/b", "a\\b", "..", "腫瘍", "x" * 300]).values()
     assert list(stems) == ["colon", "Colon_2", "colon_2_2", "a_b", "a_b_2", "dataset", "dataset_2", "x" * 60]
 
 
@@ -123,14 +127,14 @@ def test_a_current_report_needs_no_heavy_import(tmp_path, monkeypatch):
 
 
 def test_the_largest_leaderboard_fits_and_keeps_every_schemes_best():
-    rng, n = np.random.default_rng(0), board.MOST_ROWS + 1000
+    rng, n = np.random.default_rng(0), board.MAX_ROWS + 1000
     table = pd.DataFrame({name: rng.integers(500, 1000, n) / 1000 for name in board.METRICS})
-    table = table.assign(**dict.fromkeys(board.AXES, "x"), n_genes=rng.integers(1, 500, n))
+    table = table.assign(**dict.fromkeys(AXES, "x"), n_genes=rng.integers(1, 500, n))
     table["run"] = np.frombuffer(rng.bytes(8 * n).hex().encode(), "S16").astype(str)
     table["parameters"] = np.array([f"C={c}" for c in range(1000)], object)[rng.integers(0, 1000, n)]
     table.loc[n - 10 :, "validation"] = "small"
     recommended = [table["run"][n - 11]]
     shown = board.shown_rows(table, recommended)
-    assert len(shown) == board.MOST_ROWS
+    assert len(shown) == board.MAX_ROWS
     assert {0, *range(n - 11, n)} <= set(shown.index)
-    assert len(board.packed(shown, "accuracy", recommended)) < 8_500_000
+    assert len(base64.b64encode(gzip.compress(board.as_json(shown, "accuracy", recommended, []), 2))) < 8_500_000

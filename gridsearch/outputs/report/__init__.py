@@ -1,8 +1,5 @@
 """The HTML report, and the figures and tables that are saved beside it."""
 
-import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from gridsearch.outputs.report import folder
@@ -14,25 +11,12 @@ __all__ = ["is_current", "write_report"]
 def write_report(results: Results, force: bool = False) -> Path:
     """Write ``report.html`` and ``figures/`` in the results' folder, unless they already show these results."""
     if force or not is_current(results):
-        with _without_collecting():
-            from gridsearch.outputs.report.page import write_page  # matplotlib and jinja2 take long to import
+        from gridsearch.outputs.report.page import write_page  # matplotlib and jinja2 take long to import
 
-            write_page(results)
+        write_page(results)
     return results.folder / folder.PAGE
 
 
 def is_current(results: Results) -> bool:
-    """Whether the page shows these very results, and all the files that it links to are there."""
+    """Whether the page shows these very results, and all the files beside it are there."""
     return folder.is_whole(results.folder) and folder.is_stamped(results.folder, results.content_digest)
-
-
-@contextmanager
-def _without_collecting() -> Iterator[None]:
-    """matplotlib's many objects would set off several searches of the whole heap. Chapters free their own."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()

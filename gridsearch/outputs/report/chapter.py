@@ -1,75 +1,61 @@
-"""What the page says of one dataset."""
+"""What the page holds of one dataset."""
 
-import gc
-from typing import NamedTuple
+from collections.abc import Collection
 
 import pandas as pd
 
-from gridsearch.analysis.bbc_cv import Estimate, NoEstimate
-from gridsearch.core.text import counted
-from gridsearch.experiment.sweep import Sweep
+from gridsearch.core.csv import csv_bytes
 from gridsearch.outputs.figures.canvas import WIDTH
-from gridsearch.outputs.figures.catalogue import figures_of
-from gridsearch.outputs.figures.context import FigureContext
-from gridsearch.results import Results
+from gridsearch.outputs.figures.catalogue import figures_of, suffixed_test_sets
+from gridsearch.outputs.remarks import fallback_warnings
+from gridsearch.outputs.summary import Summary
 
-_MOST_PAIRS = 6
-
-
-class Comparison(NamedTuple):
-    """The paired tests on one axis. ``pairs`` are those shown, the clearest first."""
-
-    axis: str
-    table: pd.DataFrame
-
-    @property
-    def pairs(self) -> list[dict]:
-        return self.table.head(_MOST_PAIRS).to_dict("records")
-
-    @property
-    def summary(self) -> str:
-        tested = self.table.dropna(subset="p_holm")
-        if tested.empty:
-            return f"There are too few splits to compare the {self.axis}s."
-        clear = tested[tested["verdict"] != "no difference"]
-        if len(clear) == len(self.table) == 1:
-            return f"Tuned on other samples, {clear['first'].iloc[0]} scores higher."
-        if len(clear):
-            return f"There is a difference in {len(clear):,} of {counted(len(tested), 'pair')}."
-        return f"These samples show no difference between the {self.axis}s."
-
-
-class Outcome(NamedTuple):
-    """What one scheme gave: its top score, and its estimate or the reason that it has none."""
-
-    sweep: Sweep
-    best: float
-    estimate: Estimate | None
-    reason: str
+_WIDE = 1.15 * WIDTH  # from here on a figure takes the page's whole width
 
 
 class Chapter:
-    """``files`` are its figures and tables, under names that start with ``stem``."""
+    """A dataset's summary with its figures drawn.
 
-    def __init__(self, results: Results, dataset: str, stem: str) -> None:
-        self.subject, self.name, self.stem = FigureContext(results, dataset), dataset, stem
-        self.figures = figures_of(self.subject)
-        self.test = results.permutation_test(dataset)
-        sweeps = [sweep for sweep in results.study.sweeps if sweep.dataset == dataset]
-        self.schemes = [_outcome(results, sweep) for sweep in sweeps]
-        compared = (Comparison(axis, results.compare(axis, dataset)) for axis in ("selector", "classifier"))
-        self.comparisons = [comparison for comparison in compared if len(comparison.table)]
-        # A cohort that is only tested on has no chapter, so its audit is here.
-        tested = [sweep.scheme.external_cohort for sweep in sweeps if sweep.scheme.external_cohort]
-        self.cohorts = list(dict.fromkeys([dataset, *(name for name in tested if name not in results.datasets)]))
-        self.warnings = [f for name in self.cohorts for f in results.study.findings[name] if f.level != "note"]
-        self.files: dict[str, bytes | pd.DataFrame] = {}
-        self.wide = [name for name, figure in self.figures.items() if figure.figure.get_figwidth() > 1.15 * WIDTH]
+    Attributes
+    ----------
+    files : its figures and tables, under names that start with ``stem``.
+    test_sets : the further schemes that test a locked model, by the ending of their figures' names.
+    cohorts : the datasets whose audit it shows. A cohort that is only tested on has no chapter of its own.
+    """
+
+    def __init__(self, summary: Summary, stem: str, shown_elsewhere: Collection[str] = ()) -> None:
+        results = summary.results
+        self.summary = summary
+        self.name = summary.name
+        self.stem = stem
+        self.schemes = [summary, *summary.other_schemes]
+        self.test_sets = suffixed_test_sets(summary)
+        self.permutation_test = results.permutation_test(self.name)
+        external = [scheme.sweep.scheme.external_cohort for scheme in self.schemes]
+        only_tested = [name for name in external if name and name not in results.datasets]
+        self.cohorts = list(dict.fromkeys([self.name, *only_tested]))
+        self.figures = {name: figure for name, figure in figures_of(summary).items() if name not in shown_elsewhere}
+        self.wide: set[str] = set()
+        self.files: dict[str, bytes] = {}
         for name, figure in self.figures.items():
-            self.files |= {f"{stem}-{name}.svg": figure.render(), f"{stem}-{name}.csv": figure.table}
-            del figure.figure
-        gc.collect(0)  # drawings are full of cycles, and there may be many datasets
-        self.files |= {f"{stem}-{one.axis}_tests.csv": one.table for one in self.comparisons}
+            self.files[f"{stem}-{name}.svg"] = figure.render()
+            if figure.figure.get_figwidth() > _WIDE:
+                self.wide.add(name)
+            del figure.figure  # there may be many datasets
+        self.files |= {f"{stem}-{name}.csv": csv_bytes(table) for name, table in self._tables().items()}
+
+    @property
+    def warnings(self) -> list[str]:
+        """Those for the answer, other than what a test set's own card shows."""
+        findings = self.summary.results.study.findings
+        elsewhere = [finding for test_set in self.test_sets.values() for finding in test_set.sweep.findings]
+        of_cohorts = [finding for name in self.cohorts for finding in findings[name] if finding not in elsewhere]
+        of_cohorts.sort(key=lambda finding: finding not in self.summary.sweep.findings)
+        return [finding.text for finding in of_cohorts if finding.level != "note"]
+
+    @property
+    def fallbacks(self) -> list[str]:
+        return fallback_warnings(self.summary)
 
     @property
     def hard_samples(self) -> list[dict]:
@@ -78,10 +64,18 @@ class Chapter:
         table = self.figures["hard_samples"].table
         return table[table["hard"]].to_dict("records")
 
+    @property
+    def members(self) -> pd.DataFrame:
+        """An ensemble's runs, best first, with the scores that picked them."""
+        runs = self.summary.runs
+        return runs[runs["run"].isin(self.summary.results.run_ids[self.summary.sweep][self.summary.members])]
 
-def _outcome(results: Results, sweep: Sweep) -> Outcome:
-    try:
-        estimate = results.estimate(sweep.dataset, sweep.validation)
-        return Outcome(sweep, estimate.naive, estimate, "")
-    except NoEstimate as reason:
-        return Outcome(sweep, results.runs_of(sweep)[results.rule.metric].max(), None, str(reason))
+    def _tables(self) -> dict[str, pd.DataFrame]:
+        summary = self.summary
+        tables = {name: figure.table for name, figure in self.figures.items()}
+        tables |= {f"{axis}_tests": pairs for axis, pairs in summary.comparisons.items()}
+        if summary.gene_table is not None:
+            tables["gene_frequency"] = summary.gene_table
+        if summary.is_ensemble:
+            tables["members"] = self.members
+        return tables
