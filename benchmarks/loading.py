@@ -1,9 +1,10 @@
 """Loading against pandas.read_csv, side by side, and its growth at ten times the size.
 
-    python benchmarks/loading.py [--only {growth,tables,files}] [--quick]
+    python benchmarks/loading.py [--only {growth,tables,files,checks}] [--quick]
 
 tables: one core, on tables of the shapes of Golub's data, a microarray series and TCGA counts, lying either way.
 files:  all cores, on 500 files as GDC has them, one for each sample (2 GB in the temporary folder).
+checks: what the audit's checks add to loading, in CPU time, and the same at ten times the genes.
 
 Our time covers reading, labelling and the search for duplicates; that of pandas covers reading and making an array.
 """
@@ -16,8 +17,10 @@ import tempfile
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -26,14 +29,17 @@ import pyarrow.compute as pc
 import pyarrow.csv
 from threadpoolctl import threadpool_limits
 
+from gridsearch.data.audit import label_copies, non_gene_columns
 from gridsearch.data.audit.checks import audit
 from gridsearch.data.dataset import Dataset
+from gridsearch.data.loading import design
 from gridsearch.data.loading.pipeline import load
 from gridsearch.data.source import DataSource
 
 LABEL = {"pattern": "^[ab]"}
 GDC_GENES = 60_000
 GDC_TOTALS = ("N_unmapped", "N_multimapping", "N_noFeature", "N_ambiguous")
+CHECKS = ((non_gene_columns, "set_aside_metadata"), (label_copies, "set_aside_copies"), (design, "find_design"))
 
 
 def write_table(path: Path, n_samples: int, n_genes: int, decimals: int, genes_in_rows: bool = False) -> Path:
@@ -144,6 +150,38 @@ def tables(folder: Path, n_samples: int) -> None:
             compare_table(write_table(folder / f"{kind}.csv", *shape, genes_in_rows), genes_in_rows)
 
 
+def loading_and_checks(path: Path) -> tuple[float, float]:
+    """CPU seconds of one loading without the checks, and of the checks: columns, duplicates, patients, batches, depth."""
+    spent = []
+
+    def timed(function: Callable[..., Any]) -> Callable[..., Any]:
+        def call(*arguments: Any) -> Any:
+            start = time.process_time()
+            result = function(*arguments)
+            spent.append(time.process_time() - start)
+            return result
+
+        return call
+
+    with ExitStack() as stack:
+        for module, name in CHECKS:
+            stack.enter_context(mock.patch.object(module, name, timed(getattr(module, name))))
+        total = best(lambda: timed(audit)(ours(path), True, True), 1)
+    return total - sum(spent), sum(spent)
+
+
+def checks(folder: Path, n_samples: int) -> None:
+    print(f"\n{'file':13}{'samples × genes':>16}{'load ms':>10}{'checks ms':>11}{'added':>8}{'checks ns/value':>17}")
+    for kind, (n_rows, n_genes, decimals) in {"counts": (n_samples, 6000, 0), "fractions": (72, 7129, 4)}.items():
+        for shape in (n_rows, n_genes), (n_rows, 10 * n_genes):
+            path = write_table(folder / f"{kind}.csv", *shape, decimals, genes_in_rows=True)
+            with threadpool_limits(1):
+                loading, checking = np.min([loading_and_checks(path) for _ in range(3)], axis=0)
+            name = "{:,} × {:,}".format(*shape)
+            times = f"{loading * 1e3:10.0f}{checking * 1e3:11.1f}{checking / loading:8.0%}"
+            print(f"{kind:13}{name:>16}{times}{checking / np.prod(shape) * 1e9:17.1f}")
+
+
 def compare_files(pattern: Path, memory: float) -> None:
     def theirs(**options: Any) -> np.ndarray:
         paths = sorted(pattern.parent.glob(pattern.name))
@@ -175,7 +213,7 @@ def files(folder: Path, n_files: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--only", choices=["growth", "tables", "files"])
+    parser.add_argument("--only", choices=["growth", "tables", "files", "checks"])
     parser.add_argument("--quick", action="store_true", help="about a tenth of the samples in the largest sets")
     options = parser.parse_args()
     n_samples = 15 if options.quick else 149
@@ -186,6 +224,8 @@ def main() -> None:
             files(Path(name), 40 if options.quick else 500)
         if options.only in (None, "tables"):
             tables(Path(name), n_samples)
+        if options.only in (None, "checks"):
+            checks(Path(name), n_samples)
 
 
 if __name__ == "__main__":

@@ -19,6 +19,9 @@ _FLOORED = 0.02  # share of values at a positive minimum
 _UNEQUAL_DEPTH = 0.05  # standard deviation of the samples' log depth
 _FEWEST_FOR_DEPTH = 20  # genes
 _FEWEST_FOR_LOGGED = 10  # genes
+_LOG_BASES = (2, np.e, 10)
+_LOW_COUNT = 10  # its rounded logarithm still gives it back
+_ROUNDING = 0.1
 _SAMPLED_ROWS = 20
 _SAMPLED_VALUES = 20_000
 _SAMPLED_GENES = 1000
@@ -69,6 +72,19 @@ def logged_samples(X: np.ndarray) -> np.ndarray:
     rows = X[is_logged]
     is_logged[is_logged] = (rows > np.floor(rows)).sum(axis=1) > (rows > 1).sum(axis=1) / 2
     return is_logged
+
+
+def counts_behind(X: np.ndarray) -> np.ndarray | None:
+    """The whole counts of which the values are log(count + 1), or None if they are other logarithms."""
+    values = _sorted_sample(X)
+    if not len(values) or values[0] < 0:
+        return None
+    for base in _LOG_BASES:
+        lows = np.unique(values[(values > 0) & (values < np.log1p(_LOW_COUNT) / np.log(base))])
+        counts = base**lows - 1
+        if len(lows) >= _SMALL_COUNT and (np.abs(counts - np.round(counts)) < _ROUNDING).all():
+            return np.round(base**X - 1)
+    return None
 
 
 def _sorted_sample(X: np.ndarray) -> np.ndarray:

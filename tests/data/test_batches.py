@@ -26,6 +26,9 @@ def column(*values):
         ("site", ("Oslo", "Porto"), True),
         ("origin", ("GSE89", "GSE1827"), True),
         ("x", ("run 1", "run 2"), True),
+        ("processed", ("2004-01-02", "3/4/2005"), True),
+        ("source", ("Oslo University Hospital", "Institute of Oncology"), True),
+        ("study_group", ("early", "late", "healthy"), False),
         ("site", ("liver", "lung"), False),
         ("tumor_site", ("a", "b"), False),
         ("subtype", ("A", "B"), False),
@@ -68,3 +71,9 @@ def test_leaving_one_group_out_prefers_patients_to_batches_that_were_not_declare
     assert len(scheme.split(load_dataset(table), 0)) == 30
     assert len(scheme.split(load_dataset(table, batch="site"), 0)) == 3
     assert len(scheme.split(load_dataset(table.drop(columns="patient")), 0)) == 3
+
+
+def test_a_cohort_column_that_repeats_the_classes_is_no_batch():
+    table = frame(X, Y)
+    assert load_dataset(table.assign(cohort=table["label"].str.upper())).batches is None
+    assert load_dataset(table.assign(batch=table["label"])).batches is not None

@@ -100,3 +100,23 @@ def test_init_never_takes_a_batch_for_the_label(columns, tmp_path):
     with pytest.raises(InputError, match="nothing that looks like classes"):
         started(table, tmp_path)
     assert 'label = "arm"' in started(table.assign(arm=["x", "y", "y"] * 10), tmp_path)
+
+
+@pytest.mark.parametrize("log", [np.log2, np.log, np.log10])
+def test_depth_shows_in_logged_counts_too(log, tmp_path):
+    table = frame(log(counts() + 1).round(3), Y)
+    with pytest.raises(InputError, match=r"sequencing depth.*quantile"):
+        sweep(tmp_path, {"expression": table})
+    assert 'preprocess = ["quantile"]' in started(table, tmp_path)
+    assert not sweep(tmp_path, {"expression": table, "preprocess": ["quantile"]}).estimate().beats_chance
+
+
+def test_abundant_markers_in_fpkm_are_not_depth():
+    X = counts(depth_factor=1)
+    markers = np.argsort(-X.mean(axis=0))[:5]
+    X[np.ix_(Y == 1, markers)] *= 8
+    lengths = np.ones(300)
+    lengths[markers] = 1.5
+    fpkm = X / X.sum(axis=1, keepdims=True) * 1e6 / lengths
+    findings = audit(gridsearch.load_dataset(frame(fpkm, Y)), logs=True, keeps_depth=True)
+    assert "depth_differs_by_class" not in [finding.code for finding in findings]

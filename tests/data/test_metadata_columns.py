@@ -126,3 +126,26 @@ def test_a_gene_that_is_seldom_detected_stays(level, undetected, n_detected):
 def test_a_grade_named_like_a_gene_varies_too_little_to_be_a_count():
     X = np.column_stack([expression("counts"), 1 + np.arange(N) % 3])
     assert np.flatnonzero(unlike_genes(X, np.array([*IDS["human"], "NHG"], object))).tolist() == [P]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_few_low_counts_of_a_filtered_matrix_stay(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.poisson(2 ** rng.normal(8, 2.5, 3000) * rng.gamma(10, 0.1, (N, 3000))).astype(float)
+    names = np.array([f"ENSG{j:011}" for j in range(3000)], object)
+    assert not unlike_genes(X, names).any()
+
+
+def test_a_measurement_among_whole_counts_goes_whatever_its_name():
+    X = expression("counts")
+    X[:, 5] = X[:, :2].mean(axis=1)  # a symbol's two rows, averaged
+    rng = np.random.default_rng(0)
+    columns = {"PSA": rng.lognormal(1, 1, N), "RIN": rng.normal(7, 1, N).round(1), "PC1": rng.normal(0, 9, N)}
+    data = gridsearch.load_dataset(table(X, IDS["human"], **columns))
+    assert set(columns) <= set(data.sheet) and data.X.shape[1] == P
+
+
+def test_a_class_called_training_is_no_split():
+    labels = np.array(["sedentary", "training"])[IS_TUMOUR]
+    data = gridsearch.load_dataset(table(expression("logged counts"), IDS["human"], EX1=IS_TUMOUR).assign(label=labels))
+    assert "EX1" in data.sheet

@@ -184,3 +184,13 @@ def test_a_patient_of_the_training_set_is_not_tested(scheme, tmp_path):
         keys = {"datasets": datasets, "validation": {scheme: {"train": "a", "test": "b"}}}
     results = gridsearch.run(experiment(**keys), tmp_path / "out", threads=1, track=False, report=False)
     assert results.sweep("a", scheme).splits.folds[0].test.tolist() == list(range(40, 60))
+
+
+@pytest.mark.parametrize("n_patients", [4, 5])
+def test_a_few_large_patients_are_found_where_their_values_read_as_patients(n_patients):
+    X, patients, visits = study(n_patients=n_patients, each=10)
+    table = frame(X, patients % 2)
+    assert_grouped_by(load_dataset(table.assign(origin=[f"Donor {patient}" for patient in patients])), patients)
+    assert load_dataset(table.assign(origin=[f"kind {patient}" for patient in patients])).groups is None
+    table.index = [f"P{patient}_r{visit}" for patient, visit in zip(patients, visits, strict=True)]
+    assert_grouped_by(load_dataset(table), patients)

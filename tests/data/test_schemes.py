@@ -94,6 +94,13 @@ def test_a_predefined_split_reads_any_case_and_leaves_out_blanks():
     assert "s4" in SCHEMES["predefined"]().notes(data)[0]
 
 
+@pytest.mark.parametrize("training", ["Discovery", "training"])
+def test_a_validation_cohort_is_never_trained_on(training):
+    data = dataset([0, 1] * 2, split=[training, training, "Validation", "Validation"])
+    (fold,) = folds_of("predefined", data)
+    assert fold.test.tolist() == [2, 3] and SCHEMES["predefined"]().has_test_set(data)
+
+
 def test_named_folds_are_each_tested_once_in_numeric_order():
     folds = folds_of("predefined", dataset([0, 1] * 3, split=["10", "10", "2", "2", "1", "1"]))
     assert [fold.test.tolist() for fold in folds] == [[4, 5], [2, 3], [0, 1]]

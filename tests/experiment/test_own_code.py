@@ -1,3 +1,4 @@
+import configparser
 import runpy
 
 import numpy as np
@@ -94,3 +95,16 @@ def test_the_arguments_of_a_partial_count(run):
     methods = METHODS.replace("SIGN *", "signed() *") + "import functools\nsigned = functools.partial(int, 1)\n"
     assert "g0" in chosen(run(methods), selector="gap")
     assert "g0" not in chosen(run(methods.replace("int, 1", "int, -1")), selector="gap")
+
+
+def test_a_named_file_that_a_library_reads_counts(tmp_path):
+    settings = str(tmp_path / "settings.ini")
+
+    def score(X, y):
+        parser = configparser.ConfigParser()
+        parser.read(settings)
+        return np.arange(300) == parser.getint("score", "gene")
+
+    for gene in 3, 5:
+        (tmp_path / "settings.ini").write_text(f"[score]\ngene = {gene}\n")
+        assert chosen(sweep(tmp_path, selectors=[score], gene_counts=[1], classifiers=["knn"]), k=3) == {f"g{gene}"}

@@ -177,6 +177,8 @@ def _transform(dataset: Dataset, measurement: str) -> tuple[list[str], str]:
     lowest = np.fmin.reduce(X, axis=None)
     if look_like_cycles(X):
         return [], "the values look like Ct values, or are otherwise logged already"
+    if scale == "logged" and depth_ratio(dataset, scale) is not None:
+        return ['"quantile"'], "the values look like logged read counts, whose depth differs by class"
     if scale == "logged":
         return [], "the values look logged already"
     are_counts = scale == "counts" or measurement_names.counts_reads(measurement)

@@ -22,6 +22,7 @@ _FILE_READERS = {
     *("read_text", "read_bytes", "loadtxt", "genfromtxt", "fromfile", "loadmat", "memmap", "subprocess"),
     *(f"read_{kind}" for kind in ("csv", "table", "excel", "parquet", "feather", "pickle", "json", "hdf", "h5ad")),
 }
+_MAY_READ = re.compile(r"(?i)(read|load|parse|connect)(_.*)?|.*(file|reader|workbook)")  # as libraries name it
 _LOADERS = {"np", "numpy", "joblib", "torch"}  # whose ``load`` takes a path
 _WRITE_MODE = re.compile(r"[wax][bt]?")
 _PLAIN_LOADS = ("LOAD_CONST", "LOAD_SMALL_INT", "LOAD_GLOBAL", "LOAD_FAST", "LOAD_DEREF")
@@ -109,7 +110,8 @@ class Inputs:
         parts = self._reached()
         variables = {name: digest(os.environ.get(name)) for part in parts for name in part.variables}
         readers = {name for part in parts for name in part.readers}
-        files = _named_files({text for part in parts for text in part.texts}) if readers else {}
+        may_read = readers or any(_MAY_READ.fullmatch(name) for part in parts for name in part.names)
+        files = _named_files({text for part in parts for text in part.texts}) if may_read else {}
         problems = {problem for part in parts for problem in part.problems}
         if len(files) < len(readers):
             problems.add(f"{min(readers)} reads a file whose name it does not spell out")

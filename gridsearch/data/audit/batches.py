@@ -21,7 +21,8 @@ _BATCH_NAME = (
 # A site may be a place in the body, and a germinal centre is no hospital.
 _BIOLOGY_NAME = (
     ".*(tumou?r|primary|biopsy|anatomic(al)?|body|disease|cancer|lesion|metasta[a-z]*|relapse|recurrence|event|"
-    "resection|tissue|sampling|icd.*) site.*|.*germinal.*|.*(treatment|therapy|birth).*"
+    "resection|tissue|sampling|icd.*) site.*|.*germinal.*|.*(treatment|therapy|birth|death).*|"
+    "(study|experiment|cohort|protocol) group"
 )
 _BODY_PART = re.compile(
     r"(?i)\b(left|right|proximal|distal|primary|metasta\w+|liver|lung|colon|rectum|breast|brain|bone|skin|kidney|"
@@ -29,7 +30,8 @@ _BODY_PART = re.compile(
 )
 _BATCH_VALUE = re.compile(
     r"(?i)(batch|plate|run|lane|flow.?cell|chip|site|cent(er|re)|lab|cohort|study|lot|pool)([\W_]*\d+|[\W_]+[a-z])|"
-    r"(gse|gpl|srp|erp|prjna|e-mtab-)\d+|.*(hi|nova|next|mi)seq.*"
+    r"(gse|gpl|srp|erp|prjna|e-mtab-)\d+|.*(hi|nova|next|mi)seq.*|"
+    r"\d{4}([-/.]\d\d?){2}|(\d\d?[-/.]){2}\d{4}|.*\b(hospital|university|institute)\b.*"
 )
 _SIDE_OF_SPLIT = re.compile(r"(?i)(train(ing)?|test(ing)?|hold.?out)([\W_]*(set|data|cohort))?")
 _CHANNEL = re.compile(r"(?i)[ _.:]ch[12]$")

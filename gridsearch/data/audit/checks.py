@@ -12,6 +12,8 @@ from gridsearch.data.scale import look_like_cycles, value_scale
 
 _LEVELS = ("stop", "warning", "note")
 _SCALES = {"raw": "raw (not logged)", "logged": "logged or standardised", "counts": "like read counts"}
+_REMEDY = 'Begin every `preprocess` with "log_cpm" (in place of any other log), or add "quantile".'
+_REMEDY_FOR_LOGGED = 'The values are logged counts: add "quantile" to every `preprocess`.'
 _SMALL_CLASS = 5
 _IMBALANCE = 4
 _SAMPLED_GENES = 300
@@ -69,11 +71,12 @@ def _scale(dataset: Dataset, logs: bool, keeps_depth: bool) -> Iterator[Finding]
     scale = value_scale(dataset.X)
     ratio = depth_ratio(dataset, scale) if keeps_depth else None
     if ratio is not None:
-        cause = "sequencing depth" if scale == "counts" else "sequencing depth or overall intensity"
+        cause = "sequencing depth or overall intensity" if scale == "raw" else "sequencing depth"
+        remedy = _REMEDY_FOR_LOGGED if scale == "logged" else _REMEDY
         yield Finding(
             "stop",
             f"The {cause} is {ratio:.2f} times as high in one class as in another, so any gene would tell them apart. "
-            'Begin every `preprocess` with "log_cpm" (in place of any other log), or add "quantile".',
+            f"{remedy}",
             "depth_differs_by_class",
         )
     elif logs and scale == "logged":

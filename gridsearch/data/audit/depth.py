@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gridsearch.data.dataset import Dataset
-from gridsearch.data.scale import Scale, log_depths
+from gridsearch.data.scale import Scale, counts_behind, log_depths
 
 
 class _Evidence(NamedTuple):
@@ -14,28 +14,32 @@ class _Evidence(NamedTuple):
     p_value: float
 
 
-# Intensities have mostly been normalised, so more is asked of them.
-_NEEDED = {"counts": _Evidence(50, 0.025, 0.01), "raw": _Evidence(100, 0.1, 0.001)}
+_FOR_COUNTS = _Evidence(50, 0.025, 0.01)
+_FOR_INTENSITIES = _Evidence(100, 0.1, 0.001)  # they have mostly been normalised, so more is asked of them
+_SHARE_IN_TOTALS = 0.5  # of the difference in log size factors
 
 
 def depth_ratio(dataset: Dataset, scale: Scale) -> float | None:
     """The deepest class's depth over the shallowest's, if depth differs by class, and otherwise None.
 
     The log size factors must differ by one-way ANOVA, and the totals with them: a few abundant markers move only the
-    totals, and in values that are scaled to one total already only the size factors can move.
+    totals, and in values that are normalised already, such as FPKM, mainly the size factors. Of logged values, only
+    counts are judged.
     """
-    needed = _NEEDED.get(scale)
-    if needed is None or dataset.X.shape[1] < needed.fewest_genes:
+    X = counts_behind(dataset.X) if scale == "logged" else dataset.X
+    needed = _FOR_INTENSITIES if scale == "raw" else _FOR_COUNTS
+    if X is None or X.shape[1] < needed.fewest_genes:
         return None
-    depths = log_depths(dataset.X)
+    depths = log_depths(X)
     if depths is None or not _differs_by_class(depths, dataset.codes, needed):
         return None
-    totals = np.nansum(dataset.X, axis=1)
-    if (dataset.X < 0).any() or not totals.all():
+    totals = np.nansum(X, axis=1)
+    if (X < 0).any() or not totals.all():
         return None
     depth_means = _class_means(depths, dataset.codes)
     total_means = _class_means(np.log(totals), dataset.codes)
-    if total_means[depth_means.argmax()] - total_means[depth_means.argmin()] < needed.smallest_effect:
+    total_difference = total_means[depth_means.argmax()] - total_means[depth_means.argmin()]
+    if total_difference < max(needed.smallest_effect, _SHARE_IN_TOTALS * np.ptp(depth_means)):
         return None
     return float(np.exp(np.ptp(depth_means)))
 

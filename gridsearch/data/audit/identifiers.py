@@ -22,6 +22,7 @@ _BIOLOGY_NAME = (
     "(.*[ _.])?((sub)?types?|clusters?|histolog[a-z]*|stage|grade|diagnosis|"
     "tissue|louvain|leiden|class|subgroup|pam50)([ _.].*)?"
 )
+_NUMBERED_PATIENT = re.compile(r"(p|pt|pat|patient|subj|subject|donor|case|m|mouse|rat|animal)[\W_]*\d+")
 _TOKEN = re.compile(r"\d+|[^\W\d_]+")
 _MOST_TOKENS = 8
 _MOST_TEXT_COLUMNS = 3
@@ -35,6 +36,11 @@ class Identifier(NamedTuple):
 
     origin: str
     values: np.ndarray
+
+    @property
+    def numbers_patients(self) -> bool:
+        """Whether all values are like ``P7`` or ``donor 2``."""
+        return all(_NUMBERED_PATIENT.fullmatch(text) for text in set(self.values.tolist()))
 
 
 def spelt_alike(texts: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ from gridsearch.data import column_names
 from gridsearch.data.audit.non_gene_columns import move_to_sheet
 from gridsearch.data.table import Table
 
-_TRAIN = r"train(ing)?"
+_TRAIN = r"train(ing)?|discovery"
 _FEWEST_REPEATS = 5  # samples beyond the first of each group
 _MOST_GROUPS = 0.9  # share of the groups that a group number must tell apart
 _LIKELY_BY_CHANCE = 0.05
@@ -21,7 +21,7 @@ _SLIPS = 0.1  # share of the samples outside the largest class
 
 def set_aside_copies(table: Table, y: np.ndarray, groups: np.ndarray | None, are_genes: Sequence[str]) -> None:
     """Leave out the columns that copy the label or number the groups. Only training labels are looked at."""
-    rows = _training_rows(table.sheet)
+    rows = _training_rows(table.sheet, y)
     X = table.X[rows]
     is_copy = _recodes(X, y[rows], fewest=2) | _nearly_copies(X, y[rows])
     is_group_number = np.zeros(X.shape[1], bool)
@@ -47,13 +47,14 @@ def set_aside_copies(table: Table, y: np.ndarray, groups: np.ndarray | None, are
     move_to_sheet(table, is_copy | is_group_number)
 
 
-def _training_rows(sheet: pd.DataFrame) -> np.ndarray | slice:
+def _training_rows(sheet: pd.DataFrame, y: np.ndarray) -> np.ndarray | slice:
     """The rows that every column of a given split marks for training; without such a column, all."""
     if sheet.empty:
         return slice(None)
     cells = sheet.to_numpy(object)
     is_marked = column_names.named([str(cell).strip() for cell in cells.ravel()], _TRAIN).reshape(cells.shape)
-    splits = is_marked[:, is_marked.any(axis=0)]
+    is_split = [len(set(y[marked])) > 1 for marked in is_marked.T]  # "training" may also be a class
+    splits = is_marked[:, is_split]
     if not splits.size:
         return slice(None)
     is_training = splits.all(axis=1)

@@ -115,6 +115,11 @@ def is_nested(codes: np.ndarray, y: np.ndarray) -> bool:
     return bool(contingency(codes[repeated], y[repeated]).max(axis=1).sum() >= _NESTED_IN_CLASS * repeated.sum())
 
 
+def divides_every_class(codes: np.ndarray, y: np.ndarray) -> bool:
+    """Whether the groups are of one class each, and every class has several, so that it can still be tested."""
+    return bool((sizes_of(codes) > 1).any() and is_nested(codes, y) and _groups_in_class(codes, y).min() > 1)
+
+
 def _groups_in_class(codes: np.ndarray, y: np.ndarray) -> np.ndarray:
     """How many groups each sample's class has."""
     counts = Counter(name for name, _ in set(zip(y.tolist(), codes.tolist(), strict=True)))

@@ -69,11 +69,15 @@ class Resemblance(NamedTuple):
 
     def _plausible(self, identifiers: Iterable[Identifier]) -> Iterator[Relation]:
         seen = set()
-        for origin, values in identifiers:
-            codes = partitions.codes_of(values)
-            if codes.tobytes() not in seen and partitions.could_be_patients(codes, self.y, is_named=True):
-                yield Relation(f"share {origin} and look alike", codes)
-            seen.add(codes.tobytes())
+        for identifier in identifiers:
+            codes = partitions.codes_of(identifier.values)
+            is_hinted = identifier.numbers_patients
+            if (codes.tobytes(), is_hinted) in seen:
+                continue
+            seen.add((codes.tobytes(), is_hinted))
+            is_plausible = partitions.could_be_patients(codes, self.y, is_named=True)
+            if is_plausible or (is_hinted and partitions.divides_every_class(codes, self.y)):
+                yield Relation(f"share {identifier.origin} and look alike", codes)
 
     def _support(self, codes: np.ndarray, known: np.ndarray) -> float:
         """The z-score of the pairs that ``codes`` adds to ``known``, or 0 where they are not alike enough.

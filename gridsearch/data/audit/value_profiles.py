@@ -20,6 +20,9 @@ _FAR = 2  # times the range of the genes' values
 _OTHER_SPREAD = 4  # times the genes' narrowest or widest spread
 _FAMILYWISE_ERROR = 0.05
 _UNDERDISPERSED = 0.7  # variance over mean, which is at least 1 for counts
+_FEWEST_NEARLY_CODED = 2  # genes
+_MEAN_OF_COUNTS = 12  # times the mean of up to four counts is a whole number
+_ROUNDING = 0.05
 
 
 class Profile:
@@ -38,6 +41,12 @@ class Profile:
         self.n_whole = np.count_nonzero(is_above & is_whole, axis=1)
         self.is_whole = is_whole[:, 0] & (self.n_whole == self.n_above) & (self.n_above >= _SAMPLES_PER_LEVEL)
         self.is_coded = self.has_levels(_MOST_LEVELS, _SAMPLES_PER_LEVEL)
+
+    @cached_property
+    def is_nearly_coded(self) -> np.ndarray:
+        """Which columns have few values, as codes and low counts do."""
+        is_narrow = (self.n_whole == self.n_above) & (self.deviations < _MOST_LEVELS / 2) & (self.n_levels > 0)
+        return is_narrow | self.has_levels(2 * _MOST_LEVELS, _SAMPLES_PER_LEVEL / 2)
 
     def has_levels(self, most: int, samples_per_level: float) -> np.ndarray:
         """Which columns keep repeating a few values. One common value, such as a detection limit, does not count."""
@@ -68,13 +77,13 @@ class GeneValues:
 
     def __init__(self, X: np.ndarray, genes: np.ndarray) -> None:
         self.X = X
+        self._gene_columns = genes
         sampled = X[:, spread(genes, _SAMPLED_GENES)]
         self.genes = Profile(sampled)
         self.can_judge = len(X) >= _FEWEST_SAMPLES and np.count_nonzero(self.genes.n_levels) >= _FEWEST_GENES
         # Counts, logged counts and rounded values shade from codes into measurements. Continuous values do not.
         fractional = self.genes.n_whole < self.genes.n_above
-        nearly_coded = self.genes.has_levels(2 * _MOST_LEVELS, _SAMPLES_PER_LEVEL / 2)
-        nearly_coded |= ~fractional & (self.genes.deviations < _MOST_LEVELS / 2) & (self.genes.n_levels > 0)
+        nearly_coded = self.genes.is_nearly_coded
         measured = (nearly_coded | (self.genes.n_levels >= _SAMPLES_PER_LEVEL)) & ~self.genes.is_coded
         partly_whole = self.genes.n_whole >= np.maximum(_PARTLY_WHOLE * self.genes.n_above, _SAMPLES_PER_LEVEL)
         self.are_fractions = _is_rare(partly_whole, among=fractional)
@@ -95,6 +104,8 @@ class GeneValues:
         probe = self.X[rows]
         if self.are_counts:
             found[self._steadier_than_counts(probe)] = True
+        if not (self.are_fractions or self.are_logged):
+            found[self._measured_among_counts(probe)] = True
         if not (self.are_fractions or self.are_continuous or self.are_logged):
             return found
         is_suspect = self._is_far(np.fmax.reduce(probe)) | self._is_far(np.fmin.reduce(probe))
@@ -107,7 +118,8 @@ class GeneValues:
         found[suspects] |= self._is_far(profile.medians) & (profile.n_levels > 0)
         is_centred = np.abs(profile.means) < profile.deviations * _RARE  # standardised low counts can be ±1
         found[suspects] |= profile.is_whole & ~is_centred & self.are_fractions
-        found[suspects] |= self._are_codes(profile) & self.are_continuous
+        if self.are_continuous and not self._shade_into_codes(profile, suspects):
+            found[suspects] |= self._are_codes(profile)
         return found
 
     def unusual(self, columns: np.ndarray) -> np.ndarray:
@@ -129,6 +141,22 @@ class GeneValues:
             found |= profile.deviations > _OTHER_SPREAD * self.genes.deviations.max()
         found |= profile.deviations < self.genes.deviations[varies].min() / _OTHER_SPREAD
         return found & (profile.n_levels > 0)
+
+    def _shade_into_codes(self, profile: Profile, columns: np.ndarray) -> bool:
+        """Whether some genes lie between codes and measurements: low counts, too few to show in the even sample."""
+        is_between = profile.is_nearly_coded & ~profile.is_coded
+        return bool(np.isin(columns[is_between], self._gene_columns).sum() >= _FEWEST_NEARLY_CODED)
+
+    def _measured_among_counts(self, probe: np.ndarray) -> np.ndarray:
+        """The columns of fractions, where all other columns hold whole counts or means of a few."""
+        suspects = np.flatnonzero((probe > np.floor(probe)).any(axis=0))
+        if len(suspects) > max(_RARE * np.count_nonzero(probe.any(axis=0)), 1):  # estimated counts
+            return suspects[:0]
+        values = self.X[:, suspects]
+        multiples = values * _MEAN_OF_COUNTS
+        n_fractions = (np.abs(multiples - np.round(multiples)) > _ROUNDING).sum(axis=0)
+        is_measured = n_fractions > np.count_nonzero(~np.isnan(values), axis=0) / 2
+        return suspects[is_measured]
 
     def _steadier_than_counts(self, probe: np.ndarray) -> np.ndarray:
         """The columns of small whole numbers that vary less than Poisson noise allows, as grades do.

@@ -6,12 +6,14 @@ import numpy as np
 
 from gridsearch.data import column_names
 from gridsearch.data.audit.batches import batch_columns, crossed, determines
+from gridsearch.data.audit.identifiers import spelt_alike
 from gridsearch.data.loading import labels
 from gridsearch.data.loading.groups import all_groups
 from gridsearch.data.source import DataSource, Pattern
 from gridsearch.data.table import Table
 
 _BATCH_OR_PATIENT = "file|(study|lab) (id|no|nr|num|number|code)( ch[12])?"
+_BATCH_OR_ARM = "(.*[ _.])?(cohort|study|experiment|protocol)( ch[12])?"
 _FEWEST_PATIENTS = 10
 
 
@@ -55,14 +57,18 @@ def find_design(
 
 
 def _batch_values(table: Table, label: str | Pattern, y: np.ndarray) -> dict[str, np.ndarray]:
-    """The columns of batches, but for one that the classes were read from."""
+    """The columns of batches, but for one that the classes were read from, or that repeats them word for word."""
     label_column = column_names.find((label if isinstance(label, str) else label.column) or "", table.sheet.columns)
     columns = {name: labels.values_of(table, name, "batch") for name in batch_columns(table.sheet)}
+    if label_column in columns and determines(y, columns[label_column]):
+        del columns[label_column]
     return {
-        name: values
-        for name, values in columns.items()
-        if len(set(values)) > 1 and not (name == label_column and determines(y, values))
+        name: values for name, values in columns.items() if len(set(values)) > 1 and not _repeats_label(name, values, y)
     }
+
+
+def _repeats_label(name: str, values: np.ndarray, y: np.ndarray) -> bool:
+    return bool(column_names.named([name], _BATCH_OR_ARM)[0] and (spelt_alike(values) == spelt_alike(y)).all())
 
 
 def _may_name_patients(name: str, values: np.ndarray) -> bool:

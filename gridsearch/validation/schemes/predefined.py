@@ -12,10 +12,11 @@ if TYPE_CHECKING:
     from gridsearch.data.dataset import Dataset
 
 _SIDES = {"train": TRAIN, "training": TRAIN, "test": TEST, "testing": TEST}
+_VALIDATED_PAIRS = [{name, "validation"} for name in ("train", "training", "discovery")]
 
 
 class Predefined(GivenScheme):
-    """A column holds `train` and `test`, or else names of folds, each tested once."""
+    """A column holds `train` and `test` (or `discovery` and `validation`), or else names of folds, each tested once."""
 
     name = "predefined"
     column: Name = "split"
@@ -41,4 +42,7 @@ class Predefined(GivenScheme):
         return np.array([numbers.get(name, LEFT_OUT) for name in names])
 
     def _part_names(self, data: "Dataset") -> list[str]:
-        return [name.strip().casefold() for name in column_of(data, self.column)]
+        names = [name.strip().casefold() for name in column_of(data, self.column)]
+        if set(names) - {""} in _VALIDATED_PAIRS:
+            return [{"": "", "validation": "test"}.get(name, "train") for name in names]
+        return names
