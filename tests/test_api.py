@@ -32,6 +32,7 @@ def test_load_dataset_spells_out_the_keys_of_an_entry():
     }
 
 
+@pytest.mark.filterwarnings("ignore:::mlflow")
 @pytest.mark.parametrize("name", WITH_EXAMPLES)
 def test_the_examples_run(name, tmp_path):
     runner = doctest.DocTestRunner()

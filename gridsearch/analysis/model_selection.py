@@ -90,6 +90,12 @@ def select_per_resample(
     return list(_picks(scoring, candidates, rule, in_bag))[1:]
 
 
+def combined(scoring: Scoring, members: np.ndarray, rule: SelectionRule) -> Pick:
+    """What the rule makes of runs that are already chosen."""
+    at_target = None if rule.target is None else AtTarget(rule.target, scoring)
+    return _combined(scoring, members, rule, at_target, np.ones(len(scoring.table.y)))
+
+
 def _picks(scoring: Scoring, candidates: Candidates, rule: SelectionRule, in_bag: np.ndarray) -> Iterator[Pick]:
     """The pick on all samples, then that on each resample."""
     weights = np.hstack([np.ones((len(in_bag), 1)), in_bag])
@@ -103,22 +109,27 @@ def _picks(scoring: Scoring, candidates: Candidates, rule: SelectionRule, in_bag
     else:
         memberships = _runs_of_best_gene_list(scoring, candidates, criterion, weights)
 
+    for members, sample_weights in zip(memberships, weights.T, strict=True):
+        yield _combined(scoring, members, rule, at_target, sample_weights)
+
+
+def _combined(
+    scoring: Scoring, members: np.ndarray, rule: SelectionRule, at_target: AtTarget | None, sample_weights: np.ndarray
+) -> Pick:
+    if not rule.combines:
+        return Pick(members)
     table = scoring.table
     truth = table.y[scoring.rows]
-    for members, sample_weights in zip(memberships, weights.T, strict=True):
-        if not rule.combines:
-            yield Pick(members)
-            continue
-        scores = scoring.take(table.scores, members)
-        column_weights = sample_weights[scoring.rows]
-        combination = Combination(np.ones(1), 0.0)
-        if rule.pick == "ensemble":
-            boundaries = np.where(table.gives_shares[members], 0.5, 0.0) if rule.metric == "accuracy" else None
-            combination = Combination.of_standardised(scores, truth, column_weights, boundaries)
-        if at_target is not None:
-            threshold = at_target.threshold(combination.predict(scores).scores, truth, column_weights)
-            combination = combination._replace(offset=combination.offset + threshold)
-        yield Pick(members, combination)
+    scores = scoring.take(table.scores, members)
+    column_weights = sample_weights[scoring.rows]
+    combination = Combination(np.ones(1), 0.0)
+    if rule.pick == "ensemble":
+        boundaries = np.where(table.gives_shares[members], 0.5, 0.0) if rule.metric == "accuracy" else None
+        combination = Combination.of_standardised(scores, truth, column_weights, boundaries)
+    if at_target is not None:
+        threshold = at_target.threshold(combination.predict(scores).scores, truth, column_weights)
+        combination = combination._replace(offset=combination.offset + threshold)
+    return Pick(members, combination)
 
 
 def _merits(

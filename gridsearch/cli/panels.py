@@ -67,6 +67,7 @@ def panel(
 @click.option("--samples", type=options.path, help="A sample sheet that holds the labels.")
 @click.option("--label", help="The column or characteristic that holds the true classes.")
 @click.option("--label-pattern", metavar="REGEX", help="Cut the true classes from the sample names, or from --label.")
+@click.option("--group", metavar="COLUMN", help="The column that names patients, if it is not found.")
 @options.annotations
 @options.reading
 @click.option("--allow-shift", is_flag=True, help="Predict in spite of a distribution shift.")
@@ -90,6 +91,8 @@ def predict(
     for line in loaded.summary():
         say(line)
     say()
+    for note in predictions.attrs["notes"]:
+        say(f"Note: {note}")
     _show_predictions(loaded, predictions)
     if predictions.attrs["lacks_background"]:
         say("The data lacks the panel's background genes, so only the panel's own were checked for a shift.")

@@ -47,7 +47,8 @@ class Branch:
 
     def check_shift(self, values: np.ndarray, is_filled: np.ndarray) -> Shift:
         """Check preprocessed samples for a distribution shift that changes this branch's predictions."""
-        return self.shift_check.run(values, is_filled, lambda X: self.predict(X).labels)
+        run = self.shift_check.run_on_ranks if self.inputs.preprocessing.removes_scale else self.shift_check.run
+        return run(values, is_filled, lambda X: self.predict(X).labels)
 
     def can_do_without(self, is_absent: np.ndarray) -> bool:
         """Whether few of the input genes are absent, and samples like the training ones score the same without them."""

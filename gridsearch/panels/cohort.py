@@ -1,6 +1,6 @@
 """New samples: reading them, and finding a panel's genes and classes among theirs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,8 +17,10 @@ from gridsearch.data.loading.pipeline import load_unlabelled
 from gridsearch.data.public import is_public
 from gridsearch.data.source import DataSource
 from gridsearch.panels.branch import Branch
+from gridsearch.panels.platform import Platform
 
 _ABSENT_GENES_SHOWN = 20
+_TOLERATED_GENES_SHOWN = 5
 _IDS_SHOWN = 3
 _SMALL_PANEL = 100  # genes; up to here each must be present
 
@@ -42,16 +44,31 @@ class Wanted(NamedTuple):
             is_essential[positions[branch.inputs.is_essential]] = True
         return cls(genes, is_needed, is_essential, columns)
 
+    def warnings(self, is_absent: np.ndarray) -> Iterator[str]:
+        """Of absent genes that the panel does without."""
+        absent = self.genes[is_absent & self.is_needed]
+        if not len(absent):
+            return
+        if (is_absent & self.is_essential).any():
+            reason = "They hardly bear on its scores, so they count as missing values."
+        else:
+            reason = "The classifier uses none of those, so they were left out."
+        yield (
+            f"The data lacks {len(absent):,} of the {self.is_needed.sum():,} genes that the panel reads "
+            f"({listing(absent, _TOLERATED_GENES_SHOWN)}). {reason}"
+        )
+
 
 def read(data: Any, genes: np.ndarray, keys: Mapping[str, Any], about: Mapping[str, Any]) -> Dataset:
     """Samples from whatever ``load_dataset`` takes, or one sample as a Series. They need no labels.
 
     The measurement used in training is taken again, unless the keys name another.
     """
+    platform = Platform.from_about(about)
     if isinstance(data, Dataset):
         if keys:
             raise InputError(f"A loaded dataset has its '{next(iter(keys))}' already: pass it to load_dataset instead.")
-        return data
+        return platform.adapted(data)
     if isinstance(data, np.ndarray):
         raise InputError("An array has no gene ids to match. Give a DataFrame with the ids as columns, or a file.")
     if isinstance(data, pd.Series):
@@ -61,7 +78,8 @@ def read(data: Any, genes: np.ndarray, keys: Mapping[str, Any], about: Mapping[s
     for file in source.files(Path()):
         if not file.exists():
             raise InputError(f"There is no file {file}. Check its name, and the folder that you are in.")
-    samples = load_unlabelled(source, Path(), gene_matching.spellings(genes))
+    known = gene_matching.spellings(genes)
+    samples = load_unlabelled(source, Path(), known, lambda table: platform.adapt_table(table, source, known))
     if source.label is not None and not (samples.y != "").any():  # labels that were asked for must not go unnoticed
         said = (finding.text for finding in samples.findings if finding.code == "no_labels")
         raise InputError(next(said, "The label is empty for every sample. Name another, or leave it out."))
@@ -80,7 +98,7 @@ def gather(
     columns = gene_matching.match(wanted.genes, data.genes)
     is_absent = columns < 0
     if not _can_do_without(is_absent, wanted, branches):
-        raise InputError(_absent_genes_message(data, wanted, is_absent, about["collapse"]))
+        raise InputError(_absent_genes_message(data, wanted, is_absent, Platform.from_about(about)))
     is_ambiguous = wanted.is_essential & _is_ambiguous(columns, data, about["gene_order"])
     is_absent |= is_ambiguous
     if is_ambiguous.any() and not _can_do_without(is_absent, wanted, branches):
@@ -100,7 +118,7 @@ def _can_do_without(is_absent: np.ndarray, wanted: Wanted, branches: Sequence[Br
     return all(branch.can_do_without(is_absent[columns]) for branch, columns in pairs)
 
 
-def _absent_genes_message(data: Dataset, wanted: Wanted, is_absent: np.ndarray, collapse: str | None) -> str:
+def _absent_genes_message(data: Dataset, wanted: Wanted, is_absent: np.ndarray, platform: Platform) -> str:
     if (is_absent & wanted.is_essential).any():
         is_meant = wanted.is_essential
         which = f"the panel's {is_meant.sum():,} genes"
@@ -110,9 +128,10 @@ def _absent_genes_message(data: Dataset, wanted: Wanted, is_absent: np.ndarray, 
     absent = wanted.genes[is_absent & is_meant]
     text = f"The data lacks {len(absent):,} of {which}: {listing(absent, _ABSENT_GENES_SHOWN)}."
     if is_absent[is_meant].all():
-        text += f" Its ids look like {listing(data.genes, _IDS_SHOWN)}: check that they are of the same kind."
-        if collapse:
-            text += f" Training collapsed probes to genes, as --collapse {collapse} does."
+        text += f" Its ids look like {listing(data.genes, _IDS_SHOWN)}"
+        if platform.by_symbol:
+            return f"{text}, and the panel's are symbols. Give a table of each id's symbol with --annotations."
+        text += ": check that they are of the same kind. Across platforms, train on symbols, with `collapse`."
     return f"{text} For a panel refitted on the shared genes: gridsearch panel FILE -o PANEL --shared-with DATA"
 
 

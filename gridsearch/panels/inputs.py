@@ -64,6 +64,11 @@ class Inputs:
             return ~self.is_background
         return np.isin(np.arange(len(self.genes)), feature_sources)
 
+    def after_logs(self) -> "Inputs":
+        """The same for values that are logs already."""
+        rest = self.preprocessing.after_logs()
+        return Inputs(self.genes[rest.needs], self.is_background[rest.needs], rest, self.n_features)
+
     def are_few(self, is_absent: np.ndarray) -> bool:
         """Whether the absent genes, background genes aside, are a small share."""
         is_needed = ~self.is_background

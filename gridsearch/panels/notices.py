@@ -7,6 +7,7 @@ import numpy as np
 
 from gridsearch.core.errors import listing
 from gridsearch.core.text import counted
+from gridsearch.panels.shift import Shift
 
 RESEARCH_ONLY = "For research only: not for diagnosis."
 FAR = "far from the training data"
@@ -45,9 +46,35 @@ class SampleStatus:
             genes = listing(self.genes[filled.any(axis=0)], _NAMES_SHOWN)
             yield f"Missing values of {genes} were filled from the training data in {self.named(filled.any(axis=1))}."
 
+    def label_warnings(self, labels: np.ndarray, classes: np.ndarray, was_trained_on: np.ndarray) -> Iterator[str]:
+        """What would make the metrics mislead."""
+        is_unknown = ~np.isin(labels, [*classes, ""])
+        if is_unknown.any():
+            names = listing(dict.fromkeys(labels[is_unknown]), _NAMES_SHOWN)
+            yield (
+                f"Left out of the metrics: {self.named(is_unknown)} labelled {names}. "
+                f"The panel's classes are {listing(classes)}."
+            )
+        if was_trained_on.any():
+            yield f"The panel was trained on {self.named(was_trained_on)}, so metrics on them are optimistic."
+
     def named(self, chosen: np.ndarray) -> str:
         """Some samples for a message, as in "2 samples (a, b)"."""
         return f"{counted(int(chosen.sum()), 'sample')} ({listing(self.samples[chosen], _NAMES_SHOWN)})"
+
+
+def shift_warnings(shift: Shift) -> Iterator[str]:
+    """Of the signs of a shift that stop no prediction."""
+    if shift.is_doubtful:
+        yield (
+            "The data may be shifted by enough to change its predictions, and the check cannot tell, as most of "
+            "the panel's background genes have no usable value. Give the whole file, if you have it."
+        )
+    if shift.is_other_platform:
+        yield (
+            "Even as ranks, the data differs from the training data as another platform's would. Expect less than the "
+            "panel's score, and validate it on labelled samples of this platform."
+        )
 
 
 def _note(is_empty: bool, is_shifted: bool, n_missing: int) -> str:

@@ -3,8 +3,8 @@
 import html
 import os
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -18,16 +18,14 @@ from gridsearch.core.errors import InputError, listing
 from gridsearch.core.text import counted
 from gridsearch.data.dataset import Dataset
 from gridsearch.data.preprocessing.base import UnsuitableValues
-from gridsearch.data.source import as_list
 from gridsearch.metrics.scoring import Scoring
-from gridsearch.panels import assessment, cohort, file
+from gridsearch.panels import assessment, cohort, file, platform
 from gridsearch.panels.branch import predict_together
 from gridsearch.panels.contents import Contents
 from gridsearch.panels.inputs import Preprocessed
-from gridsearch.panels.notices import FAR, RESEARCH_ONLY, PanelWarning, SampleStatus
+from gridsearch.panels.notices import FAR, RESEARCH_ONLY, PanelWarning, SampleStatus, shift_warnings
 from gridsearch.panels.shift import Shift
 
-_NAMES_SHOWN = 5
 _GENES_IN_NOTEBOOKS = 20
 
 
@@ -145,30 +143,14 @@ class Panel(Contents):
         PanelWarning
             If samples get no prediction, values are filled in, or the metrics would mislead.
         """
-        wanted = self._wanted
-        new = cohort.read(data, wanted.genes, keys, self.about)
-        cautions = [*cohort.left_out(new), *self._check_collapse(keys.get("collapse"), allow_shift)]
-        raw, is_absent = cohort.gather(new, wanted, self.branches, self.about)
-        is_empty = np.isnan(raw[:, wanted.is_essential]).all(axis=1)
-        if is_empty.all():
-            raise InputError(f"The data has no value for the panel's genes ({listing(self.needs)}). Check the file.")
-        preprocessed = self._preprocess(raw, new.samples)
-
-        shift = self._check_shift(preprocessed, ~is_empty, allow_shift)
-        is_shifted = np.zeros(len(raw), bool)
-        is_shifted[~is_empty] = shift.samples
-        is_predicted = ~is_empty & (allow_shift | ~is_shifted)
-        is_read = wanted.is_needed & ~is_absent
-        status = SampleStatus(
-            new.samples, wanted.genes[is_read], np.isnan(raw[:, is_read]), is_empty, is_shifted, is_predicted
-        )
-
-        predictions = self._table(new, [values for values, _ in preprocessed], status)
-        predictions.attrs["lacks_background"] = shift.lacks_background
-        cautions += status.warnings()
-        cautions += self._gene_warnings(is_absent, shift.is_doubtful and not allow_shift)
-        cautions += self._label_warnings(predictions, raw, status)
-        for text in cautions:
+        new = cohort.read(data, self._wanted.genes, keys, self.about)
+        trained_on = platform.Platform.from_about(self.about)
+        cautions = [*cohort.left_out(new), *trained_on.check_collapse(keys.get("collapse"), allow_shift)]
+        branches = trained_on.branches_for(new, self.branches)
+        panel = self if branches is self.branches else replace(self, branches=branches)
+        predictions, more_cautions = panel._predict(new, allow_shift)
+        predictions.attrs["notes"] = platform.notes(new)
+        for text in [*cautions, *more_cautions]:
             warnings.warn(text, PanelWarning, stacklevel=2)
         return predictions
 
@@ -247,6 +229,8 @@ class Panel(Contents):
             lines.append(f"Its threshold aims at a {measure} of {level:g}, so it need not lie at a probability of 0.5.")
         if any(branch.inputs.preprocessing.sees_test_batches for branch in self.branches):
             lines.append(f"{SEES_TEST_BATCHES} Give `predict` one whole batch at a time.")
+        if self.calibration is None:
+            lines.append("It gives no probabilities, having no calibration.")
         if about.get("failed_runs"):
             lines.append(f"{counted(about['failed_runs'], 'run')} of the grid failed, and took no part in the pick.")
         if self.estimate is None:
@@ -263,15 +247,34 @@ class Panel(Contents):
             raise InputError(f"No predicted sample is labelled {' or '.join(self.classes)}. Give `label` or `samples`.")
         return assessment.scoring_of(scored, self.classes, self.positive)
 
-    def _check_collapse(self, given: str | None, allow_shift: bool) -> list[str]:
-        """Probes that are combined in another way than in training give other values. Returns any warning."""
-        trained = self.about["collapse"]
-        if given is None or trained is None or given in as_list(trained):
-            return []
-        problem = f"The panel was trained on probes collapsed by their {trained}, and their {given} is another value."
+    def _predict(self, new: Dataset, allow_shift: bool) -> tuple[pd.DataFrame, list[str]]:
+        """The table of predictions, and what to warn of."""
+        wanted = self._wanted
+        raw, is_absent = cohort.gather(new, wanted, self.branches, self.about)
+        is_empty = np.isnan(raw[:, wanted.is_essential]).all(axis=1)
+        if is_empty.all():
+            raise InputError(f"The data has no value for the panel's genes ({listing(self.needs)}). Check the file.")
+        preprocessed = self._preprocess(raw, new.samples)
+
+        shift = self._check_shift(preprocessed, ~is_empty, allow_shift)
+        is_shifted = np.zeros(len(raw), bool)
+        is_shifted[~is_empty] = shift.samples
+        is_predicted = ~is_empty & (allow_shift | ~is_shifted)
+        is_read = wanted.is_needed & ~is_absent
+        status = SampleStatus(
+            new.samples, wanted.genes[is_read], np.isnan(raw[:, is_read]), is_empty, is_shifted, is_predicted
+        )
+
+        predictions = self._table(new, [values for values, _ in preprocessed], status)
+        predictions.attrs["lacks_background"] = shift.lacks_background
+        digests = self.branches[0].inputs.sample_digests(raw[:, wanted.columns[0]], new.samples)
+        was_trained_on = np.array([not self.training_digests.isdisjoint(sample) for sample in digests])
+        cautions = [*status.warnings(), *wanted.warnings(is_absent)]
         if not allow_shift:
-            raise InputError(f"{problem} Use --collapse {trained}.")
-        return [problem]
+            cautions += shift_warnings(shift)
+        if "label" in predictions:
+            cautions += status.label_warnings(predictions["label"].to_numpy(object), self.classes, was_trained_on)
+        return predictions, cautions
 
     def _preprocess(self, raw: np.ndarray, samples: np.ndarray) -> list[Preprocessed]:
         pairs = zip(self.branches, self._wanted.columns, strict=True)
@@ -291,11 +294,18 @@ class Panel(Contents):
         if shift.samples.all() and not allow_shift:
             raise InputError(
                 f"The data is {FAR} (a distribution shift), so its predictions would mislead: {shift.reason}. "
-                f"If it is in other units, or only one of the two is logged, give the values as "
-                f"{self.about['dataset']} had them before any preprocessing. If it comes from another laboratory or "
-                "platform, train with the step ranks or align_batches. To predict regardless, use --allow-shift."
+                f"{self._remedy_for_shift()} To predict regardless, use --allow-shift."
             )
         return shift
+
+    def _remedy_for_shift(self) -> str:
+        if any(branch.inputs.preprocessing.removes_scale for branch in self.branches):
+            return "Ranks do not carry these genes to this platform: train on more genes, or with align_batches."
+        as_trained = f"give the values as {self.about['dataset']} had them before any preprocessing"
+        remedy = f"If it is in other units, or only one of the two is logged, {as_trained}."
+        if all(branch.inputs.preprocessing.sees_test_batches for branch in self.branches):
+            return remedy
+        return f"{remedy} If it comes from another laboratory or platform, train with the step ranks or align_batches."
 
     def _table(self, new: Dataset, values: Sequence[np.ndarray], status: SampleStatus) -> pd.DataFrame:
         rows = np.flatnonzero(status.is_predicted)
@@ -314,39 +324,6 @@ class Panel(Contents):
         if any(notes):
             table["note"] = notes
         return table
-
-    def _gene_warnings(self, is_absent: np.ndarray, is_doubtful: bool) -> Iterator[str]:
-        wanted = self._wanted
-        absent = wanted.genes[is_absent & wanted.is_needed]
-        if len(absent):
-            if (is_absent & wanted.is_essential).any():
-                reason = "They hardly bear on its scores, so they count as missing values."
-            else:
-                reason = "The classifier uses none of those, so they were left out."
-            yield (
-                f"The data lacks {len(absent):,} of the {len(self.needs):,} genes that the panel reads "
-                f"({listing(absent, _NAMES_SHOWN)}). {reason}"
-            )
-        if is_doubtful:
-            yield (
-                "The data may be shifted by enough to change its predictions, and the check cannot tell, as most of "
-                "the panel's background genes have no usable value. Give the whole file, if you have it."
-            )
-
-    def _label_warnings(self, predictions: pd.DataFrame, raw: np.ndarray, status: SampleStatus) -> Iterator[str]:
-        if "label" not in predictions:
-            return
-        is_unknown = ~predictions["label"].isin([*self.classes, ""]).to_numpy()
-        if is_unknown.any():
-            names = listing(predictions["label"][is_unknown].unique(), _NAMES_SHOWN)
-            yield (
-                f"Left out of the metrics: {status.named(is_unknown)} labelled {names}. "
-                f"The panel's classes are {listing(self.classes)}."
-            )
-        digests = self.branches[0].inputs.sample_digests(raw[:, self._wanted.columns[0]], status.samples)
-        was_trained_on = np.array([not self.training_digests.isdisjoint(sample) for sample in digests])
-        if was_trained_on.any():
-            yield f"The panel was trained on {status.named(was_trained_on)}, so metrics on them are optimistic."
 
     def __repr__(self) -> str:
         return f"Panel({self.about['method']}; trained on {self.about['dataset']})"

@@ -1,13 +1,15 @@
 """From stored results to a panel."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from importlib.metadata import version
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from gridsearch.analysis.combination import Combination
 from gridsearch.analysis.gene_frequency import by_frequency
 from gridsearch.analysis.leaderboard import axes_of
 from gridsearch.analysis.wording import run_line
@@ -17,12 +19,14 @@ from gridsearch.core.text import counted
 from gridsearch.data import gene_matching
 from gridsearch.data.dataset import Dataset
 from gridsearch.experiment.runs import Run
+from gridsearch.metrics.calibration import Calibration
 from gridsearch.panels import choice as choices
-from gridsearch.panels import cohort
-from gridsearch.panels.branch import sharing_offset
+from gridsearch.panels import cohort, held_out
+from gridsearch.panels.branch import Branch, sharing_offset
 from gridsearch.panels.choice import Choice
 from gridsearch.panels.notices import PanelWarning
 from gridsearch.panels.panel import Panel
+from gridsearch.panels.platform import Platform
 from gridsearch.panels.training import FittedBranch, Training, on_genes
 from gridsearch.results import Results
 
@@ -54,7 +58,8 @@ def refit(
         return panel
     other = cohort.read(shared_with, data.genes, keys, panel.about)
     is_shared = gene_matching.match(data.genes, other.genes) >= 0
-    if is_shared[pd.Index(data.genes).get_indexer(panel.needs)].all():
+    wanted = cohort.Wanted.from_branches(Platform.from_about(panel.about).branches_for(other, panel.branches))
+    if is_shared[pd.Index(data.genes).get_indexer(wanted.genes[wanted.is_needed])].all():
         return panel
     if not pd.Index(data.genes[is_shared]).isin(choice.sweep.data.genes).any():
         raise InputError(
@@ -76,8 +81,8 @@ def _fit(results: Results, choice: Choice, data: Dataset) -> Panel:
         number: Training.from_dataset(data, preprocessings[number].prepared, sweep.data.genes, results.rule.max_genes)
         for number in dict.fromkeys(run.preprocessing for run in runs)
     }
-    combination = pick.combination
-    calibration = choice.sweep_results.calibration(pick)
+    has_other_genes = data is not results.study.datasets[sweep.dataset]
+    combination, calibration = _from_held_out_scores(choice, trainings, runs, has_other_genes)
 
     fitted = []
     selected = []
@@ -91,7 +96,7 @@ def _fit(results: Results, choice: Choice, data: Dataset) -> Panel:
     inputs = branches[0].inputs
     raw = data.X.take(inputs.preprocessing.needs, axis=1)
     return Panel(
-        about=_about(results, choice, data, len(genes)),
+        about=_about(results, choice, data, branches, len(genes)),
         classes=data.classes,
         positive=data.positive,
         ranking=genes,
@@ -101,6 +106,24 @@ def _fit(results: Results, choice: Choice, data: Dataset) -> Panel:
         estimate=choice.estimate,
         no_estimate=choice.no_estimate,
     )
+
+
+def _from_held_out_scores(
+    choice: Choice, trainings: Mapping[int, Training], runs: Sequence[Run], has_other_genes: bool
+) -> tuple[Combination | None, Calibration | None]:
+    """The sweep's, unless its scores are optimistic or of other genes than the panel's."""
+    pick = choice.pick
+    sweep_results = choice.sweep_results
+    if not has_other_genes and not choice.sweep.scheme.optimistic:
+        calibration = sweep_results.calibration(pick)
+        if calibration is not None:
+            return pick.combination, calibration
+    rule = sweep_results.rule
+    if pick.combination is None:  # a run of the grid stays as it is, whatever the experiment picks
+        rule = rule._replace(pick="best", target=None)
+    with suppress(InputError):
+        return held_out.cross_validated(trainings, runs, rule)
+    return pick.combination, None
 
 
 def _selected_lists(runs: Sequence[Run], lists: Sequence[np.ndarray], is_alone: bool) -> list[np.ndarray]:
@@ -118,7 +141,7 @@ def _ranking(fitted: Sequence[FittedBranch], selected: Sequence[np.ndarray]) -> 
     return genes.drop(columns="separation").reset_index(drop=True)
 
 
-def _about(results: Results, choice: Choice, data: Dataset, n_genes: int) -> dict[str, Any]:
+def _about(results: Results, choice: Choice, data: Dataset, branches: Sequence[Branch], n_genes: int) -> dict[str, Any]:
     sweep = choice.sweep
     source = results.experiment.datasets[sweep.dataset].source
     target = None if choice.pick.combination is None else results.rule.target
@@ -134,7 +157,7 @@ def _about(results: Results, choice: Choice, data: Dataset, n_genes: int) -> dic
         "failed_runs": choice.n_failed_runs,
         "data_digest": data.key,
         "gene_order": digest(results.study.datasets[sweep.dataset].genes),
-        "collapse": source.collapse,
+        **Platform.from_training(data, source, branches).to_about(),
         "values": source.values,
         "versions": {name: version(name) for name in ("gridsearch", "numpy", "scikit-learn")},
     }

@@ -18,11 +18,12 @@ Predict = Callable[[np.ndarray], np.ndarray]  # from preprocessed values to clas
 
 _N_BACKGROUND = 200  # genes watched besides the panel's
 _MAX_MOVED_SHARE = 0.1  # of a cohort's predictions, that a level may change
-_MAX_MOVED_SHARE_BY_GENE = 0.15  # with ranks, another platform's change a tenth, and it still predicts well
+_MAX_MOVED_SHARE_BY_GENE = 0.15
 _COHORT_P_VALUE = 1e-4
 _SAMPLE_P_VALUE = 1e-6  # single samples have heavier tails than a cohort's median
 _DOUBT_SHARE = 0.4  # of those limits: a level that chance gives about one time in ten or twenty
 _ONE_CLASS_SHARE = 0.75  # of predictions, as a shift gives
+_COLLAPSED_SHARE = 0.9  # of predictions in one class, where ranks have failed to carry a panel to another platform
 _MEDIAN_VARIANCE = np.pi / 2  # times that of the mean
 _MIN_COHORT = 3  # fewer samples are judged one by one
 _MIN_COHORT_FOR_OFFSETS = 5
@@ -47,6 +48,7 @@ class Shift(NamedTuple):
     reason: str = ""  # the evidence, where all are
     lacks_background: bool = False
     is_doubtful: bool = False  # there are signs of a shift, which only the background genes could settle
+    is_other_platform: bool = False  # ranks have offsets, and the samples are predicted nonetheless
 
     @classmethod
     def from_parts(cls, parts: Sequence["Shift"]) -> "Shift":
@@ -56,6 +58,7 @@ class Shift(NamedTuple):
             reason=next((part.reason for part in parts if part.reason), "each sample is, under some preprocessing"),
             lacks_background=any(part.lacks_background for part in parts),
             is_doubtful=any(part.is_doubtful for part in parts),
+            is_other_platform=any(part.is_other_platform for part in parts),
         )
 
 
@@ -115,6 +118,21 @@ class ShiftCheck:
         shifted[in_range] = shift.samples
         lacks_background = np.count_nonzero(np.isnan(background[in_range])) > background[in_range].size / 2
         return Shift(shifted, shift.reason, lacks_background, lacks_background and self._is_doubtful(cohort))
+
+    def run_on_ranks(self, values: np.ndarray, is_missing: np.ndarray, predict: Predict) -> Shift:
+        """The same for ranks, which are meant for other platforms, and keep some offset on each of them.
+
+        A shift then stops only samples whose features are out of range, and a cohort that it leaves in one class.
+        """
+        shift = self.run(values, is_missing, predict)
+        if not shift.samples.any():
+            return shift
+        is_cohort = len(values) >= _MIN_COHORT_FOR_OFFSETS
+        if is_cohort and shift.samples.all() and np.bincount(predict(values)).max() >= _COLLAPSED_SHARE * len(values):
+            return shift
+        features = np.where(is_missing, np.nan, values)[:, : len(self.features.means)]
+        out_of_range = self.features.out_of_range(features)
+        return shift._replace(samples=out_of_range, is_other_platform=bool((shift.samples & ~out_of_range).any()))
 
     @property
     def _directions(self) -> list[np.ndarray]:

@@ -5,6 +5,8 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import logit
+from sklearn.linear_model import LogisticRegression
 
 import gridsearch
 from gridsearch import InputError, PanelWarning
@@ -37,6 +39,11 @@ def locked(folder, table, preprocess=(), **keys):
 def reloaded(folder, panel):
     assert panel.save(folder / "panel.json") == []
     return gridsearch.load_panel(folder / "panel.json")
+
+
+def calibration_slope(predictions):
+    log_odds = logit(predictions[["probability"]].to_numpy())
+    return LogisticRegression(C=1e6).fit(log_odds, predictions["label"] == "class1").coef_[0, 0]
 
 
 def assert_predicts_as_the_sweep(panel, results, table):
@@ -111,6 +118,28 @@ def test_a_limit_on_the_genes_freezes_the_rules_choice_among_small_runs(tmp_path
         gridsearch.panel(results, max_genes=2)
     with pytest.raises(InputError, match="only one of them"):
         gridsearch.panel(results, max_genes=4, run=results.estimate().run)
+
+
+def test_a_refit_on_shared_genes_sets_its_weights_threshold_and_calibration_anew(tmp_path):
+    X, y = planted(n_samples=1100, n_genes=200, n_planted=60, shift=0.4)
+    table = frame(X, y)
+    new = table[100:].drop(columns=[f"g{gene}" for gene in range(40)])
+    keys = {"gene_counts": [50, "all"], "classifiers": ["dlda", "linear_svm"], "target": {"sensitivity": 0.9}}
+    results = sweep(tmp_path, table[:100], validation=THREE_FOLDS, pick="ensemble", **keys)
+    panel = reloaded(tmp_path, gridsearch.panel(results, shared_with=new))
+    assert set(panel.needs) <= set(new.columns)
+    predictions = panel.predict(new)
+    assert panel.metrics(predictions)["sensitivity"] >= 0.88
+    assert 0.6 < calibration_slope(predictions) < 1.7
+
+
+def test_a_run_that_chose_genes_on_all_samples_is_not_sure_of_noise(tmp_path):
+    table = frame(*planted(n_samples=140, n_genes=2000, shift=0.0))
+    leaky = {"kfold": {"folds": 5, "select_on": "all_samples"}}
+    results = sweep(tmp_path, table[:40], validation=leaky, gene_counts=[30], classifiers=["dlda"])
+    assert results.leaderboard()["auc"][0] > 0.95
+    panel = gridsearch.panel(results, run=results.leaderboard()["run"][0])
+    assert panel.metrics(panel.predict(table[40:], allow_shift=True))["brier"] < 0.28
 
 
 def test_a_large_panel_does_without_genes_that_hardly_bear_on_it(tmp_path):

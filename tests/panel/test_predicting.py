@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import binomtest
 from sklearn import metrics
 
 import gridsearch
@@ -176,6 +177,35 @@ def test_metrics_are_scikit_learns(tmp_path, new, positive, classifier):
     assert found["auc"] > 0.8
     assert found["sensitivity"] == pytest.approx(metrics.recall_score(truth, called))
     assert found["mcc"] == pytest.approx(metrics.matthews_corrcoef(truth, called))
+    assert found["ppv"] == pytest.approx(metrics.precision_score(truth, called))
+    assert found["npv"] == pytest.approx(metrics.precision_score(~truth, ~called))
+    assert found["brier"] == pytest.approx(metrics.brier_score_loss(truth, calls["probability"]))
+    assert found["brier"] < 0.2
+    assert found["log_loss"] == pytest.approx(metrics.log_loss(truth, calls["probability"]))
+    assert found["pr_auc"] == pytest.approx(metrics.average_precision_score(truth, calls["probability"]))
+
+
+def test_a_predictive_value_is_as_uncertain_as_its_predictions_are_few(panel, new):
+    predictions = panel.predict(new)
+    is_found = (predictions["predicted"] == panel.positive) & (predictions["label"] == panel.positive)
+    predictions["predicted"] = np.where(is_found & (is_found.cumsum() <= 3), panel.positive, "class0")
+    wilson = binomtest(3, 3).proportion_ci(method="wilson")
+    assert panel.intervals(predictions).loc["ppv"].tolist() == pytest.approx([1, wilson.low, 1], abs=1e-5)
+
+
+def test_repeats_of_a_patient_do_not_narrow_the_intervals(panel, new):
+    noise = np.random.default_rng(0).normal(scale=0.01, size=(4, len(new), new.shape[1] - 1))
+    repeats = pd.concat(
+        [changed(new, lambda X, part=part: X + part).assign(patient=new.index) for part in noise], ignore_index=True
+    )
+    predictions = panel.predict(repeats.rename(index="r{}".format), allow_shift=True)
+    assert predictions["group"].nunique() == len(new)
+
+    def width(table):
+        return np.ptp(panel.intervals(table).loc["accuracy", ["low", "high"]].to_numpy())
+
+    assert width(predictions) == pytest.approx(width(panel.predict(new)), rel=0.15)
+    assert width(predictions.drop(columns="group")) < 0.7 * width(predictions)
 
 
 def test_metrics_of_three_classes(tmp_path):
@@ -184,6 +214,12 @@ def test_metrics_of_three_classes(tmp_path):
     areas = [metrics.roc_auc_score(calls["label"] == name, calls[f"score_{name}"]) for name in panel.classes]
     balanced = metrics.balanced_accuracy_score(calls["label"], calls["predicted"])
     assert panel.metrics(calls)[["auc", "balanced_accuracy"]].tolist() == pytest.approx([np.mean(areas), balanced])
+    probabilities = calls[[f"probability_{name}" for name in panel.classes]].to_numpy()
+    found = panel.intervals(calls)
+    assert found["score"]["log_loss"] == pytest.approx(metrics.log_loss(calls["label"], probabilities))
+    precision = metrics.precision_score(calls["label"], calls["predicted"], average="macro")
+    assert found["score"]["ppv"] == pytest.approx(precision)
+    assert ((found["low"] <= found["score"]) & (found["score"] <= found["high"])).all()
 
 
 def test_strange_and_absent_labels_get_calls_but_no_part_in_metrics(panel, new):

@@ -1,6 +1,6 @@
 """From a dataset entry to a dataset."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -37,16 +37,28 @@ def load(source: DataSource, folder: Path, name: str | None = None, is_external:
     return _to_dataset(table, y, positive=positive, **study_design._asdict())
 
 
-def load_unlabelled(source: DataSource, folder: Path, known_genes: Iterable[str] = ()) -> Dataset:
-    """Read samples to predict. ``y`` is "" wherever the class is not given, and no sample is left out for that."""
+def load_unlabelled(
+    source: DataSource, folder: Path, known_genes: Iterable[str] = (), adapt: Callable[[Table], None] | None = None
+) -> Dataset:
+    """Read samples to predict. ``y`` is "" wherever the class is not given, and no sample is left out for that.
+
+    ``adapt`` takes the place of ``collapse``, for a caller that knows how the genes and values must come.
+    """
     table = assemble(source, folder, None, frozenset(map(str, known_genes)))
     y = _labels_if_any(table, source)
+    groups = None
     if (y != "").any():
         y, kept = labels.rearranged(y, source)
         table.keep_samples(kept)
         y = y[kept]
-    _collapse_probes(table, source)
-    return _to_dataset(table, y)
+    if (y != "").any():
+        label = _label_rule(table, source) or ""
+        groups = design.find_design(table, source, label, y, named_groups(table, source)).groups
+    if adapt is None:
+        _collapse_probes(table, source)
+    elif table.X.size:
+        adapt(table)
+    return _to_dataset(table, y, groups=groups)
 
 
 def _label_rule(table: Table, source: DataSource) -> str | Pattern | None:

@@ -106,19 +106,21 @@ def _mix_logs_and_raw_values(tables: Sequence[Table]) -> bool:
     )
 
 
+def on_log_scale(X: np.ndarray, scale: str) -> tuple[np.ndarray, str]:
+    """The logs of counts or raw values, and in words what they were and became."""
+    if scale != "counts":
+        done = "raw values, which became log2(value + 1), with negative ones raised to 0"
+        return Log2(offset=1).apply(np.maximum(X, 0)), done
+    step = LogCPM()
+    step.check(X, None)
+    return step.apply(X), f"read counts, which became log2(counts per million + 1) over its own {X.shape[1]:,} genes"
+
+
 def _to_log_scale(table: Table, scale: str, file: str) -> None:
     if scale == "logged":
         return
-    if scale == "counts":
-        step = LogCPM()
-        step.check(table.X, None)
-        table.X = step.apply(table.X)
-        done = f"read counts, which became log2(counts per million + 1) over its own {len(table.genes):,} genes"
-    else:
-        table.X = Log2(offset=1).apply(np.maximum(table.X, 0))
-        done = "raw values, which became log2(value + 1), with negative ones raised to 0"
+    table.X, done = on_log_scale(table.X, scale)
     table.note(
-        f"The files are on unlike scales. {file} holds {done}. Take no more logs in `preprocess`, and give a panel "
-        "new samples on this scale.",
+        f"The files are on unlike scales. {file} holds {done}. Take no more logs in `preprocess`.",
         "file_brought_to_log_scale",
     )

@@ -2,13 +2,22 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
 
 from gridsearch.core.errors import InputError
 from gridsearch.core.text import counted
-from gridsearch.data.preprocessing.base import Batches, FittedStep, Ids, SelectColumns, apply_steps, check_finite
+from gridsearch.data.preprocessing.base import (
+    Batches,
+    FittedStep,
+    Ids,
+    SampleStep,
+    SelectColumns,
+    apply_steps,
+    check_finite,
+)
 from gridsearch.data.preprocessing.registry import step_classes
 
 
@@ -45,6 +54,16 @@ class Frozen:
         return any(step.sees_test_batches for step in self.steps)
 
     @property
+    def removes_scale(self) -> bool:
+        """Whether some step makes logged and unlogged values alike."""
+        return any(step.removes_scale for step in self.steps)
+
+    @property
+    def crosses_platforms(self) -> bool:
+        """Whether some step is there to make other platforms' values like the training data's."""
+        return self.sees_test_batches or self.removes_scale
+
+    @property
     def is_gene_by_gene(self) -> bool:
         """Whether each output column depends on one input column alone."""
         return not any(isinstance(step, SelectColumns) for step in self.steps)
@@ -59,6 +78,15 @@ class Frozen:
         ids = Ids(np.asarray(genes), np.asarray(samples))
         check_finite(X, ids)
         return apply_steps(self.steps, X, None if batches is None else Batches.from_names(np.asarray(batches)), ids)
+
+    def after_logs(self) -> "Frozen":
+        """The steps that remain for values that are logs already. Its ``needs`` are positions among this one's."""
+        leading = takewhile(lambda step: isinstance(step, SampleStep) and not step.removes_scale, self.steps)
+        n_done = max((number for number, step in enumerate(leading, 1) if step.takes_logs), default=0)
+        steps = self.steps[n_done:]
+        if isinstance(steps[0], SelectColumns):  # the other genes served only for a total
+            return Frozen(steps[1:], steps[0].columns)
+        return Frozen(steps, np.arange(len(self.needs)))
 
     def to_plain(self) -> dict[str, Any]:
         """Dicts, lists, arrays, numbers and text; a third-party transformer stands in it as an object."""

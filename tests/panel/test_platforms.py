@@ -1,0 +1,76 @@
+"""Panels that were made for other platforms take their files as they come."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import gridsearch
+from gridsearch import InputError, PanelWarning
+from tests.support import public_file, sweep
+
+SMALL = {"gene_counts": [20, 50], "selectors": ["moderated_t"], "classifiers": ["dlda"], "pick": "ensemble"}
+THREE_FOLDS = {"kfold": {"folds": 3}}
+
+pytestmark = pytest.mark.filterwarnings("ignore:Missing values of")  # nkis has some
+
+
+def files(name):
+    """A breast cohort's keys for reading it."""
+    parts = {"expression": "expr.csv.gz", "samples": "clin.csv", "annotations": "annot.csv"}
+    return {key: public_file(f"data/cohorts/breast/{name}.{ending}") for key, ending in parts.items()} | {"label": "ER"}
+
+
+def by_symbol(name, *steps):
+    is_counts = name == "tcga"
+    preprocess = ["log_cpm", *steps] if is_counts else list(steps)
+    return files(name) | {"collapse": "sum" if is_counts else "mean", "preprocess": preprocess, "batch": False}
+
+
+def predicted(panel, name, **changes):
+    keys = files(name) | changes
+    return panel.predict(keys.pop("expression"), **keys)
+
+
+@pytest.mark.parametrize(("train", "test"), [("vdxs", "tcga"), ("tcga", "nkis")])
+def test_the_external_cohorts_own_file_scores_as_in_the_study(tmp_path, train, test):
+    datasets = {train: by_symbol(train, "align_batches"), test: by_symbol(test)}
+    results = sweep(tmp_path, datasets=datasets, validation={"cross_dataset": {"train": train, "test": test}}, **SMALL)
+    gridsearch.panel(results).save(tmp_path / "panel.json")
+    panel = gridsearch.load_panel(tmp_path / "panel.json")
+    expected = results.predictions(results.estimate().run)
+    assert predicted(panel, test, allow_shift=True)["score"].to_numpy() == pytest.approx(expected["score"].to_numpy())
+    with pytest.raises(InputError, match=r"the panel's are symbols.*--annotations"):
+        predicted(panel, test, annotations=None)
+
+
+@pytest.mark.filterwarnings("ignore::gridsearch.PanelWarning")
+def test_a_panel_of_pooled_arrays_and_counts_takes_either_file(tmp_path):
+    names = ["vdxs", "tcga"]
+    pooled = {key: [files(name)[key] for name in names] for key in ("expression", "samples", "annotations")}
+    results = sweep(tmp_path, pooled | {"label": "ER"}, validation=THREE_FOLDS, **SMALL)
+    panel = gridsearch.panel(results)
+    as_pooled = panel.predict(next(iter(results.study.datasets.values())), allow_shift=True)
+    by_file = pd.concat([predicted(panel, name, allow_shift=True) for name in names])
+    assert by_file["score"].to_numpy() == pytest.approx(as_pooled["score"].to_numpy())
+    assert "counts per million" in predicted(panel, "tcga", allow_shift=True).attrs["notes"][-1]
+
+
+def test_ranks_predict_another_platform_as_a_cohort_and_one_sample_at_a_time(tmp_path):
+    datasets = {"tcga": by_symbol("tcga", "ranks"), "nkis": by_symbol("nkis")}
+    across = {"cross_dataset": {"train": "tcga", "test": "nkis"}}
+    results = sweep(tmp_path, datasets=datasets, validation=across, **SMALL | {"gene_counts": [5], "pick": "best"})
+    panel = gridsearch.panel(results)
+    with pytest.warns(PanelWarning, match="another platform"):
+        together = predicted(panel, "nkis")
+    assert together["predicted"].tolist() == results.predictions(results.estimate().run)["predicted"].tolist()
+
+    nkis = results.study.datasets["nkis"]
+    table = pd.DataFrame(nkis.X, nkis.samples, nkis.genes)
+    with pytest.warns(PanelWarning, match="another platform"):
+        alone = [panel.predict(table.iloc[row])["predicted"][0] for row in range(30)]
+    assert alone == together["predicted"][:30].tolist()
+
+    is_up = (panel.genes["higher_in"] == panel.positive).to_numpy()
+    table[panel.genes["gene"].tolist()] += np.where(is_up, 3, -3)
+    with pytest.raises(InputError, match="Ranks do not carry these genes"):
+        panel.predict(table)
