@@ -70,7 +70,16 @@ def test_ranks_predict_another_platform_as_a_cohort_and_one_sample_at_a_time(tmp
         alone = [panel.predict(table.iloc[row])["predicted"][0] for row in range(30)]
     assert alone == together["predicted"][:30].tolist()
 
-    is_up = (panel.genes["higher_in"] == panel.positive).to_numpy()
-    table[panel.genes["gene"].tolist()] += np.where(is_up, 3, -3)
+
+def test_ranks_that_leave_another_platform_in_one_class_are_stopped(tmp_path):
+    def cohort(name):
+        sheet = public_file(f"data/cohorts/bladder/{name}.clin.csv")
+        expression = public_file(f"data/cohorts/bladder/{name}.expr.csv.gz")
+        return {"expression": expression, "samples": sheet, "label": "stage", "batch": False}
+
+    datasets = {"first": cohort("GSE89") | {"preprocess": ["ranks"]}, "second": cohort("GSE1827")}
+    across = {"cross_dataset": {"train": "first", "test": "second"}}
+    results = sweep(tmp_path, datasets=datasets, validation=across, **SMALL | {"gene_counts": [5], "pick": "best"})
+    assert results.estimate().score < 0.55
     with pytest.raises(InputError, match="Ranks do not carry these genes"):
-        panel.predict(table)
+        gridsearch.panel(results).predict(results.study.datasets["second"])
