@@ -151,7 +151,7 @@ def tables(folder: Path, n_samples: int) -> None:
 
 
 def loading_and_checks(path: Path) -> tuple[float, float]:
-    """CPU seconds of one loading without the checks, and of the checks: columns, duplicates, patients, batches, depth."""
+    """CPU seconds of one loading without the checks, and of the checks on columns, samples and batches."""
     spent = []
 
     def timed(function: Callable[..., Any]) -> Callable[..., Any]:
