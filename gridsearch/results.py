@@ -11,18 +11,20 @@ import numpy as np
 import pandas as pd
 
 from gridsearch.analysis import comparisons, genes, leaderboard, permutation, samples, stability, wording
+from gridsearch.analysis.added_value import AddedValue, added_value
 from gridsearch.analysis.bbc_cv import Estimate, NoEstimate
 from gridsearch.analysis.by_batch import by_batch
 from gridsearch.analysis.estimates import checked_recommendation, estimate
 from gridsearch.analysis.model_selection import SelectionRule
 from gridsearch.analysis.panel_sizes import panel_limits, panel_row
 from gridsearch.analysis.permutation import PermutationTest
+from gridsearch.analysis.signatures import GeneListResult, judge
 from gridsearch.analysis.sweep_results import SweepResults
 from gridsearch.core.errors import InputError, listing, unknown
 from gridsearch.core.keys import digest
 from gridsearch.core.schema import as_word
 from gridsearch.experiment.study import Study
-from gridsearch.experiment.sweep import Sweep
+from gridsearch.experiment.sweep import COVARIATES_ONLY, GENES_ONLY, Sweep, rival_label
 from gridsearch.metrics import METRICS, PREDICTIVE_VALUES
 from gridsearch.store.cells import CellResults
 from gridsearch.store.shards import Store
@@ -315,6 +317,62 @@ class Results:
         """
         return by_batch(*self.locate(self.assessed_run(dataset, validation)))
 
+    def added_value(self, dataset: str | None = None, validation: str | None = None) -> AddedValue:
+        """What the genes add to the covariates: the AUC with both, less that with the covariates alone.
+
+        Parameters
+        ----------
+        dataset, validation : str, optional
+            As for ``estimate``.
+
+        Returns
+        -------
+        AddedValue
+            ``gain``, and its 95% interval as ``low`` and ``high``. They allow for the pick.
+
+        Raises
+        ------
+        InputError
+            If the dataset has no covariates.
+        NoEstimate
+            Where ``estimate`` does for the AUC.
+        """
+        sweep = self.sweep(dataset, validation)
+        names = self.study.datasets[sweep.dataset].covariates
+        if not names:
+            raise InputError(f'{sweep.dataset} has no covariates. Name some in its entry: covariates = ["age"].')
+        _check_not_rival(sweep)
+        labels = [sweep.validation, *(rival_label(sweep.validation, kind) for kind in (GENES_ONLY, COVARIATES_ONLY))]
+        _, genes_only, clinical = (self.estimate(sweep.dataset, label, metric="auc") for label in labels)
+        clinical_results = self.search(self.sweep(sweep.dataset, clinical.validation))
+        return added_value(self.search(sweep), clinical_results, names, genes_only.score)
+
+    def gene_lists(self, dataset: str | None = None, validation: str | None = None) -> list[GeneListResult]:
+        """Each published ``gene_list`` against the searched signature and random lists, all without covariates.
+
+        Parameters
+        ----------
+        dataset, validation : str, optional
+            As for ``estimate``.
+
+        Returns
+        -------
+        list of GeneListResult
+            For each list its ``score``, the genes ``not_found``, the ``searched`` score and ``p`` against random lists.
+
+        Raises
+        ------
+        NoEstimate
+            Where ``estimate`` does.
+        """
+        sweep = self.sweep(dataset, validation)
+        _check_not_rival(sweep)
+        found = self.study.signatures[sweep.dataset, sweep.validation]
+        if found:
+            checked_recommendation(self.search(sweep))
+        pairs = zip(found, self.study.random_lists[sweep], strict=True)
+        return [judge(self.study.on_genes_alone(sweep), *pair, self._read) for pair in pairs]
+
     def protocols(self, dataset: str | None = None) -> pd.DataFrame:
         """How much selection bias there is.
 
@@ -509,6 +567,12 @@ class Results:
             self._sweep_results[sweep] = SweepResults(sweep, cell_results, self.rule, tuning)
         return self._sweep_results[sweep]
 
+    def _read(self, sweep: Sweep) -> SweepResults:
+        """The same for a sweep that is needed once."""
+        tuning = None if sweep.tuning is None else self._read(sweep.tuning)
+        cell_results = [CellResults.stored(self.store, sweep, preprocessed) for preprocessed in sweep.preprocessings]
+        return SweepResults(sweep, cell_results, self.rule, tuning)
+
     @cached_property
     def run_ids(self) -> dict[Sweep, np.ndarray]:
         """The ids of each sweep's runs, by their numbers in its run index."""
@@ -578,3 +642,8 @@ class Results:
             f"<h4>{escape(dataset)}</h4><p>{escape(wording.dataset_line(sweep.data))}</p><p>{'<br>'.join(lines)}</p>"
             + top_runs.to_html(index=False, float_format="{:.3f}".format)
         )
+
+
+def _check_not_rival(sweep: Sweep) -> None:
+    if sweep.rival:
+        raise InputError(f"'{sweep.validation}' is one side of a comparison. Name the scheme itself.")

@@ -10,7 +10,7 @@ import numpy as np
 from gridsearch.analysis.gene_frequency import by_frequency
 from gridsearch.analysis.model_selection import Candidates, Pick, SelectionRule, select, select_per_resample
 from gridsearch.core.keys import combined, number_from
-from gridsearch.experiment.sweep import Sweep
+from gridsearch.experiment.sweep import COVARIATES_ONLY, Sweep
 from gridsearch.metrics import Metric, metric_named
 from gridsearch.metrics.calibration import Calibration
 from gridsearch.metrics.scoring import Bootstrap632, PredictionTable, Scoring
@@ -165,6 +165,8 @@ class SweepResults:
         """The rounded mean of a run's numbers of genes."""
         if run not in self.derived:
             return int(self.n_genes[run])
+        if self.sweep.rival == COVARIATES_ONLY:
+            return 0
         picks = self.derived[run].picks
         unions = [np.bincount(np.concatenate(self._gene_lists(picks[fold].members, fold))) for fold in picks]
         return int(_rounded(np.mean([np.count_nonzero(union) for union in unions])))
@@ -194,6 +196,8 @@ class SweepResults:
             yield number, np.array(inner_folds), Scoring(self.table, columns, [0] * len(columns))
 
     def _mean_genes(self, folds: np.ndarray) -> np.ndarray:
+        if self.sweep.rival == COVARIATES_ONLY:
+            return np.zeros(self.sweep.n_runs, np.int64)
         selections = self.sweep.grid.selection_of
         means = [cells.n_genes[:, folds].mean(axis=1, dtype=np.float64)[selections] for cells in self.cell_results]
         return _rounded(np.concatenate(means))

@@ -6,6 +6,7 @@ import importlib
 import inspect
 from collections.abc import Mapping
 from functools import cache
+from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self, cast, dataclass_transform, get_type_hints
 
 import numpy as np
@@ -95,6 +96,10 @@ class Method(BaseEstimator):
             except ValidationError as error:
                 raise invalid(name, value, error.errors()) from None
         return twin
+
+    def in_folder(self, folder: Path) -> Self:
+        """This method with any files that it names read, taking their paths as relative to ``folder``."""
+        return self
 
     def parameters(self) -> dict[str, Any]:
         """Everything that shapes a result, bar a selector's count. Methods made of others return those built."""

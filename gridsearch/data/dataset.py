@@ -43,6 +43,7 @@ class Dataset:
     findings : what loading noticed and did.
     batches_inferred : True where ``batches`` were found in a column or in the files, and not declared with ``batch``.
     renamed_genes : the id as written, such as ``A2M``, for each that a repeat was given, such as ``A2M_2``.
+    covariates : the columns of ``sheet`` that enter every model beside the genes.
     """
 
     X: np.ndarray
@@ -57,6 +58,7 @@ class Dataset:
     findings: tuple[Finding, ...] = ()
     batches_inferred: bool = False
     renamed_genes: dict[str, str] = field(default_factory=dict)
+    covariates: tuple[str, ...] = ()
 
     @property
     def written_genes(self) -> np.ndarray:

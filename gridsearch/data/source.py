@@ -52,6 +52,7 @@ class DataSource(Settings):
     positive: Name | None = None
     group: Literal[False] | Name | Pattern | None = None
     batch: Literal[False] | Name | Pattern | None = None
+    covariates: Names = []  # noqa: RUF012
     keep: Names | None = None
     drop: Names = []  # noqa: RUF012 (pydantic copies defaults)
     merge: dict[Name, Names] = {}  # noqa: RUF012
@@ -96,7 +97,7 @@ class DataSource(Settings):
         """The columns about samples that the entry names."""
         rules = [self.label, self.group, self.batch]
         names = [rule.column if isinstance(rule, Pattern) else rule for rule in rules]
-        return [name for name in names if name]
+        return [name for name in (*names, *self.covariates) if name]
 
 
 def as_list(value: Any) -> list[Any]:

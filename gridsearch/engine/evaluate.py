@@ -11,12 +11,13 @@ from gridsearch.classification.base import Calls
 from gridsearch.core.estimators import is_built_in, isolated
 from gridsearch.engine.fold import FoldData, FoldFeatures
 from gridsearch.engine.guard import FAILURES, UNGUARDED, Guard, MethodCall, reason
+from gridsearch.engine.prevalidation import INNER_FOLDS, add_covariates
 from gridsearch.engine.tasks import Job, Solve, SolvesBySelection, Steps, steps_of
 from gridsearch.experiment.grid import Grid
 from gridsearch.experiment.methods import Setting
 from gridsearch.experiment.sweep import PreparedData
 from gridsearch.selection.base import is_fallback
-from gridsearch.store.rows import Rows, RowsBuilder
+from gridsearch.store.rows import Rows, RowsBuilder, joined
 
 
 class Evaluated(NamedTuple):
@@ -31,6 +32,29 @@ def evaluate(
 
     Every call of a selector, a classifier or the preprocessing goes through ``guard``.
     """
+    if prepared.clinical is None:
+        return evaluate_genes(prepared, grid, jobs, budget, guard)
+
+    def on_inner_folds(inner_jobs: Sequence[Job]) -> Rows:
+        return evaluate_genes(prepared, grid, inner_jobs, guard=guard).batch
+
+    deadline = perf_counter() + budget
+    batches: list[Rows] = []
+    for job in jobs:
+        seconds_left = deadline - perf_counter()
+        if batches and seconds_left < 0:
+            return Evaluated(joined(batches), is_complete=False)
+        outer = evaluate_genes(prepared, grid, [job], seconds_left / (1 + INNER_FOLDS), guard)
+        batches.append(add_covariates(prepared, grid, job, outer.batch, on_inner_folds))
+        if not outer.is_complete:
+            return Evaluated(joined(batches), is_complete=False)
+    return Evaluated(joined(batches), is_complete=True)
+
+
+def evaluate_genes(
+    prepared: PreparedData, grid: Grid, jobs: Sequence[Job], budget: float = np.inf, guard: Guard = UNGUARDED
+) -> Evaluated:
+    """The same for the genes' part of each model, which without covariates is all of it."""
     evaluation = _Evaluation(prepared, grid, budget, guard)
     try:
         for job in jobs:

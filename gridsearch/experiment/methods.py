@@ -3,11 +3,12 @@
 import inspect
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import PurePath
 from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 
-from gridsearch.core.errors import InputError
+from gridsearch.core.errors import InputError, listing
 from gridsearch.core.estimators import is_built_in, is_estimator
 from gridsearch.core.fingerprint import describe, key_salt
 from gridsearch.core.keys import digest, number_from
@@ -18,6 +19,8 @@ from gridsearch.experiment.plugins import PluginLoader
 from gridsearch.selection.base import Selector, TrainingData
 
 Role = TypeVar("Role", bound=Method)
+
+_ITEMS_SHOWN = 12  # of a parameter that is a list
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +70,7 @@ def settings_of(entry: Entry, role: type[Role], seed: int, plugins: PluginLoader
         settings: dict[int, Setting[Role]] = {}
         code = ""
         for parameters in entry.settings(getattr(use, "list_parameters", ())):
-            method = role.build({**plugins.resolve(parameters), "use": use})
+            method = role.build({**plugins.resolve(parameters), "use": use}).in_folder(plugins.folder)
             code = code or _code_of(use, method)
             count_parameter = getattr(method, "count_parameter", None)
             preset = {name: value for name, value in _changed_in(use).items() if name != count_parameter}
@@ -123,12 +126,14 @@ def as_text(value: Any) -> str:
     """A parameter's value for people to read: short, and the same in every process."""
     if isinstance(value, dict):
         return "{" + ", ".join(f"{key}={as_text(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list | tuple) and len(value) > _ITEMS_SHOWN:
+        return f"[{listing(map(as_text, value), _ITEMS_SHOWN)}]"
     if isinstance(value, list | tuple):
         return "[" + ", ".join(map(as_text, value)) + "]"
     if isinstance(value, bool | np.bool_) or value is None:
         return str(value).lower()
     if isinstance(value, float):
         return f"{value:.12g}"
-    if isinstance(value, int | str | np.generic):
+    if isinstance(value, int | str | np.generic | PurePath):
         return str(value)
     return getattr(value, "__name__", type(value).__name__)

@@ -15,7 +15,7 @@ class PluginLoader:
     """Turns ``methods.py:Name`` and ``methods.Name`` into what they name, running each file once."""
 
     def __init__(self, folder: Path) -> None:
-        self._folder = folder
+        self.folder = folder
         self._modules: dict[Path, ModuleType] = {}
         self._last_folder: Path | None = None
 
@@ -29,10 +29,10 @@ class PluginLoader:
             return value
         if ".py:" in value:
             file, _, name = value.rpartition(":")
-            return self._member(self._folder / file, name)
+            return self._member(self.folder / file, name)
         stem, _, name = value.replace(":", ".").partition(".")
-        if stem.isidentifier() and name.isidentifier() and (self._folder / f"{stem}.py").is_file():
-            return self._member(self._folder / f"{stem}.py", name)
+        if stem.isidentifier() and name.isidentifier() and (self.folder / f"{stem}.py").is_file():
+            return self._member(self.folder / f"{stem}.py", name)
         return value
 
     def _member(self, file: Path, name: str) -> Any:

@@ -12,7 +12,8 @@ from gridsearch.data.dataset import Dataset, Finding
 from gridsearch.data.loading.pipeline import load
 from gridsearch.data.preprocessing import Preprocessing
 from gridsearch.data.preprocessing.batches import check_batch_sizes
-from gridsearch.experiment import unverifiable
+from gridsearch.data.source import DataSource
+from gridsearch.experiment import clinical, signatures, unverifiable
 from gridsearch.experiment.cohorts import join
 from gridsearch.experiment.distribution_shift import shift_findings
 from gridsearch.experiment.entries import DatasetEntry, Entry
@@ -20,7 +21,8 @@ from gridsearch.experiment.grid import Grid
 from gridsearch.experiment.grid_builder import GridBuilder, check_run_count
 from gridsearch.experiment.plugins import PluginLoader
 from gridsearch.experiment.schema import Experiment
-from gridsearch.experiment.sweep import PreprocessedDataset, Splits, Sweep
+from gridsearch.experiment.signatures import Signature
+from gridsearch.experiment.sweep import GENES_ONLY, PreprocessedDataset, Splits, Sweep, rival_label
 from gridsearch.metrics import metric_named
 from gridsearch.validation.auxiliary import InnerFolds
 from gridsearch.validation.base import Scheme
@@ -33,7 +35,10 @@ class Study:
     Attributes
     ----------
     datasets, preprocessings, findings : by the label of each dataset.
-    sweeps : in the leaderboard's order: by dataset, then by scheme, with the optimistic ones last.
+    signatures : the published gene lists, by the labels of a dataset and a scheme.
+    random_lists : for each sweep that is no rival, a sweep of random lists for each of its signatures.
+    sweeps : in the leaderboard's order: by dataset, then by scheme, with the optimistic ones last. Where
+        there are covariates, each is followed by its rivals.
     """
 
     def __init__(self, experiment: Experiment) -> None:
@@ -44,17 +49,23 @@ class Study:
         self.datasets: dict[str, Dataset] = {}
         self.preprocessings: dict[str, list[PreprocessedDataset]] = {}
         self.findings: dict[str, list[Finding]] = {}
+        self.signatures: dict[tuple[str, str], list[Signature]] = {}
         cohorts = {scheme.external_cohort for _, scheme in experiment.schemes.values()}
-        only_tested = cohorts - {dataset for dataset, _ in grids}
+        self._only_tested = cohorts - {dataset for dataset, _ in grids}
         for entry in experiment.datasets.values():
             with located(f"[datasets.{entry.label}]"):
-                self._load(entry, plugins, is_external=entry.label in only_tested)
-        sweeps = [self._sweep(dataset, label, grid) for (dataset, label), grid in grids.items()]
+                self._load(entry, plugins, is_external=entry.label in self._only_tested)
+        of_genes = [self._sweep(dataset, label, grid) for (dataset, label), grid in grids.items()]
+        sweeps = [sweep for of_scheme in of_genes for sweep in self._with_covariates(of_scheme)]
         self.sweeps = [
             replace(sweep, tuning=self._tuning(sweep, sweeps)) if sweep.is_locked else sweep for sweep in sweeps
         ]
         for sweep in self.sweeps:
             self.findings[sweep.dataset] += sweep.findings
+        self.random_lists = {sweep: self._random_lists(sweep) for sweep in self.sweeps if not sweep.rival}
+        for (dataset, _), found in self.signatures.items():
+            new = (signature.finding() for signature in found)
+            self.findings[dataset] += [finding for finding in new if finding not in self.findings[dataset]]
         for dataset, findings in self.findings.items():
             findings += unverifiable.findings(sweep for sweep in self.sweeps if sweep.dataset == dataset)
 
@@ -64,9 +75,17 @@ class Study:
 
     @property
     def sweeps_to_compute(self) -> list[Sweep]:
-        """``sweeps``, and the inner folds that pick a locked model."""
+        """``sweeps``, the inner folds that pick a locked model, and the random lists that a signature must beat."""
         tuning = [sweep.tuning for sweep in self.sweeps if sweep.tuning is not None]
-        return list(dict.fromkeys([*self.sweeps, *tuning]))
+        random_lists = [drawn for of_sweep in self.random_lists.values() for drawn in of_sweep]
+        return list(dict.fromkeys([*self.sweeps, *tuning, *random_lists]))
+
+    def on_genes_alone(self, sweep: Sweep) -> Sweep:
+        """The sweep itself or, where it has covariates, its rival without them."""
+        wanted = (sweep.dataset, rival_label(sweep.validation, GENES_ONLY))
+        return next(
+            (other for other in self.sweeps if other.rival and (other.dataset, other.validation) == wanted), sweep
+        )
 
     def check_findings(self) -> None:
         """Stop on a finding that would make the scores wrong."""
@@ -79,7 +98,7 @@ class Study:
         alternatives = {
             name: Preprocessing.parse(plugins.resolve(steps)) for name, steps in (entry.preprocess or {"": []}).items()
         }
-        data = (entry.loaded or load(entry.source, self.experiment.folder, entry.label, is_external)).snapshot()
+        data = (entry.loaded or load(self._source(entry), self.experiment.folder, entry.label, is_external)).snapshot()
         if self.experiment.target is not None and data.positive is None:
             raise InputError(
                 f"A target needs two classes, and this has {len(data.classes)}. "
@@ -96,6 +115,31 @@ class Study:
             )
             for name, steps in alternatives.items()
         ]
+
+    def _random_lists(self, sweep: Sweep) -> list[Sweep]:
+        if sweep.scheme.optimistic:
+            return []
+        found = self.signatures[sweep.dataset, sweep.validation]
+        return [signatures.against_random(self.on_genes_alone(sweep), signature, self.seed) for signature in found]
+
+    def _source(self, entry: DatasetEntry) -> DataSource:
+        """An external cohort has the covariates of the dataset that it tests, unless it names its own."""
+        names = list(entry.source.covariates)
+        for _, scheme in self.experiment.schemes.values():
+            is_tested_only = scheme.external_cohort == entry.label and entry.label in self._only_tested
+            if is_tested_only and not entry.source.covariates:
+                names += self.experiment.datasets[str(scheme.training_dataset)].source.covariates
+        return entry.source.model_copy(update={"covariates": names})
+
+    def _with_covariates(self, sweep: Sweep) -> list[Sweep]:
+        data = self.datasets[sweep.dataset]
+        if not data.covariates:
+            return [sweep]
+        cohort = sweep.scheme.external_cohort
+        with located(f"[datasets.{cohort or sweep.dataset}]"):
+            covariates, findings = clinical.covariates_of(data, None if cohort is None else self.datasets[cohort])
+        sweep = replace(sweep, findings=(*sweep.findings, *findings))
+        return clinical.with_covariates(sweep, covariates, self.experiment.metric)
 
     def _sweep(self, dataset: str, label: str, grid: Grid) -> Sweep:
         entry, scheme = self.experiment.schemes[label]
@@ -115,7 +159,8 @@ class Study:
             metadata = preprocessings[0].prepared.metadata
             if any(preprocessed.prepared.preprocessing.sees_test_batches for preprocessed in preprocessings):
                 check_batch_sizes(metadata.batches)
-            grid = grid.with_metadata(metadata)
+            grid, found = signatures.find_signatures(grid.with_metadata(metadata), data, metadata)
+            self.signatures[dataset, label] = found
             splits = Splits(scheme.split(data, self.seed))
             findings += [Finding("warning", f"{label}: {note}", "split_changed") for note in scheme.notes(data)]
             is_locked = scheme.has_test_set(data) and not scheme.optimistic
@@ -130,7 +175,7 @@ class Study:
             for sweep in sweeps:
                 cross_validates = not sweep.is_locked and not sweep.scheme.optimistic and sweep.can_score(metric)
                 has_same_runs = sweep.dataset == locked.dataset and np.array_equal(sweep.grid.keys, locked.grid.keys)
-                if cross_validates and has_same_runs:
+                if cross_validates and has_same_runs and sweep.rival == locked.rival:
                     return sweep
         scheme = InnerFolds(rows=locked.splits.folds[0].train)
         try:

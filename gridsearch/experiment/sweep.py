@@ -12,6 +12,8 @@ from gridsearch.core.fingerprint import key_salt
 from gridsearch.core.keys import digest, number_from, seed_from
 from gridsearch.core.matrix import Cache, LazyMatrix
 from gridsearch.core.metadata import Metadata
+from gridsearch.covariates import adjustment
+from gridsearch.covariates.clinical_data import ClinicalData
 from gridsearch.data.dataset import Dataset, Finding
 from gridsearch.data.preprocessing import Preprocessing
 from gridsearch.data.preprocessing.pipeline import PreprocessedFold
@@ -21,7 +23,15 @@ from gridsearch.metrics import Metric, metric_named
 from gridsearch.validation.base import Scheme
 from gridsearch.validation.splits import Fold
 
+GENES_ONLY = "genes only"
+COVARIATES_ONLY = "covariates only"
+
 _EVALUATION_VERSION = 1  # raise it when the same fold and pipeline would give other predictions
+
+
+def rival_label(validation: str, kind: str) -> str:
+    """The ``validation`` of a sweep's rival."""
+    return f"{validation} ({kind})"
 
 
 class PreparedData(NamedTuple):
@@ -35,12 +45,22 @@ class PreparedData(NamedTuple):
     scale: bool
     seed: int
     cache: Cache
+    clinical: ClinicalData | None = None
 
     def preprocess(self, train: np.ndarray, test: np.ndarray) -> PreprocessedFold:
-        """The remaining steps, fitted on the rows ``train``. Only those rows and ``test`` may be read from it."""
+        """The remaining steps, fitted on the rows ``train``. Only those rows and ``test`` may be read from it.
+
+        With covariates, each gene is then adjusted for the clinical model of those rows.
+        """
         matrix = LazyMatrix(self.X, self.cache)
         seed = self.preprocessing_seed(train)
-        return self.preprocessing.fit_fold(matrix, self.y[train], train, test, seed, self.metadata)
+        fold = self.preprocessing.fit_fold(matrix, self.y[train], train, test, seed, self.metadata)
+        if self.clinical is None:
+            return fold
+        values = fold.matrix.take()
+        scores = adjustment.contrasts(self.clinical.fit(train, self.y[train]).evidence)
+        slopes = adjustment.within_class_slopes(values, train, scores[train], self.y[train])
+        return fold._replace(matrix=LazyMatrix(adjustment.adjusted(values, scores, slopes)))
 
     def preprocessing_seed(self, train: np.ndarray) -> int:
         """The seed of steps that are fitted on these rows."""
@@ -122,6 +142,7 @@ class Sweep:
     dataset, validation : the labels of the dataset and of the scheme.
     is_locked : whether the scheme has a test set, so that the run must be picked before that is seen.
     tuning : the same runs on the training samples alone, which make that pick. None if there are too few.
+    rival : ``GENES_ONLY`` or ``COVARIATES_ONLY`` for a sweep that runs beside one with both; otherwise empty.
     """
 
     dataset: str
@@ -134,6 +155,7 @@ class Sweep:
     findings: tuple[Finding, ...] = ()
     is_locked: bool = False
     tuning: "Sweep | None" = None
+    rival: str = ""
 
     @property
     def runs(self) -> RunIndex:

@@ -24,26 +24,42 @@ class Calibration(NamedTuple):
     of_shares: np.ndarray
 
     @classmethod
-    def fit(cls, scores: np.ndarray, of_shares: np.ndarray, y: np.ndarray, weights: np.ndarray) -> "Calibration":
+    def fit(
+        cls,
+        scores: np.ndarray,
+        of_shares: np.ndarray,
+        y: np.ndarray,
+        weights: np.ndarray,
+        offsets: np.ndarray | float = 0.0,
+    ) -> "Calibration":
         """Maximum likelihood on out-of-fold ``scores`` (runs × columns), where a sample's ``weights`` sum to one.
 
-        A slope is never negative: scores that point the wrong way by chance say nothing.
+        A slope is never negative: scores that point the wrong way by chance say nothing. ``offsets``
+        (columns × classes) are log odds that are known already.
         """
         evidence = _evidence(scores, of_shares)
         n_classes = evidence.shape[2]
         spreads = np.sqrt(np.einsum("rck,c->r", evidence**2, weights) / weights.sum())
         spreads[spreads == 0] = 1
         targets = _platt_targets(y, weights, n_classes)
-        log_priors = np.log(weights @ targets / weights.sum())
-        parameters = _newton(evidence / spreads[:, None, None], targets, weights, log_priors)
+        log_priors = cls.log_priors(y, weights, n_classes)
+        parameters = _newton(evidence / spreads[:, None, None], targets, weights, log_priors, offsets)
         is_informative = parameters[:, 0] > 0
         slopes = np.where(is_informative, parameters[:, 0] / spreads, 0.0)
         return cls(slopes, np.where(is_informative[:, None], parameters[:, 1:], log_priors), of_shares)
 
+    @staticmethod
+    def log_priors(y: np.ndarray, weights: np.ndarray, n_classes: int) -> np.ndarray:
+        """The intercepts of a run whose scores say nothing."""
+        return np.log(weights @ _platt_targets(y, weights, n_classes) / weights.sum())
+
+    def logits(self, scores: np.ndarray) -> np.ndarray:
+        """Runs × columns × classes: log probabilities, up to a constant in each column."""
+        return self.slopes[:, None, None] * _evidence(scores, self.of_shares) + self.intercepts[:, None]
+
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
         """In the shape of ``scores``: with two classes that of the second, else one for each class."""
-        logits = self.slopes[:, None, None] * _evidence(scores, self.of_shares) + self.intercepts[:, None]
-        probabilities = softmax(logits, axis=2)
+        probabilities = softmax(self.logits(scores), axis=2)
         return probabilities[..., 1] if scores.ndim == 2 else probabilities
 
 
@@ -92,14 +108,16 @@ def _platt_targets(y: np.ndarray, weights: np.ndarray, n_classes: int) -> np.nda
     return np.where(y[:, None] == np.arange(n_classes), 1 - doubt[:, None], doubt[:, None] / (n_classes - 1))
 
 
-def _newton(evidence: np.ndarray, targets: np.ndarray, weights: np.ndarray, log_priors: np.ndarray) -> np.ndarray:
+def _newton(
+    evidence: np.ndarray, targets: np.ndarray, weights: np.ndarray, log_priors: np.ndarray, offsets: np.ndarray | float
+) -> np.ndarray:
     """Runs × (slope, intercepts) that minimise the cross-entropy. Each run stops by itself, whatever the others do."""
     n_runs, _, n_classes = evidence.shape
     parameters = np.tile(np.r_[0.0, log_priors], (n_runs, 1))
     active = np.arange(n_runs)
     for _ in range(_NEWTON_STEPS):
         z = evidence[active]
-        p = softmax(parameters[active, :1, None] * z + parameters[active, None, 1:], axis=2)
+        p = softmax(parameters[active, :1, None] * z + parameters[active, None, 1:] + offsets, axis=2)
         weighted_p = p * weights[:, None]
         residuals = weighted_p - targets * weights[:, None]
         deviations = z - (p * z).sum(axis=2, keepdims=True)

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from gridsearch.selection.chi2_mrmr import Chi2MRMR as Chi2MRMR
     from gridsearch.selection.f_test import FTest as FTest
     from gridsearch.selection.ga_knn import GAKNN as GAKNN
+    from gridsearch.selection.gene_list import GeneList as GeneList
     from gridsearch.selection.kmeans_snr import KMeansSNR as KMeansSNR
     from gridsearch.selection.mfmw import MFMW as MFMW
     from gridsearch.selection.moderated_t import ModeratedT as ModeratedT

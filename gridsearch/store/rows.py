@@ -61,6 +61,12 @@ class RowsBuilder:
         return pa.record_batch(arrays, schema=SCHEMA)
 
 
+def joined(batches: Sequence[Rows]) -> Rows:
+    """Several batches as one."""
+    columns = [pa.chunked_array([batch[field.name] for batch in batches], field.type) for field in SCHEMA]
+    return pa.record_batch([column.combine_chunks() for column in columns], schema=SCHEMA)
+
+
 def flat(batch: Rows, column: str) -> tuple[np.ndarray, np.ndarray]:
     """A list column as its values and the bounds of each row's."""
     lists = batch[column]

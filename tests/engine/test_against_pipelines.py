@@ -43,7 +43,7 @@ def fixed(role, name):
     return method.set_params(**{key: value for key, value in wanted.items() if key in method.get_params()})
 
 
-@pytest.mark.parametrize("name", built_in_names(Selector.package))
+@pytest.mark.parametrize("name", sorted({*built_in_names(Selector.package)} - {"gene_list"}))  # it needs ids
 def test_every_selector(tmp_path, name):
     table = frame(*planted(36, 40, shift=1))
     results = sweep(tmp_path, table, selectors=[fixed(Selector, name)], classifiers=["knn"], validation=THREE_FOLDS)

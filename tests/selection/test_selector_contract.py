@@ -29,7 +29,9 @@ VARIANTS = [
     {"use": "svm_rfe", "step": 7},
     {"use": "cascade", "first": "kmeans_snr", "then": "relieff", "pool": 8},
 ]
-BUILT_INS = [{"use": name, **SMALLER.get(name, {})} for name in built_in_names("gridsearch.selection")]
+# gene_list goes by the genes' ids, which the bare arrays of these checks lack. test_gene_list.py covers it.
+NAMES = [name for name in built_in_names("gridsearch.selection") if name != "gene_list"]
+BUILT_INS = [{"use": name, **SMALLER.get(name, {})} for name in NAMES]
 EVERY = BUILT_INS + VARIANTS
 
 
@@ -151,7 +153,7 @@ def test_bad_settings_are_explained(entry, message):
 def test_editors_and_type_checkers_see_every_selector():
     declared = re.findall(r"import (\w+) as \1", inspect.getsource(gridsearch.selection))
     assert dir(gridsearch.selection) == sorted(declared)
-    assert len(declared) == len(BUILT_INS) + 2  # and the base classes
+    assert len(declared) == len(BUILT_INS) + 3  # gene_list and the base classes
 
 
 @pytest.mark.parametrize("name", [*built_in_names("gridsearch.selection"), "base", "_ranking"])

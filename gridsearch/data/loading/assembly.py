@@ -13,7 +13,7 @@ from gridsearch.core.errors import InputError, listing, unknown
 from gridsearch.core.text import counted
 from gridsearch.data import column_names
 from gridsearch.data.audit import non_gene_columns
-from gridsearch.data.loading import annotations, file_names, folders, platforms, sheets
+from gridsearch.data.loading import annotations, covariates, file_names, folders, platforms, sheets
 from gridsearch.data.loading.reading import are_sample_files, read_tables
 from gridsearch.data.loading.stacking import stack
 from gridsearch.data.readers import read_sheet
@@ -53,6 +53,7 @@ def assemble(source: DataSource, folder: Path, name: str | None, known_genes: Co
     for sheet in sample_sheets:
         if "warning" in sheet.attrs:
             table.warn(sheet.attrs["warning"], "sheet_read_with_doubt")
+    covariates.set_aside(table, source.covariates)
     _drop_by_name(table, source, must_exist=not is_for_prediction)
     if not is_for_prediction:  # a panel takes its genes by name
         non_gene_columns.set_aside_metadata(table, source.are_genes)
@@ -130,6 +131,7 @@ def _cohorts(tables: list[Table], files: list[str]) -> tuple[list[Table], list[s
 def _set_aside_before_rescaling(tables: list[Table], source: DataSource) -> None:
     """An age among the counts must not become a logarithm, nor add to the library's size."""
     for table in tables:
+        covariates.set_aside(table, source.covariates)
         non_gene_columns.move_to_sheet(table, column_names.among(table.genes, source.not_genes))
         non_gene_columns.set_aside_metadata(table, source.are_genes)
 

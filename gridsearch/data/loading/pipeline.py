@@ -11,7 +11,7 @@ from gridsearch.core.errors import InputError, listing
 from gridsearch.data import column_names, gene_ids
 from gridsearch.data.audit import label_copies
 from gridsearch.data.dataset import Dataset
-from gridsearch.data.loading import annotations, classes, design, labels
+from gridsearch.data.loading import annotations, classes, covariates, design, labels
 from gridsearch.data.loading.assembly import assemble
 from gridsearch.data.loading.groups import named_groups
 from gridsearch.data.source import DataSource, Pattern
@@ -34,7 +34,8 @@ def load(source: DataSource, folder: Path, name: str | None = None, is_external:
         label_copies.set_aside_copies(table, y, groups, source.are_genes)
     study_design = design.find_design(table, source, label, y, groups)
     _collapse_probes(table, source)
-    return _to_dataset(table, y, positive=positive, **study_design._asdict())
+    columns = covariates.columns_of(table, source.covariates, label, y)
+    return _to_dataset(table, y, positive=positive, covariates=columns, **study_design._asdict())
 
 
 def load_unlabelled(

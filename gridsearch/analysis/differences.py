@@ -1,0 +1,74 @@
+"""The difference between two searches on the same folds, allowing for the pick of each."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtrit
+
+from gridsearch.analysis.bbc_cv import NoEstimate
+from gridsearch.analysis.estimates import ResampledModels, resampled_models
+from gridsearch.analysis.sweep_results import SweepResults
+from gridsearch.metrics import Metric
+from gridsearch.metrics.scoring import Scoring
+from gridsearch.validation.splits import generator
+
+_PICKS_JACKKNIFED = 20
+_MAX_BLOCKS = 200
+
+
+@dataclass(frozen=True)
+class Difference:
+    """Two estimates, and the 95% interval of the first less the second."""
+
+    first: float
+    second: float
+    low: float
+    high: float
+
+
+def difference(first: SweepResults, second: SweepResults, metric: Metric, inflation: float = 1.0) -> Difference:
+    """Each score is its rule's on samples that had no part in the pick, as in ``estimate``.
+
+    The interval is the jackknife's, over groups and paired. The spread of out-of-bag scores would not do for the AUC,
+    which is counted within folds, where a resample leaves few pairs. ``inflation`` multiplies the variance under
+    cross-validation.
+    """
+    models = [resampled_models(results, metric) for results in (first, second)]
+    scores = [_score(results, resampled, metric) for results, resampled in zip((first, second), models, strict=True)]
+    left_out = _jackknife_weights(first.scoring, first.rule.seed)
+    n_blocks = left_out.shape[1]
+    differences = _jackknifed(models[0], metric, left_out) - _jackknifed(models[1], metric, left_out)
+    variance = (n_blocks - 1) * differences.var(axis=1).mean()
+    if not first.sweep.is_locked:
+        variance *= inflation
+    if np.isnan(variance) or np.isnan(scores).any():
+        raise NoEstimate(
+            f"'{first.sweep.validation}' tests too few samples of each class to compare models. Test more."
+        )
+    half_width = float(stdtrit(n_blocks - 1, 0.975) * np.sqrt(variance))
+    gain = scores[0] - scores[1]
+    return Difference(scores[0], scores[1], gain - half_width, gain + half_width)
+
+
+def _score(results: SweepResults, models: ResampledModels, metric: Metric) -> float:
+    if results.held_out_run() is not None:
+        return float(models.scoring.score(metric)[0])
+    return float(np.ma.masked_invalid(models.scores(metric)).mean())
+
+
+def _jackknife_weights(scoring: Scoring, seed: int) -> np.ndarray:
+    """Samples × blocks, with 0 for the block's own. A block is a tested group, or several where there are many."""
+    rows = np.unique(scoring.rows)
+    group_of = np.unique(scoring.table.groups[rows], return_inverse=True)[1]
+    n_groups = int(group_of.max()) + 1
+    n_blocks = min(n_groups, _MAX_BLOCKS)
+    block_of = generator(seed, "jackknife").permutation(n_groups) % n_blocks
+    weights = np.ones((len(scoring.table.y), n_blocks))
+    weights[rows, block_of[group_of]] = 0
+    return weights
+
+
+def _jackknifed(models: ResampledModels, metric: Metric, left_out: np.ndarray) -> np.ndarray:
+    """Picks × blocks, for the picks of some resamples, since the rule might have taken any of them."""
+    runs, run_of = np.unique(models.runs[:_PICKS_JACKKNIFED], return_inverse=True)
+    return models.scoring.score(metric, runs, left_out)[run_of]
