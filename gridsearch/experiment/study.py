@@ -229,7 +229,8 @@ def _check_class_sizes(data: Dataset) -> None:
     for code, name in enumerate(data.classes):
         if len(np.unique(data.group_codes[data.codes == code])) < 2:
             unit = "sample" if (data.codes == code).sum() == 1 else "group"
+            regroup = "If its samples are from several patients, set `group`. " if unit == "group" else ""
             raise InputError(
-                f"The class '{name}' has one {unit}, so it cannot be both learned and tested. "
+                f"The class '{name}' has one {unit}, so it cannot be both learned and tested. {regroup}"
                 f'Leave it out with drop = ["{name}"], or merge it into another class.'
             )

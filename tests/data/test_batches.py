@@ -33,7 +33,9 @@ def column(*values):
         ("tumor_site", ("a", "b"), False),
         ("subtype", ("A", "B"), False),
         ("cohort", ("training", "test"), False),
-        ("batch", ("1", "unknown"), False),
+        ("batch", ("2", "unknown"), True),
+        ("batch", ("", "unknown"), False),
+        ("x", ("run 2", ""), False),
         ("study_id", tuple(map(str, range(30))), False),
     ],
 )
@@ -77,3 +79,10 @@ def test_a_cohort_column_that_repeats_the_classes_is_no_batch():
     table = frame(X, Y)
     assert load_dataset(table.assign(cohort=table["label"].str.upper())).batches is None
     assert load_dataset(table.assign(batch=table["label"])).batches is not None
+
+
+def test_scan_times_count_by_their_day_and_blanks_are_a_batch():
+    days = column("2004-01-02", "2005-03-04")
+    times = [f"{day} 10:{minute:02}:00" for minute, day in enumerate(days)]
+    assert load_dataset(frame(X, Y, scan_date=times)).batches.tolist() == days.tolist()
+    assert len(set(load_dataset(frame(X, Y, batch=column("", "rerun"))).batches)) == 2

@@ -194,3 +194,12 @@ def test_a_few_large_patients_are_found_where_their_values_read_as_patients(n_pa
     assert load_dataset(table.assign(origin=[f"kind {patient}" for patient in patients])).groups is None
     table.index = [f"P{patient}_r{visit}" for patient, visit in zip(patients, visits, strict=True)]
     assert_grouped_by(load_dataset(table), patients)
+
+
+def test_a_word_for_a_whole_class_is_no_patient():
+    X, _, _ = study(n_patients=40, each=1)
+    table = frame(X, np.arange(40) // 20)
+    assert load_dataset(table.assign(individual=["AML", "CML"] * 10 + ["healthy"] * 20)).groups is None
+    numbered = [f"P{row // 2}" for row in range(20)]
+    assert len(set(load_dataset(table.assign(patient=numbered + ["control"] * 20)).groups)) == 30
+    assert len(set(load_dataset(table.assign(patient=numbered + ["D1"] * 20)).groups)) == 11

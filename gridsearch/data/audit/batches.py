@@ -34,6 +34,7 @@ _BATCH_VALUE = re.compile(
     r"\d{4}([-/.]\d\d?){2}|(\d\d?[-/.]){2}\d{4}|.*\b(hospital|university|institute)\b.*"
 )
 _SIDE_OF_SPLIT = re.compile(r"(?i)(train(ing)?|test(ing)?|hold.?out)([\W_]*(set|data|cohort))?")
+_TIME_OF_DAY = re.compile(r"(?<=\d)[ T]+\d\d?:\d\d.*")
 _CHANNEL = re.compile(r"(?i)[ _.:]ch[12]$")
 _FEWEST_PER_BATCH = 2.5  # on average; a column of pairs names patients, and one of singles names samples
 _FEWEST_PER_CROSSED_BATCH = 5
@@ -56,17 +57,20 @@ def batch_columns(sheet: pd.DataFrame) -> list[str]:
     is_biology = column_names.named(names, _BIOLOGY_NAME)
     found = []
     for position in np.flatnonzero(~is_biology):
-        levels = {text for text in set(cells[:, position].tolist()) if text}
-        if not 2 <= len(levels) <= len(sheet) / _FEWEST_PER_BATCH:
+        texts = set(by_day(cells[:, position]).tolist())
+        if len(texts) < 2 or len(texts - {""}) > len(sheet) / _FEWEST_PER_BATCH:
             continue
-        levels = {text for text in levels if not is_placeholder(text)}
-        if len(levels) < 2:
-            continue
-        if all(map(_BATCH_VALUE.fullmatch, levels)) or (
-            is_named[position] and _may_be_batches(names[position], levels)
-        ):
+        levels = {text for text in texts if text and not is_placeholder(text)}
+        has_batch_values = len(levels) > 1 and all(map(_BATCH_VALUE.fullmatch, levels))
+        # Under a batch's name, the samples without a value are a batch too, so one level is enough.
+        if has_batch_values or (is_named[position] and _may_be_batches(names[position], levels)):
             found.append(str(sheet.columns[position]))
     return found
+
+
+def by_day(texts: np.ndarray) -> np.ndarray:
+    """Texts without the time of day, which scanners add to a date."""
+    return np.array([_TIME_OF_DAY.sub("", text) if ":" in text else text for text in map(str, texts.tolist())], object)
 
 
 def plain_names(sheet: pd.DataFrame) -> list[str]:
@@ -104,7 +108,7 @@ def crossed(columns: dict[str, np.ndarray], y: np.ndarray) -> tuple[list[str], n
 def check_confounding(dataset: Dataset) -> Iterator[Finding]:
     """A warning for each kind of batch that gives the class away."""
     if dataset.batches is None or dataset.batches_inferred:
-        columns = {f"'{name}'": dataset.sheet[name].to_numpy(object) for name in batch_columns(dataset.sheet)}
+        columns = {f"'{name}'": by_day(dataset.sheet[name].to_numpy(object)) for name in batch_columns(dataset.sheet)}
     else:
         columns = {"The batch": dataset.batches}
     for name, batches in columns.items():

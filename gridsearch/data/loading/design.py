@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gridsearch.data import column_names
-from gridsearch.data.audit.batches import batch_columns, crossed, determines
+from gridsearch.data.audit.batches import batch_columns, by_day, crossed, determines
 from gridsearch.data.audit.identifiers import spelt_alike
 from gridsearch.data.loading import labels
 from gridsearch.data.loading.groups import all_groups
@@ -59,7 +59,7 @@ def find_design(
 def _batch_values(table: Table, label: str | Pattern, y: np.ndarray) -> dict[str, np.ndarray]:
     """The columns of batches, but for one that the classes were read from, or that repeats them word for word."""
     label_column = column_names.find((label if isinstance(label, str) else label.column) or "", table.sheet.columns)
-    columns = {name: labels.values_of(table, name, "batch") for name in batch_columns(table.sheet)}
+    columns = {name: by_day(labels.values_of(table, name, "batch")) for name in batch_columns(table.sheet)}
     if label_column in columns and determines(y, columns[label_column]):
         del columns[label_column]
     return {

@@ -22,23 +22,23 @@ _GROUPS_SHOWN = 3
 _OVERRIDE = "To change that, set `group` to a column or a pattern, or group = false."
 
 
-def named_groups(table: Table, source: DataSource) -> np.ndarray | None:
+def named_groups(table: Table, source: DataSource, y: np.ndarray) -> np.ndarray | None:
     """The groups that ``group`` gives or, without it, that a column of patients or TCGA's barcodes name."""
     rule = labels.rule_for("group", table, source)
     if rule is False:
         table.note("With group = false, only duplicate samples are kept together.", "grouping_off")
         return None
     if rule is None:
-        return _named_patients(table)
+        return _named_patients(table, y)
     groups = labels.values_of(table, rule, "group")
     if (alone := groups == "").any():
         table.note(f"Samples without a group each form their own: {listing(table.samples[alone], 5)}.", "group_missing")
     return _completed(groups, table.samples)
 
 
-def _named_patients(table: Table) -> np.ndarray | None:
+def _named_patients(table: Table, y: np.ndarray) -> np.ndarray | None:
     found = {
-        f"the column '{name}'": labels.values_of(table, name, "group")
+        f"the column '{name}'": _without_conditions(labels.values_of(table, name, "group"), y)
         for name in identifiers.patient_columns(table.sheet)
     }
     found["their TCGA barcodes"] = identifiers.tcga_patients(table.samples)
@@ -48,6 +48,16 @@ def _named_patients(table: Table) -> np.ndarray | None:
             table.note(f"A patient's samples are kept together, going by {origin}. {_OVERRIDE}", "patients_grouped")
             return _completed(patients, table.samples)
     return None
+
+
+def _without_conditions(patients: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """A column of patients in which a word such as "healthy" covers a whole class names only those that it numbers."""
+    is_word = np.array([text != "" and not any(map(str.isdigit, text)) for text in patients], bool)
+    for name in set(y):
+        rows = y == name
+        if rows.sum() > partitions.FEW_REPLICATES and is_word[rows].all() and len(set(patients[rows])) == 1:
+            return np.where(is_word, "", patients)
+    return patients
 
 
 def _completed(groups: np.ndarray, samples: np.ndarray) -> np.ndarray:

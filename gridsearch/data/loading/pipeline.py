@@ -29,7 +29,7 @@ def load(source: DataSource, folder: Path, name: str | None = None, is_external:
         raise labels.no_label(table)
     y = classes.choose_classes(table, source, label)
     positive = classes.choose_positive(table, source, y)
-    groups = named_groups(table, source)
+    groups = named_groups(table, source, y)
     if not is_external:
         label_copies.set_aside_copies(table, y, groups, source.are_genes)
     study_design = design.find_design(table, source, label, y, groups)
@@ -54,7 +54,7 @@ def load_unlabelled(
         y = y[kept]
     if (y != "").any():
         label = _label_rule(table, source) or ""
-        groups = design.find_design(table, source, label, y, named_groups(table, source)).groups
+        groups = design.find_design(table, source, label, y, named_groups(table, source, y)).groups
     if adapt is None:
         _collapse_probes(table, source)
     elif table.X.size:
