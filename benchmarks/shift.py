@@ -1,68 +1,84 @@
 """How often a panel's shift check raises a false alarm, and how often a harmful shift passes it.
 
-Each public set is split in halves. A panel of one half gets the other: whole, one class at a time, one sample at a
+Each public set is split in halves. Panels of one half get the other: whole, one class at a time, one sample at a
 time, and multiplied by a factor. Usage: python -m benchmarks.shift [DATASET_OR_FILE ...]
 """
 
 import sys
+import tempfile
+import warnings
 from collections import defaultdict
 
 import numpy as np
 
 import gridsearch
-from gridsearch.classification import DLDA, LinearSVM
-from gridsearch.panels.shift import ShiftCheck, background_genes
-from gridsearch.selection import SNR
 
 N_SPLITS = 3
-PANELS = [(3, LinearSVM()), (10, DLDA()), (50, LinearSVM(C=0.1))]
+GRID = {
+    "pick": "ensemble",
+    "gene_counts": [3, 10, 50, 200, 1000, "all"],
+    "selectors": ["snr", "moderated_t"],
+    "classifiers": {"linear_svm": {"C": [0.01, 1]}, "knn": {"k": [3]}, "dlda": {}},
+    "validation": {"kfold": {"folds": 4}},
+}
 FACTORS = [1 / 3, 1 / 1.5, 1.5, 3]
 HARMFUL = 0.2  # share of predictions that a shift changes
 
 
-def train(X, y, n_genes, classifier):
-    """The watched columns, a function that predicts from them, and one that marks shifted samples."""
-    chosen = SNR(n_genes=n_genes).fit(X, y).get_support(indices=True)
-    watched = np.concatenate([chosen, background_genes(X, np.arange(X.shape[1]), chosen)])
-    centres = X[:, chosen].mean(axis=0)
-    scales = X[:, chosen].std(axis=0)
-    model = classifier.fit((X[:, chosen] - centres) / scales, y).model_
-    check = ShiftCheck.from_training(X[:, watched], y, n_genes)
-
-    def predict(values):
-        return classifier.decide(model, np.ascontiguousarray((values[:, :n_genes] - centres) / scales)).labels
-
-    return watched, predict, lambda values: check.run(values, np.isnan(values), predict).samples
+def panels(training):
+    """Single runs of a few sizes, the grid's ensemble, and an ensemble on all genes."""
+    with tempfile.TemporaryDirectory() as out:
+        options = {"track": False, "report": False, "progress": False}
+        results = gridsearch.run(GRID | {"datasets": {"half": training}}, out, **options)
+        board = results.leaderboard()
+        for count in 3, 10, 50:
+            yield "single runs", gridsearch.panel(results, run=board[board["gene_count"] == count]["run"].iloc[0])
+        yield "ensembles", gridsearch.panel(results)
+        on_all_genes = GRID | {"datasets": {"half": training}, "gene_counts": ["all"]}
+        yield "ensembles", gridsearch.panel(gridsearch.run(on_all_genes, out, **options))
 
 
-def trial(X, y, is_logged, rng, rates):
-    order = rng.permutation(len(y))
-    order = order[np.argsort(y[order], kind="stable")]
-    training, test = order[::2], order[1::2]
-    for n_genes, classifier in PANELS:
-        watched, predict, shifted = train(X[training], y[training], n_genes, classifier)
-        values = X[test][:, watched]
-        rates["cohorts stopped"].append(shifted(values).all())
-        rates["one-class cohorts stopped"] += [shifted(values[y[test] == code]).all() for code in np.unique(y)]
-        rates["single samples stopped"] += [shifted(sample[None])[0] for sample in values]
+def is_stopped(panel, data):
+    try:
+        panel.predict(data)
+    except gridsearch.InputError:
+        return True
+    return False
+
+
+def trial(data, X, is_logged, rng, counts):
+    def part(rows, values=X):
+        return gridsearch.Dataset(values[rows], data.y[rows], data.genes, data.samples[rows], data.positive)
+
+    order = rng.permutation(len(X))
+    order = order[np.argsort(data.codes[order], kind="stable")]
+    test = order[1::2]
+    for kind, panel in panels(part(order[::2])):
+        found = counts[kind]
+        found["cohorts"].append(is_stopped(panel, part(test)))
+        found["one-class cohorts"] += [is_stopped(panel, part(test[data.y[test] == name])) for name in data.classes]
+        found["single samples"] += [is_stopped(panel, part([row])) for row in test]
+        fair = panel.predict(part(test), allow_shift=True)["predicted"]
         for factor in FACTORS:
-            changed = values + np.log2(factor) if is_logged else values * factor
-            if np.mean(predict(changed) != predict(values)) > HARMFUL:
-                rates[f"harmful {max(factor, 1 / factor):g}-fold shifts stopped"].append(shifted(changed).all())
+            shifted = part(test, X + np.log2(factor) if is_logged else X * factor)
+            if np.mean(panel.predict(shifted, allow_shift=True)["predicted"] != fair) > HARMFUL:
+                found[f"harmful {max(factor, 1 / factor):g}-fold shifts"].append(is_stopped(panel, shifted))
 
 
 def main(names):
+    warnings.simplefilter("ignore", gridsearch.PanelWarning)
     rng = np.random.default_rng(0)
     for name in names:
         data = gridsearch.load_dataset(name)
         X = np.nan_to_num(data.X)
         forms = {True: X} if X.max() < 50 else {False: X, True: np.log2(np.maximum(X, 1))}
         for is_logged, values in forms.items():
-            rates = defaultdict(list)
+            counts = defaultdict(lambda: defaultdict(list))
             for _ in range(N_SPLITS):
-                trial(values[:, values.std(axis=0) > 0], data.codes, is_logged, rng, rates)
-            counts = "; ".join(f"{what} {sum(found)}/{len(found)}" for what, found in sorted(rates.items()))
-            print(f"{name[-20:]}, {'logged' if is_logged else 'raw'}: {counts}")
+                trial(data, values, is_logged, rng, counts)
+            for kind, found in counts.items():
+                stopped = "; ".join(f"{what} {sum(cases)}/{len(cases)}" for what, cases in sorted(found.items()))
+                print(f"{name[-20:]}, {'logged' if is_logged else 'raw'}, {kind}, stopped: {stopped}")
 
 
 if __name__ == "__main__":

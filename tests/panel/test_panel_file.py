@@ -92,6 +92,21 @@ def test_a_panel_of_format_1_with_a_reference_still_gives_its_predictions():
     pd.testing.assert_frame_equal(predictions[expected.columns], expected, check_dtype=False, rtol=1e-9)
 
 
+@pytest.mark.parametrize("name", ["ensemble", "target", "three_classes"])
+def test_panels_of_format_2_still_give_their_predictions(name):
+    predictions = gridsearch.predict(STORED / f"panel_2_{name}.json", STORED / "panel_2_samples.csv")
+    expected = pd.read_csv(STORED / f"panel_2_{name}_predictions.csv")
+    pd.testing.assert_frame_equal(predictions, expected, check_dtype=False, rtol=1e-9)
+
+
+def test_a_panel_of_format_1_saved_again_predicts_the_same(tmp_path):
+    old = gridsearch.load_panel(STORED / "panel_1_ensemble.json")
+    old.save(tmp_path / "panel.json")
+    samples = STORED / "panel_1_samples.csv"
+    assert gridsearch.predict(tmp_path / "panel.json", samples).equals(old.predict(samples))
+    assert gridsearch.load_panel(tmp_path / "panel.json").genes.equals(old.genes)
+
+
 def test_values_come_back_bit_for_bit():
     floats = np.array([[0.1, np.nan], [-np.inf, 5e-324]])
     arrays = [floats, floats.astype(np.float32), np.zeros((0, 3), np.int32), np.array(True)]
