@@ -4,7 +4,8 @@
 
 COHORTS holds breast/ (vdxs, nkis and tcga, from the R packages genefu and BreastSubtypeR) and bladder/ (from
 curatedBladderData), each cohort as NAME.expr.csv.gz and NAME.clin.csv, and in breast/ with NAME.annot.csv.
-The model is picked and fitted on the training cohort. The test cohort is then also thinned to classes of 9 to 1.
+The starter's ensemble is picked and fitted on the training cohort.
+The test cohort is then also thinned to classes of 9 to 1.
 The peer is sva::ComBat on both cohorts, then a class-weighted cv.glmnet; it needs Rscript.
 """
 
@@ -12,6 +13,7 @@ import argparse
 import itertools
 import subprocess
 import tempfile
+import tomllib
 import warnings
 from collections import defaultdict
 from dataclasses import replace
@@ -21,14 +23,10 @@ import numpy as np
 
 import gridsearch
 from benchmarks.common import header, row, use_cores
+from gridsearch.cli.starter import starter_experiment
 from gridsearch.core.errors import InputError
 from gridsearch.data.preprocessing import Preprocessing
 
-GRID = {
-    "gene_counts": [20, 50, 100, 200],
-    "selectors": ["moderated_t"],
-    "classifiers": {"dlda": {}, "linear_svm": {"C": [0.001, 0.01, 1], "class_weight": "balanced"}},
-}
 STEPS = {"no alignment": [], "`ranks`": ["ranks"], "`combat`": ["combat"], "`align_batches`": ["align_batches"]}
 LABELS = {"breast": "ER", "bladder": "stage"}
 READ_COUNTS = {"tcga"}
@@ -76,8 +74,19 @@ def thinned(data, common, random):
     return replace(data, X=data.X[rows], y=data.y[rows], samples=data.samples[rows], sheet=data.sheet.iloc[rows])
 
 
-def locked_study(train, test, steps, out):
-    experiment = GRID | {
+def starter_for(folder, train, test, scratch):
+    """The keys of the file that `init TRAIN --test TEST` writes."""
+    files = {}
+    for prefix, name in (("", train), ("test_", test)):
+        files[f"{prefix}samples"] = folder / f"{name}.clin.csv"
+        if (folder / f"{name}.annot.csv").exists():
+            files[f"{prefix}annotations"] = folder / f"{name}.annot.csv"
+    training, tested = (folder / f"{name}.expr.csv.gz" for name in (train, test))
+    return tomllib.loads(starter_experiment(training, scratch, label=LABELS[folder.name], test=tested, **files))
+
+
+def locked_study(starter, train, test, steps, out):
+    experiment = starter | {
         "datasets": {"train": {"expression": train, "preprocess": steps}, "test": test},
         "validation": {"cross_dataset": {"train": "train", "test": "test"}},
     }
@@ -93,9 +102,9 @@ def panel_score(panel, test):
     return (predictions["predicted"] == test.y).groupby(test.y).mean().mean()
 
 
-def pair_scores(train, test, steps, draws, out):
+def pair_scores(starter, train, test, steps, draws, out):
     """On the whole test cohort, and thinned toward each class. Also the two cohorts on their shared genes."""
-    results = locked_study(train, test, steps, out)
+    results = locked_study(starter, train, test, steps, out)
     panel = gridsearch.panel(results)
     scores = [[panel_score(panel, test)]]
     for common in range(len(test.classes)):
@@ -122,14 +131,20 @@ def _cohort_medians(sweep):
 def compare(folder, draws, with_peer, scratch):
     data = cohorts(folder)
     scores = defaultdict(list)
+    written_scores = []
     for_peer = []
     for train, test in itertools.permutations(data, 2):
+        starter = starter_for(folder, train, test, scratch)
+        as_written = gridsearch.Experiment(scratch, **starter)
+        results = gridsearch.run(as_written, scratch / "as_written", threads=1, track=False, report=False)
+        written_scores.append(results.estimate().score)
         for name, steps in STEPS.items():
-            pair, sweep = pair_scores(data[train], data[test], steps, draws, scratch / f"{train}-{test}")
+            pair, sweep = pair_scores(starter, data[train], data[test], steps, draws, scratch / f"{train}-{test}")
             scores[name].append(pair)
         for_peer.append(write_for_peer(sweep, scratch / f"peer-{train}-{test}"))
     classes = next(iter(data.values())).classes
     header(f"{folder.name}, {len(for_peer)} pairs", "Whole cohort", *(f"9 in 10 {name}" for name in classes))
+    row("the file that `init` writes, as it is", _mean_text(np.array(written_scores)), "", "")
     for name, pairs in scores.items():
         row(name, *(_mean_text(np.array(column)) for column in zip(*pairs, strict=True)))
     if with_peer:
