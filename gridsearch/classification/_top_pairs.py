@@ -13,12 +13,11 @@ def top_pairs(training: TrainingSet, count: int, disjoint: bool) -> np.ndarray:
     A pair scores |P(xᵢ > xⱼ | 1) − P(xᵢ > xⱼ | 0)|, equal values counting half. Ties go to the pair whose gap in rank
     differs more between the classes (Tan et al. 2005), then to the earlier columns.
     """
-    from scipy.stats import rankdata
-
     n_genes = training.X.shape[1]
     if n_genes < 2:
         raise InputError("A classifier on pairs of genes takes two genes or more, not n_features = 1. Ask for more.")
-    ranks = (2 * rankdata(training.X, axis=1)).astype(np.int32)
+    ranks = np.empty(training.X.shape, np.int32)
+    _doubled_ranks(training.X, training.X.argsort(axis=1), ranks)
     contrast = np.where(
         training.y == 1, training.sizes[0], -training.sizes[1]
     )  # whole numbers, so that equal scores tie
@@ -35,19 +34,42 @@ def top_pairs(training: TrainingSet, count: int, disjoint: bool) -> np.ndarray:
         ranks[order], int(training.sizes[0]), rank_differences, np.empty((2, n_genes), np.int32), scores, partners
     )
 
+    pairs = (_disjoint_pairs if disjoint else _best_pairs)(scores, partners, count)
+    rising = contrast @ np.sign(ranks[:, pairs[:, 0]] - ranks[:, pairs[:, 1]]) >= 0
+    return np.where(rising[:, None], pairs, pairs[:, ::-1])
+
+
+def _best_pairs(scores: np.ndarray, partners: np.ndarray, count: int) -> np.ndarray:
+    flat = scores.ravel()
+    lowest = np.partition(flat, -count)[-count] if count < len(flat) else 0.0
+    leading = np.flatnonzero(flat >= max(lowest, 0.0))
+    chosen = leading[np.argsort(-flat[leading], kind="stable")[:count]]
+    return np.column_stack([chosen // scores.shape[1], partners.ravel()[chosen]])
+
+
+def _disjoint_pairs(scores: np.ndarray, partners: np.ndarray, count: int) -> np.ndarray:
     chosen: list[tuple[int, int]] = []
     while len(chosen) < count:
-        gene, slot = divmod(int(scores.argmax()), kept)
+        gene, slot = divmod(int(scores.argmax()), scores.shape[1])
         if scores[gene, slot] < 0:
             break
         partner = int(partners[gene, slot])
         chosen.append((gene, partner))
-        scores[gene, slot] = -1
-        if disjoint:
-            scores[gene] = scores[partner] = scores[(partners == gene) | (partners == partner)] = -1
-    pairs = np.array(chosen)
-    rising = contrast @ np.sign(ranks[:, pairs[:, 0]] - ranks[:, pairs[:, 1]]) >= 0
-    return np.where(rising[:, None], pairs, pairs[:, ::-1])
+        scores[gene] = scores[partner] = scores[(partners == gene) | (partners == partner)] = -1
+    return np.array(chosen)
+
+
+@kernel
+def _doubled_ranks(X: np.ndarray, order: np.ndarray, ranks: np.ndarray) -> None:
+    """Twice each value's rank in its row, which is a whole number also where equal values share their mean rank."""
+    n, n_genes = X.shape
+    for row in range(n):
+        start = 0
+        for end in range(1, n_genes + 1):
+            if end == n_genes or X[row, order[row, end]] != X[row, order[row, start]]:
+                for position in range(start, end):
+                    ranks[row, order[row, position]] = start + end + 1
+                start = end
 
 
 @kernel

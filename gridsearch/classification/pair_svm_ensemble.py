@@ -9,9 +9,10 @@ from pydantic import Field
 from gridsearch.classification._model import Model, check_fit, check_indices, check_shape, stored
 from gridsearch.classification._predictions import class_pairs, from_ovo
 from gridsearch.classification._scaling import Scaling
-from gridsearch.classification._svm.solver import solve_linear
+from gridsearch.classification._svm.solver import solve_gene_pairs
 from gridsearch.classification._top_pairs import top_pairs
 from gridsearch.classification.base import Calls, Classifier, TrainingSet
+from gridsearch.core.compiled import kernel
 from gridsearch.core.method import Count, Positive, Seed
 
 
@@ -74,7 +75,7 @@ class PairSVMEnsemble(Classifier):
     """
 
     citation: ClassVar[str] = "Tong et al. 2013, Computers in Biology and Medicine"
-    cost: ClassVar[float] = 5.0
+    cost: ClassVar[float] = 1.5
     model_type = PairSVMModel
 
     n_pairs: Count = 50
@@ -103,32 +104,58 @@ class PairSVMEnsemble(Classifier):
         pairs = training.shared(f"{self.n_pairs} top pairs", lambda: top_pairs(training, self.n_pairs, disjoint=False))
         scaling = Scaling.from_training(training)
         scaled = scaling.apply(training.X)
-        solved = [solve_linear(training.with_genes(scaled.take(pair, axis=1)), [self.C], None) for pair in pairs]
-        weights, intercepts = (np.concatenate(parts)[:, 0] for parts in zip(*solved, strict=True))
+        weights, intercepts = solve_gene_pairs(training.with_genes(scaled), pairs, self.C)
         votes = Committee(pairs, weights, intercepts, scaling).votes(training.X)
-        kept = self._search(votes * (2 * training.y - 1)[:, None], random)
+        correct = np.ascontiguousarray(votes.T * (2 * training.y - 1), np.float32)
+        kept = _search(correct, self.population, self.generations, random) > 0
         return Committee(pairs[kept], weights[kept], intercepts[kept], scaling)
 
-    def _search(self, correct: np.ndarray, random: np.random.Generator) -> np.ndarray:
-        """The voters with the fewest wrong or tied predictions, then the most of them. ``correct`` holds ±1."""
-        n_samples, n_voters = correct.shape
-        perfect = n_samples * (n_voters + 1) + n_voters  # every voter, and no error
 
-        def fitness(population: np.ndarray) -> np.ndarray:
-            n_members = population.sum(axis=1)
-            n_correct = (correct @ population.T > 0).sum(axis=0)
-            return np.where(n_members > 0, n_correct * (n_voters + 1) + n_members, -1)
+@kernel
+def _search(correct: np.ndarray, size: int, n_generations: int, random: np.random.Generator) -> np.ndarray:  # noqa: C901
+    """Mark with 1 the voters that together make the fewest wrong or tied predictions, and of such sets the largest.
 
-        population = random.random((self.population, n_voters)) < 0.5
-        population[0] = True
-        for _ in range(self.generations):
-            scores = fitness(population)
-            if scores.max() == perfect:
-                break
-            rivals = random.integers(self.population, size=(2, 2, self.population))
-            parents = population[np.where(scores[rivals[0]] >= scores[rivals[1]], *rivals)]  # tournaments of two
-            children = np.where(random.random(population.shape) < 0.5, *parents)  # uniform crossover
-            children ^= random.random(population.shape) < 1 / n_voters  # mutation
-            children[0] = population[scores.argmax()]  # the best survives
-            population = children
-        return population[fitness(population).argmax()]
+    ``correct`` is voters × samples, and holds 1 for a right vote and −1 for a wrong one.
+    """
+    n_voters, n_samples = correct.shape
+    perfect = n_samples * (n_voters + 1) + n_voters  # every voter, and no error
+    population = np.empty((size, n_voters), np.float32)
+    children = np.empty((size, n_voters), np.float32)
+    tallies = np.empty((size, n_samples), np.float32)
+    fitness = np.empty(size, np.int64)
+    for member in range(size):
+        for voter in range(n_voters):
+            population[member, voter] = random.random() < 0.5 or member == 0
+
+    best = 0
+    for generation in range(n_generations + 1):
+        np.dot(population, correct, tallies)
+        best = 0
+        for member in range(size):
+            n_chosen = n_correct = 0
+            for voter in range(n_voters):
+                n_chosen += population[member, voter] > 0
+            for sample in range(n_samples):
+                n_correct += tallies[member, sample] > 0
+            fitness[member] = n_correct * (n_voters + 1) + n_chosen if n_chosen else -1
+            if fitness[member] > fitness[best]:
+                best = member
+        if fitness[best] == perfect or generation == n_generations:
+            break
+
+        rivals = random.integers(0, size, 4 * size)
+        for parent in range(2 * size):  # tournaments of two
+            if fitness[rivals[parent]] < fitness[rivals[2 * size + parent]]:
+                rivals[parent] = rivals[2 * size + parent]
+        for member in range(size):  # uniform crossover
+            for voter in range(n_voters):
+                is_from_second = random.random() >= 0.5
+                children[member, voter] = population[rivals[member + size * is_from_second], voter]
+        for member in range(size):  # mutation
+            for voter in range(n_voters):
+                if random.random() < 1 / n_voters:
+                    children[member, voter] = 1 - children[member, voter]
+        for voter in range(n_voters):  # the best survives
+            children[0, voter] = population[best, voter]
+        population, children = children, population
+    return population[best]

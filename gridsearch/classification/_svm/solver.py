@@ -12,6 +12,7 @@ from gridsearch.classification._svm.shrinking import solve_in_rounds
 from gridsearch.classification._svm.smo import NOTHING, row_cache, smo
 from gridsearch.classification._weights import ClassWeight, class_weights
 from gridsearch.classification.base import TrainingSet
+from gridsearch.core.compiled import kernel
 from gridsearch.core.errors import InputError
 
 _MAX_NEWTON_SYSTEM = 600  # samples in a Gaussian SVM's interior-point solve
@@ -55,6 +56,52 @@ def solve_linear(
         add_rows(X, pair.rows, beta, weights, index)
         intercepts[:, index] = b
     return weights, intercepts
+
+
+def solve_gene_pairs(training: TrainingSet, gene_pairs: np.ndarray, C: float) -> tuple[np.ndarray, np.ndarray]:
+    """``solve_linear`` for two classes on each pair of columns: weights (pairs × 2) and intercepts."""
+    X = training.X
+    weights = np.zeros((len(gene_pairs), 2))
+    intercepts = np.full(len(gene_pairs), np.nan)
+    if len(X) <= _ALWAYS_A_MATRIX:  # with more samples, one compiled call for all would save little
+        ((rows, n_first, _),) = _class_pairs(training, None)
+        values = np.ascontiguousarray(X[rows][:, gene_pairs].transpose(1, 2, 0))
+        _smo_on_each(values, n_first, C, _max_linear_steps(len(X), 2), row_cache(len(X)), weights, intercepts)
+    for unsolved in np.isnan(intercepts).nonzero()[0]:
+        w, b = solve_linear(training.with_genes(X.take(gene_pairs[unsolved], axis=1)), [C], None)
+        weights[unsolved] = w[0, 0]
+        intercepts[unsolved] = b[0, 0]
+    return weights, intercepts
+
+
+@kernel
+def _smo_on_each(
+    values: np.ndarray,
+    n_first: int,
+    C: float,
+    max_steps: int,
+    cache: np.ndarray,
+    weights: np.ndarray,
+    intercepts: np.ndarray,
+) -> None:
+    """One linear SVM for each of ``values``, genes × samples. An intercept is NaN where SMO gave up."""
+    _, n_genes, n = values.shape
+    nothing = np.empty((0, 0))
+    rows = np.empty(n, np.int64)
+    for t in range(n):
+        rows[t] = t
+    costs = np.empty(1)
+    costs[0] = C
+    K = np.empty((n, n))
+    beta = np.empty((1, n))
+    b = np.empty(1)
+    for index in range(len(values)):
+        np.dot(values[index].T, values[index], K)
+        smo(nothing, K, _LINEAR, rows, n_first, (1.0, 1.0), costs, max_steps, nothing, cache, beta, b)
+        intercepts[index] = b[0]
+        for gene in range(n_genes):
+            for t in range(n):
+                weights[index, gene] += beta[0, t] * values[index, gene, t]
 
 
 def solve_gaussian(
