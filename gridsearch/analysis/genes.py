@@ -100,8 +100,7 @@ def columns_named(data: Dataset, name: str) -> np.ndarray:
 
 def shares(results: SweepResults, columns: np.ndarray) -> dict[int, float]:
     """For each run that ever chose any of these columns, the share of its folds that did."""
-    selections = results.sweep.grid.selection_of
-    of_grid = [cells.holding(columns)[:, results.folds].mean(axis=1)[selections] for cells in results.cell_results]
+    of_grid = [cells.share_using(columns, results.folds) for cells in results.cell_results]
     by_run = dict(enumerate(np.concatenate(of_grid).tolist()))
     for run in results.derived:
         by_run[run] = float(np.mean([np.isin(gene_list, columns).any() for gene_list in results.genes(run)]))

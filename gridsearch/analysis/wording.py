@@ -1,6 +1,7 @@
 """Results in plain words, the same in the terminal, a notebook and the report."""
 
 from collections.abc import Mapping
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -53,8 +54,16 @@ def run_line(row: Mapping[str, Any] | Any) -> str:
     if row["gene_count"] == ENSEMBLE:
         shared_steps = "" if row["preprocess"] == ENSEMBLE else steps
         return f"{shared_steps}ensemble{parameters}, {counted(row['n_genes'], 'gene')}"
-    genes = "all genes" if row["gene_count"] == "all" else f"{row['selector']}, {counted(row['n_genes'], 'gene')}"
-    return f"{steps}{genes}, {row['classifier']}{parameters}"
+    return f"{steps}{_genes_of(row)}, {row['classifier']}{parameters}"
+
+
+def _genes_of(row: Mapping[str, Any] | Any) -> str:
+    count = row["gene_count"]
+    if count == "all":
+        return "all genes"
+    if isinstance(count, Integral) and row["n_genes"] < count:  # as with a sparse classifier
+        return f"{row['selector']}, {row['n_genes']:,} of {counted(int(count), 'gene')}"
+    return f"{row['selector']}, {counted(row['n_genes'], 'gene')}"
 
 
 def duration(seconds: float) -> str:

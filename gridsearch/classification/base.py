@@ -16,6 +16,8 @@ from gridsearch.core.metadata import Metadata
 from gridsearch.core.method import Method
 from gridsearch.core.moments import Moments, class_moments
 
+UsedGenes = list[np.ndarray | None]
+
 
 class TrainingSet:
     """The training rows on one list of genes, with the matrices that classifiers share.
@@ -154,6 +156,11 @@ class Classifier(ClassifierMixin, Method):
         """False for a method that compares one gene's value with another's, which standardising would spoil."""
         return True
 
+    @property
+    def is_sparse(self) -> bool:
+        """Whether a model may do without some of its genes. If so, write ``solve_sparse`` and ``pruned``."""
+        return False
+
     def learn(self, training: TrainingSet) -> Any:
         """Fit a model.
 
@@ -205,6 +212,40 @@ class Classifier(ClassifierMixin, Method):
             With a first axis of settings. Each must be, bit for bit, what that setting gives alone.
         """
         return Calls.stacked([each.decide(each.learn(isolated(cls, training)), isolated(cls, X)) for each in settings])
+
+    @classmethod
+    def solve_sparse(cls, settings: Sequence[Self], training: TrainingSet, X: np.ndarray) -> tuple[Calls, UsedGenes]:
+        """Do what ``solve_many`` does, where some of the settings are sparse.
+
+        Parameters
+        ----------
+        settings, training, X
+            As for ``solve_many``.
+
+        Returns
+        -------
+        predictions : Calls
+        used_genes : list
+            For each setting the columns that its model uses, the weightiest first, or None if it is not sparse.
+        """
+        raise NotImplementedError
+
+    def pruned(self, model: Any) -> tuple[np.ndarray, Any]:
+        """Cut a sparse model to the genes that it uses.
+
+        Parameters
+        ----------
+        model : dict or ``model_type``
+            What ``learn`` returned.
+
+        Returns
+        -------
+        used_genes : ndarray of int
+            The columns, the weightiest first.
+        model : dict or ``model_type``
+            A model with the same predictions that takes only those columns, in their former order.
+        """
+        raise NotImplementedError
 
     def export_model(self, model: Any) -> Any:
         """The model as a panel file holds it."""

@@ -1,7 +1,7 @@
 """Penalised logistic regression."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import attrgetter
 from typing import Any, ClassVar, Self
 
@@ -12,7 +12,7 @@ from gridsearch.classification._linear import LinearModel
 from gridsearch.classification._model import stored
 from gridsearch.classification._predictions import class_margins, from_log_odds, in_groups
 from gridsearch.classification._weights import ClassWeight, class_weights
-from gridsearch.classification.base import Calls, Classifier, TrainingSet
+from gridsearch.classification.base import Calls, Classifier, TrainingSet, UsedGenes
 from gridsearch.core.fingerprint import release_of
 from gridsearch.core.method import Count, Fraction, Positive, Seed
 
@@ -68,6 +68,10 @@ class Logistic(Classifier):
         return True
 
     @property
+    def is_sparse(self) -> bool:
+        return self.l1_ratio > 0
+
+    @property
     def n_iter_(self) -> int:
         """The Newton steps of the last solve. As many as ``max_iter`` means that it had not converged."""
         return self.model_.n_iter
@@ -88,16 +92,35 @@ class Logistic(Classifier):
         return LogisticModel(weights, solution.intercepts, max(solution.n_steps, 1))
 
     def decide(self, model: LogisticModel, X: np.ndarray) -> Calls:
-        genes = np.flatnonzero(model.weights.any(axis=0) | (self.l1_ratio == 0))
-        return from_log_odds(_log_odds(Solution(genes, model.weights[:, genes], model.intercepts, model.n_iter), X))
+        return from_log_odds(_log_odds(self._solution(model), X))
 
     @classmethod
     def solve_many(cls, settings: Sequence[Self], training: TrainingSet, X: np.ndarray) -> Calls:
-        def solve(group: Sequence[Self]) -> Calls:
-            solutions = group[0]._path([setting.C for setting in group], training)
-            return from_log_odds(np.array([_log_odds(solution, X) for solution in solutions]))
+        return cls.solve_sparse(settings, training, X)[0]
 
-        return in_groups(settings, attrgetter("l1_ratio", "class_weight", "max_iter"), solve, order=attrgetter("C"))
+    @classmethod
+    def solve_sparse(cls, settings: Sequence[Self], training: TrainingSet, X: np.ndarray) -> tuple[Calls, UsedGenes]:
+        used_genes: dict[Logistic, np.ndarray] = {}
+
+        def solve(group: Sequence[Self]) -> Calls:
+            log_odds = []
+            for setting, solution in zip(group, group[0]._path([each.C for each in group], training), strict=True):
+                log_odds.append(_log_odds(solution, X))
+                if setting.is_sparse:
+                    used_genes[setting] = _by_weight(solution)
+            return from_log_odds(np.array(log_odds))
+
+        shared = attrgetter("l1_ratio", "class_weight", "max_iter")
+        predictions = in_groups(settings, shared, solve, order=attrgetter("C"))
+        return predictions, [used_genes.get(setting) for setting in settings]
+
+    def pruned(self, model: LogisticModel) -> tuple[np.ndarray, LogisticModel]:
+        solution = self._solution(model)
+        return _by_weight(solution), replace(model, weights=solution.weights)
+
+    def _solution(self, model: LogisticModel) -> Solution:
+        genes = np.flatnonzero(model.weights.any(axis=0)) if self.is_sparse else np.arange(model.weights.shape[1])
+        return Solution(genes, model.weights.take(genes, axis=1), model.intercepts, model.n_iter)
 
     def _path(self, costs: Sequence[float], training: TrainingSet) -> Iterator[Solution]:
         return solve_path(training, costs, self.l1_ratio, class_weights(self.class_weight, training), self.max_iter)
@@ -107,3 +130,8 @@ def _log_odds(solution: Solution, X: np.ndarray) -> np.ndarray:
     """Summed over the solution's genes alone, so that genes without a weight change no bit."""
     values = X if len(solution.genes) == X.shape[1] else X.take(solution.genes, axis=1)
     return class_margins(solution.weights, solution.intercepts, values)
+
+
+def _by_weight(solution: Solution) -> np.ndarray:
+    """The genes, from the largest weight in any class down."""
+    return solution.genes[(-np.abs(solution.weights).max(axis=0)).argsort(kind="stable")]

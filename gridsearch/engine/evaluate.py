@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gridsearch.classification._third_party import SklearnAdapter
-from gridsearch.classification.base import Calls
+from gridsearch.classification.base import Calls, UsedGenes
 from gridsearch.core.estimators import is_built_in, isolated
 from gridsearch.engine.fold import FoldData, FoldFeatures
 from gridsearch.engine.guard import FAILURES, UNGUARDED, Guard, MethodCall, reason
@@ -140,7 +140,7 @@ class _Evaluation:
     def _solve(self, job: Job, data: FoldData, selection_key: int, solve: Solve, features: FoldFeatures) -> None:
         start = perf_counter()
         try:
-            predictions = self._predict(data, selection_key, solve, features)
+            predictions, used_genes = self._predict(data, selection_key, solve, features)
         except FAILURES as error:
             if len(solve.settings) == 1:
                 self.rows.add_error(job.key, selection_key, solve.keys, f"{solve.label}: {reason(error)}")
@@ -148,22 +148,29 @@ class _Evaluation:
                 for setting in solve.settings:
                     self._solve(job, data, selection_key, Solve.from_settings([setting]), features)
             return
-        self.rows.add_predictions(job.key, selection_key, solve.keys, predictions, perf_counter() - start)
+        self.rows.add_predictions(job.key, selection_key, solve.keys, predictions, perf_counter() - start, used_genes)
 
-    def _predict(self, data: FoldData, selection_key: int, solve: Solve, features: FoldFeatures) -> Calls:
+    def _predict(
+        self, data: FoldData, selection_key: int, solve: Solve, features: FoldFeatures
+    ) -> tuple[Calls, UsedGenes]:
+        """The predictions and, where some settings are sparse, the columns of the dataset that each uses."""
         methods = [data.seeded(setting) for setting in solve.settings] if solve.needs_seed else solve.methods
         kind = type(methods[0])
         training = data.training_set(methods[0], features)
-        predictions = self._guard.call(
-            MethodCall("classifier", solve.label, self._prepared, solve.keys, (selection_key,)),
-            lambda: kind.solve_many(list(methods), isolated(kind, training), isolated(kind, features.test)),
-        )
+        about = MethodCall("classifier", solve.label, self._prepared, solve.keys, (selection_key,))
+        arguments = (list(methods), isolated(kind, training), isolated(kind, features.test))
+        used_genes: UsedGenes = []
+        if solve.is_sparse:
+            predictions, columns = self._guard.call(about, lambda: kind.solve_sparse(*arguments))
+            used_genes = [None if used is None else features.genes[used] for used in columns]
+        else:
+            predictions = self._guard.call(about, lambda: kind.solve_many(*arguments))
         if not is_built_in(kind) and kind is not SklearnAdapter:
             predictions = _checked(predictions, (len(methods), len(features.test)), len(data.present))
         n_classes = len(self._prepared.classes)
         if len(data.present) < n_classes:
             predictions = _over_all_classes(predictions, data.present, n_classes, methods[0].gives_probabilities)
-        return predictions
+        return predictions, used_genes
 
     def _fail(self, job: Job, selections: SolvesBySelection, why: str) -> None:
         for selection, solves in selections.items():

@@ -31,6 +31,7 @@ class Solve(NamedTuple):
     keys: np.ndarray
     wants_scaling: bool
     needs_seed: bool
+    is_sparse: bool
     label: str
 
     @classmethod
@@ -38,7 +39,8 @@ class Solve(NamedTuple):
         methods = [setting.method for setting in settings]
         keys = np.array([setting.key for setting in settings], np.uint64)
         needs_seed = any(method.needs_seed for method in methods)
-        return cls(settings, methods, keys, methods[0].wants_scaling, needs_seed, settings[0].label)
+        is_sparse = any(method.is_sparse for method in methods)
+        return cls(settings, methods, keys, methods[0].wants_scaling, needs_seed, is_sparse, settings[0].label)
 
 
 SolvesBySelection = dict[int, list[Solve]]

@@ -48,6 +48,11 @@ class Grid:
         return np.array([classifier.key for classifier in self.classifiers], np.uint64)
 
     @cached_property
+    def is_sparse(self) -> np.ndarray:
+        """Whether each pipeline's classifier may do without some of the selected genes."""
+        return np.array([classifier.method.is_sparse for classifier in self.classifiers], bool)[self.classifier_of]
+
+    @cached_property
     def keys(self) -> np.ndarray:
         """Each pipeline's content key."""
         return combined(self.selection_keys[self.selection_of], self.classifier_keys[self.classifier_of])

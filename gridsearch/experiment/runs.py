@@ -32,6 +32,11 @@ class Run(NamedTuple):
     selection: Selection
     classifier: Setting[Classifier]
 
+    @property
+    def ranks_genes(self) -> bool:
+        """Whether a selector or the classifier chooses its genes. A list of all genes says nothing of their order."""
+        return self.selection.gene_count != "all" or self.classifier.method.is_sparse
+
 
 @dataclass(frozen=True)
 class RunIndex:
@@ -53,11 +58,16 @@ class RunIndex:
         preprocessing, pipeline = np.divmod(numbers, len(self.grid))
         return RunAxes(preprocessing, pipeline, self.grid.selection_of[pipeline], self.grid.classifier_of[pipeline])
 
-    def gene_list_numbers(self, runs: np.ndarray) -> np.ndarray:
-        """A number that is equal for runs that share their gene lists. Each derived run has its own."""
+    def selection_numbers(self, runs: np.ndarray) -> np.ndarray:
+        """A number that is equal for runs of the grid whose classifiers are offered the same genes."""
         axes = self.axes(runs)
-        shared = axes.preprocessing * len(self.grid.selections) + axes.selection
-        return np.where(runs < len(self), shared, runs + self.n_preprocessings * len(self.grid.selections))
+        return axes.preprocessing * len(self.grid.selections) + axes.selection
+
+    def gene_list_numbers(self, runs: np.ndarray) -> np.ndarray:
+        """A number that is equal for runs that share their gene lists. Each sparse or derived run has its own."""
+        is_shared = (runs < len(self)) & ~self.grid.is_sparse[self.axes(runs).pipeline]
+        first_unshared = self.n_preprocessings * len(self.grid.selections)
+        return np.where(is_shared, self.selection_numbers(runs), first_unshared + runs)
 
     def derived(self, kind: str) -> int:
         """The number of a derived run."""

@@ -122,7 +122,7 @@ class Summary:
 
     @property
     def n_members_on_all_genes(self) -> int:
-        return sum(self.sweep.runs[member].selection.gene_count == "all" for member in self.members)
+        return sum(not self.sweep.runs[member].ranks_genes for member in self.members)
 
     @cached_property
     def chosen_genes(self) -> list[str]:

@@ -59,7 +59,7 @@ def show_run(results: Results, run: str, top: int) -> None:
     if number != sweep_results.held_out_run():
         say("These scores are not corrected for model selection.")
     genes = results.gene_table(run).drop(columns="description", errors="ignore")
-    is_gene_list = number < sweep.n_runs and row["gene_count"] != "all"
+    is_gene_list = number < sweep.n_runs and sweep.runs[number].ranks_genes
     n_shown = max(top, row["n_genes"]) if is_gene_list else top
     say("Its genes, most often chosen first:")
     _frame(genes.head(n_shown).rename(columns={"stand_ins": "most correlated"}))

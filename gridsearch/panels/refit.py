@@ -127,8 +127,8 @@ def _from_held_out_scores(
 
 
 def _selected_lists(runs: Sequence[Run], lists: Sequence[np.ndarray], is_alone: bool) -> list[np.ndarray]:
-    """The lists that rank an ensemble's genes. One of all genes says nothing of their order."""
-    return [genes for run, genes in zip(runs, lists, strict=True) if is_alone or run.selection.gene_count != "all"]
+    """The lists that rank an ensemble's genes."""
+    return [genes for run, genes in zip(runs, lists, strict=True) if is_alone or run.ranks_genes]
 
 
 def _ranking(fitted: Sequence[FittedBranch], selected: Sequence[np.ndarray]) -> pd.DataFrame:

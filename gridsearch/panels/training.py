@@ -10,6 +10,7 @@ import pandas as pd
 from gridsearch.analysis import genes as gene_lists
 from gridsearch.analysis.combination import Combination
 from gridsearch.classification.base import Classifier
+from gridsearch.core.errors import InputError
 from gridsearch.core.estimators import isolated
 from gridsearch.core.matrix import Cache
 from gridsearch.core.moments import class_moments, ratio
@@ -72,6 +73,8 @@ class Training:
         rows = np.arange(len(self.data.y), dtype=np.int32)
         fold = FoldData(self.prepared, Fold(0, 0, rows, rows[:0]))
         fitted = self._fit_runs(fold, runs)
+        if not any(len(run.ranked) for run in fitted):
+            raise InputError("The penalty leaves no gene in this model, so it makes no panel. Add larger values of C.")
         features = fold.features(np.unique(np.concatenate([run.ranked for run in fitted])), wants_scaling=True)
         columns = features.genes
         separate = [
@@ -105,11 +108,14 @@ class Training:
     def _fit_runs(self, fold: FoldData, runs: Sequence[Run]) -> list[FittedRun]:
         fitted = []
         for run, chosen in zip(runs, _choose_genes(fold, runs), strict=True):
-            ranked = chosen[: self.max_genes]  # a selector that sets its own count may take more than it did in folds
             classifier = fold.seeded(run.classifier)
-            features = fold.features(ranked, classifier.wants_scaling)
-            model = classifier.learn(isolated(classifier, fold.training_set(classifier, features)))
-            fitted.append(FittedRun(ranked, classifier, model))
+            if classifier.is_sparse and len(runs) == 1:  # it may choose among more genes than the limit
+                alone = _fit_run(fold, classifier, chosen)
+                if self.max_genes is None or len(alone.ranked) <= self.max_genes:
+                    return [alone]
+                return [_fit_run(fold, classifier, alone.ranked[: self.max_genes])]
+            # A selector that sets its own count may take more than it did in folds.
+            fitted.append(_fit_run(fold, classifier, chosen[: self.max_genes]))
         return fitted
 
     def _inputs(self, fold: FoldData, watched: np.ndarray, n_features: int) -> Inputs:
@@ -134,6 +140,15 @@ class Training:
 def on_genes(data: Dataset, columns: np.ndarray) -> Dataset:
     """The dataset cut to these columns."""
     return replace(data, X=data.X.take(columns, axis=1), genes=data.genes[columns])
+
+
+def _fit_run(fold: FoldData, classifier: Classifier, ranked: np.ndarray) -> FittedRun:
+    features = fold.features(ranked, classifier.wants_scaling)
+    model = classifier.learn(isolated(classifier, fold.training_set(classifier, features)))
+    if not classifier.is_sparse:
+        return FittedRun(ranked, classifier, model)
+    used, model = classifier.pruned(model)
+    return FittedRun(features.genes[used], classifier, model)
 
 
 def _choose_genes(fold: FoldData, runs: Sequence[Run]) -> list[np.ndarray]:

@@ -7,7 +7,7 @@ import numpy as np
 from gridsearch.core.keys import combined
 from gridsearch.experiment.grid import Grid
 from gridsearch.experiment.sweep import PreprocessedDataset, Splits, Sweep
-from gridsearch.store.rows import Rows, flat
+from gridsearch.store.rows import NOT_SPARSE, Rows, flat
 from gridsearch.store.shards import Store
 
 
@@ -34,7 +34,7 @@ class CellResults:
     error : pipelines × folds; the position in ``reasons`` of why a cell failed, else −1.
     labels, scores : pipelines × tested columns (scores with a last axis of classes, for three or more).
         They are left out where ``n_classes`` is not given.
-    n_genes, select_seconds : selections × folds.
+    n_genes, select_seconds : selections × folds; ``n_genes`` counts those that the selector chose.
     is_fallback : selections × folds; whether no gene passed the selector.
     """
 
@@ -65,12 +65,21 @@ class CellResults:
         self._gene_parts = [np.zeros(0, np.int32)]
         self._n_genes_held = 0
 
+        # Only the pipelines of sparse classifiers have genes of their own, and so a row in these.
+        self._selection_of = grid.selection_of
+        self._sparse = np.flatnonzero(grid.is_sparse if n_classes else [])
+        self._sparse_row = np.full(len(grid), -1)
+        self._sparse_row[self._sparse] = np.arange(len(self._sparse))
+        self._n_used = np.full((len(self._sparse), len(splits.folds)), NOT_SPARSE, np.int32)
+        self._used_starts = np.zeros(self._n_used.shape, np.int64)
+
         for batch in batches:
             self._add_genes(batch)
             self._add_cells(batch)
         self._genes = np.concatenate(self._gene_parts)
         del self._gene_parts
         self._copy_to_twins()
+        self._complete_used_genes()
         self.done &= (self.n_genes > 0)[grid.selection_of]  # predictions whose gene list was lost are made again
         self.error[self.done] = -1
         self.reasons = list(self._reasons)
@@ -85,12 +94,38 @@ class CellResults:
         start = self._gene_starts[selection, fold]
         return self._genes[start : start + self.n_genes[selection, fold]]
 
-    def holding(self, columns: np.ndarray) -> np.ndarray:
-        """Selections × folds: whether the gene list holds any of these columns."""
+    def used_genes(self, pipeline: int, fold: int) -> np.ndarray:
+        """The genes of one cell's model, best first: the selector's, or those of them that a sparse model kept."""
+        row = self._sparse_row[pipeline]
+        if row < 0:
+            return self.genes(self._selection_of[pipeline], fold)
+        start = self._used_starts[row, fold]
+        return self._genes[start : start + self._n_used[row, fold]]
+
+    def mean_n_used(self, folds: np.ndarray) -> np.ndarray:
+        """For each pipeline, the mean number of its models' genes in these folds."""
+        return self._means(self.n_genes, self._n_used, folds)
+
+    def share_using(self, columns: np.ndarray, folds: np.ndarray) -> np.ndarray:
+        """For each pipeline, the share of these folds in which its model uses any of these columns."""
         positions = np.flatnonzero(np.isin(self._genes, columns))
-        return np.searchsorted(positions, self._gene_starts + self.n_genes) > np.searchsorted(
-            positions, self._gene_starts
-        )
+
+        def holds(starts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+            return positions.searchsorted(starts + sizes) > positions.searchsorted(starts)
+
+        return self._means(holds(self._gene_starts, self.n_genes), holds(self._used_starts, self._n_used), folds)
+
+    def _means(self, of_selections: np.ndarray, of_sparse: np.ndarray, folds: np.ndarray) -> np.ndarray:
+        means = of_selections[:, folds].mean(axis=1, dtype=np.float64)[self._selection_of]
+        means[self._sparse] = of_sparse[:, folds].mean(axis=1, dtype=np.float64)
+        return means
+
+    def _hold(self, genes: np.ndarray, starts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+        """Keep these stretches of ``genes``, and say where each will start."""
+        held_starts = self._n_genes_held + np.cumsum(sizes) - sizes
+        self._n_genes_held += int(sizes.sum())
+        self._gene_parts.append(genes[_ranges(starts, sizes)])
+        return held_starts
 
     def _add_genes(self, batch: Rows) -> None:
         genes, bounds = flat(batch, "genes")
@@ -99,9 +134,7 @@ class CellResults:
         rows = np.flatnonzero((np.diff(bounds) > 0) & (selection >= 0) & (fold >= 0))
         sizes = np.diff(bounds)[rows]
         where = (selection[rows], fold[rows])
-        self._gene_starts[where] = self._n_genes_held + np.cumsum(sizes) - sizes
-        self._n_genes_held += int(sizes.sum())
-        self._gene_parts.append(genes[_ranges(bounds[rows], sizes)])
+        self._gene_starts[where] = self._hold(genes, bounds[rows], sizes)
         self.n_genes[where] = sizes
         self.select_seconds[where] = batch["seconds"].to_numpy()[rows]
         if batch["error"].null_count < len(batch):
@@ -135,6 +168,29 @@ class CellResults:
             self.labels.reshape(-1)[targets] = labels[sources]
             class_axis = self.scores.shape[2:]
             self.scores.reshape(-1, *class_axis)[targets] = scores.reshape(-1, *class_axis)[sources]
+        if len(self._sparse) and "n_used" in batch.schema.names:
+            self._add_used_genes(batch, row, cells - bounds[row], self._sparse_row[pipeline], fold)
+
+    def _add_used_genes(
+        self, batch: Rows, row: np.ndarray, position_in_row: np.ndarray, sparse_row: np.ndarray, fold: np.ndarray
+    ) -> None:
+        counts, count_bounds = flat(batch, "n_used")
+        genes, gene_bounds = flat(batch, "used_genes")
+        wanted = (sparse_row >= 0) & (np.diff(count_bounds)[row] > 0)
+        row = row[wanted]
+        entries = count_bounds[row] + position_in_row[wanted]
+        n_before = np.concatenate([[0], np.cumsum(np.maximum(counts, 0))])
+        starts = gene_bounds[row] + n_before[entries] - n_before[count_bounds[row]]
+        where = (sparse_row[wanted], fold[wanted])
+        self._n_used[where] = counts[entries]
+        self._used_starts[where] = self._hold(genes, starts, counts[entries])
+
+    def _complete_used_genes(self) -> None:
+        """A cell that was stored without its model's genes counts as using all that were selected."""
+        is_unknown = self._n_used == NOT_SPARSE
+        selections = self._selection_of[self._sparse]
+        self._n_used[is_unknown] = self.n_genes[selections][is_unknown]
+        self._used_starts[is_unknown] = self._gene_starts[selections][is_unknown]
 
     def _copy_to_twins(self) -> None:
         """Folds, pipelines and selections with the same content are computed once, and all read that result."""
@@ -148,6 +204,9 @@ class CellResults:
             self.done = self.done[twins]
             self.seconds = self.seconds[twins]
             self.error = self.error[twins]
+            twins = np.ix_(self._sparse_row[self.pipelines.first[self._sparse]], self.folds.first)
+            self._n_used = self._n_used[twins]
+            self._used_starts = self._used_starts[twins]
             if self._n_classes:
                 twins = np.ix_(self.pipelines.first, self._splits.columns(self.folds.first))
                 self.labels = self.labels[twins]

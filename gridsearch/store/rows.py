@@ -4,9 +4,11 @@ A row holds one of three things, for the gene list ``selection``:
 
 - ``genes``: the list itself, as chosen on the rows whose key is ``fold``; ``error`` is set if it is a fallback;
 - ``labels`` and ``scores``: the predictions of ``classifiers`` in the fold ``fold``, one classifier after another;
+  if some are sparse, also ``n_used`` for each (−1 for one that is not) and their ``used_genes``, end to end;
 - ``error``: why ``classifiers`` failed there.
 
-``seconds`` is the selector's time for all its counts, or the time of each of the classifiers.
+``seconds`` is the selector's time for all its counts, or the time of each of the classifiers. A shard may lack the
+columns ``n_used`` and ``used_genes``.
 """
 
 from collections.abc import Sequence
@@ -15,7 +17,7 @@ from typing import TypeAlias
 import numpy as np
 import pyarrow as pa
 
-from gridsearch.classification.base import Calls
+from gridsearch.classification.base import Calls, UsedGenes
 
 SCHEMA = pa.schema(
     {
@@ -27,11 +29,16 @@ SCHEMA = pa.schema(
         "labels": pa.large_list(pa.int16()),
         "scores": pa.large_list(pa.float64()),
         "error": pa.string(),
+        "n_used": pa.large_list(pa.int32()),
+        "used_genes": pa.large_list(pa.int32()),
     }
 )
 Rows: TypeAlias = pa.RecordBatch
 
+NOT_SPARSE = -1
+
 _NOTHING = np.zeros(0)
+_NO_USED_GENES = (_NOTHING, _NOTHING)
 _MAX_REASON_LENGTH = 1000
 
 
@@ -41,19 +48,27 @@ class RowsBuilder:
 
     def add_genes(self, rows_key: int, selection: int, genes: np.ndarray, seconds: float, is_fallback: bool) -> None:
         note = "no gene passed" if is_fallback else None
-        self._rows.append((rows_key, selection, seconds, genes, _NOTHING, _NOTHING, _NOTHING, note))
+        self._rows.append((rows_key, selection, seconds, genes, _NOTHING, _NOTHING, _NOTHING, note, *_NO_USED_GENES))
 
     def add_predictions(
-        self, fold: int, selection: int, classifiers: np.ndarray, predictions: Calls, seconds: float
+        self,
+        fold: int,
+        selection: int,
+        classifiers: np.ndarray,
+        predictions: Calls,
+        seconds: float,
+        used_genes: UsedGenes,
     ) -> None:
         seconds_each = seconds / len(classifiers)
-        self._rows.append(
-            (fold, selection, seconds_each, _NOTHING, classifiers, predictions.labels, predictions.scores, None)
-        )
+        used = _NO_USED_GENES
+        if used_genes:
+            counts = np.array([NOT_SPARSE if genes is None else len(genes) for genes in used_genes])
+            used = (counts, np.concatenate([genes for genes in used_genes if genes is not None]))
+        self._rows.append((fold, selection, seconds_each, _NOTHING, classifiers, *predictions, None, *used))
 
     def add_error(self, fold: int, selection: int, classifiers: np.ndarray, reason: str) -> None:
         text = reason[:_MAX_REASON_LENGTH].encode(errors="replace").decode()
-        self._rows.append((fold, selection, 0.0, _NOTHING, classifiers, _NOTHING, _NOTHING, text))
+        self._rows.append((fold, selection, 0.0, _NOTHING, classifiers, _NOTHING, _NOTHING, text, *_NO_USED_GENES))
 
     def build(self) -> Rows:
         columns = zip(*self._rows, strict=True) if self._rows else [()] * len(SCHEMA)

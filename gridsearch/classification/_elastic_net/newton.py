@@ -20,7 +20,7 @@ _ITERATIONS_PER_COEFFICIENT = 5
 
 
 @summing_kernel
-def minimise(
+def minimise(  # noqa: C901
     design: np.ndarray,
     y: np.ndarray,
     weights: np.ndarray,
@@ -170,7 +170,7 @@ def _descend(
 
 
 @summing_kernel
-def _conjugate_gradients(
+def _conjugate_gradients(  # noqa: C901
     design: np.ndarray,
     weights: np.ndarray,
     probabilities: np.ndarray,

@@ -11,6 +11,7 @@ from gridsearch.core.compiled import summing_kernel
 from gridsearch.core.errors import InputError
 
 _RESOLUTION = 1e-13  # of a derivative, as a share of the largest that the values allow
+_DECIMALS = 12
 _MIN_NEWCOMERS = 30  # coefficients that may join a working set at once; a larger set may double
 
 
@@ -65,8 +66,9 @@ class Problem:
     def without_genes(self) -> Fit:
         """The optimum of the intercepts alone."""
         shares = np.bincount(self._y, self.weights) / self.weights.sum()
-        logs = np.log(shares)
-        log_odds = logs[1:] - logs[0] if self.n_outputs == 1 else logs - logs.mean()
+        # Balanced classes must tie. Rounding would follow the classes' sizes, which betray a left-out sample's class.
+        logs = np.log(shares / shares[0]).round(_DECIMALS)
+        log_odds = logs[1:] if self.n_outputs == 1 else logs - logs.mean()
         classes = np.arange(len(shares))[-self.n_outputs :, None]
         residuals = self.weights * (shares[classes] - (self._y == classes))
         return Fit(self.intercepts, log_odds / self.design.values[-1, 0], residuals)

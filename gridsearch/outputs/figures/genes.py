@@ -48,7 +48,9 @@ def stability(summary: Summary) -> Figure | None:
     keys = ["selector", "gene_count"]
     table = table[table["preprocess"] == summary.preprocessed.name]
     table = table.groupby(keys, sort=False, as_index=False)["stability"].mean()
-    sizes = summary.runs.groupby(keys, sort=False)["n_genes"].first().to_dict()
+    # A sparse classifier uses fewer genes than the selector chose.
+    n_selected = pd.to_numeric(summary.runs["gene_count"], errors="coerce").fillna(summary.runs["n_genes"])
+    sizes = summary.runs.assign(n_genes=n_selected)[n_selected > 0].groupby(keys, sort=False)["n_genes"].max().to_dict()
     table["n_genes"] = [sizes.get(key, np.nan) for key in table[keys].itertuples(index=False, name=None)]
     caption = (
         "Nogueira's index of the lists chosen on random halves of the samples: 1 if they are always the same, "

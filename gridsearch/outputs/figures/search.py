@@ -31,7 +31,8 @@ def leaders(summary: Summary) -> pd.DataFrame:
 
 
 def score_by_genes(summary: Summary) -> Figure | None:
-    table = _best_and_mean(summary, summary.runs, ["selector", "gene_count"], n_genes=("n_genes", "first"))
+    runs = summary.runs[summary.runs["n_genes"] > 0]  # the axis is logarithmic
+    table = _best_and_mean(summary, runs, ["selector", "gene_count"], n_genes=("n_genes", "first"))
     if len(table) < 2:
         return None
     caption = f"Each point is the best run with that selector and number of genes. {_caveat(summary)}"
