@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable
+from math import isnan
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -114,8 +115,9 @@ def _show_predictions(panel: "Panel", predictions: "pd.DataFrame") -> None:
     if scored.empty:
         return
     say(f"Right in {(scored['label'] == scored['predicted']).sum():,} of {counted(len(scored), 'labelled sample')}:")
-    metrics = panel.intervals(predictions).dropna().itertuples()
-    rows = [[metric_name(name), score, f"{low:.3f} to {high:.3f}"] for name, score, low, high in metrics]
+    rows = []
+    for name, score, low, high in panel.intervals(predictions).dropna(subset="score").itertuples():
+        rows.append([metric_name(name), score, "too few samples" if isnan(low) else f"{low:.3f} to {high:.3f}"])
     table(["metric", "score", "95% interval"], rows)
     say()
     rows = []

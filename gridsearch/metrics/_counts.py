@@ -44,7 +44,9 @@ def mean_recall(predictions: Predictions, weights: np.ndarray, classes: np.ndarr
     factors = np.zeros_like(totals)
     factors[:, classes] = averaging_factors(totals[:, classes])
     is_correct = predictions.values == predictions.truth
-    return is_correct.astype(float) @ (weights * factors[predictions.repeat_of, predictions.truth])
+    recall = is_correct.astype(float) @ (weights * factors[predictions.repeat_of, predictions.truth])
+    recall[:, np.isnan(factors[0, classes[0]])] = np.nan  # no sample is of these classes
+    return recall
 
 
 def mean_over_repeats(

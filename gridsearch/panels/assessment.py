@@ -9,6 +9,7 @@ from gridsearch.metrics import METRICS, PREDICTIVE_VALUES, Metric, metric_named
 from gridsearch.metrics.scoring import PredictionTable, Scoring
 
 _SEED = 0  # of the bootstrap
+_MIN_GROUPS_FOR_PROBABILITIES = 10  # fewer seldom hold one of the confident errors that make up a mean loss
 _IF_SWAPPED = {"ppv": "sensitivity", "npv": "specificity"}  # what each is once labels and predictions change places
 
 
@@ -52,10 +53,13 @@ def intervals(scoring: Scoring) -> pd.DataFrame:
 
 
 def _interval(scoring: Scoring, name: str) -> Interval:
-    """A predictive value is a share of the samples that got a prediction, and is as precise as those are many."""
-    if name not in _IF_SWAPPED:
-        return fixed_model_interval(scoring, metric_named(name), _SEED)
     table = scoring.table
+    metric = metric_named(name)
+    if metric.needs == "probabilities" and len(np.unique(table.groups)) < _MIN_GROUPS_FOR_PROBABILITIES:
+        return np.nan, np.nan
+    if name not in _IF_SWAPPED:
+        return fixed_model_interval(scoring, metric, _SEED)
+    # A predictive value is a share of the samples predicted as a class, and as precise as those are many.
     swapped = table._replace(labels=table.y.astype(np.int16)[None], y=table.labels[0].astype(np.int64))
     return fixed_model_interval(scoring.with_table(swapped), metric_named(_IF_SWAPPED[name]), _SEED)
 

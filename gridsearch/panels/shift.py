@@ -116,7 +116,7 @@ class ShiftCheck:
         cohort = _Cohort(values[in_range], measured[in_range], predict, predict(values[in_range]))
         shift = self._check_offsets(cohort)
         shifted[in_range] = shift.samples
-        lacks_background = np.count_nonzero(np.isnan(background[in_range])) > background[in_range].size / 2
+        lacks_background = int(np.isnan(background[in_range]).sum()) > background[in_range].size / 2
         return Shift(shifted, shift.reason, lacks_background, lacks_background and self._is_doubtful(cohort))
 
     def run_on_ranks(self, values: np.ndarray, is_missing: np.ndarray, predict: Predict) -> Shift:

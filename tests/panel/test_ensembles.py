@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 
 import gridsearch
 from gridsearch import InputError, PanelWarning
-from gridsearch.selection import SNR
+from gridsearch.selection import SNR, Selector
 from tests.support import frame, planted, sweep
 
 N_TRAIN = 50
@@ -118,6 +118,20 @@ def test_a_limit_on_the_genes_freezes_the_rules_choice_among_small_runs(tmp_path
         gridsearch.panel(results, max_genes=2)
     with pytest.raises(InputError, match="only one of them"):
         gridsearch.panel(results, max_genes=4, run=results.estimate().run)
+
+
+class OneGenePerTenSamples(Selector):
+    has_own_count = True
+    takes_count = False
+
+    def select(self, X, y, counts):
+        return [np.arange(len(y) // 10) for _ in counts]
+
+
+def test_the_limit_holds_for_a_selector_that_takes_more_genes_from_all_samples(tmp_path):
+    results = sweep(tmp_path, logged(), selectors={"mine": OneGenePerTenSamples()}, validation=THREE_FOLDS)
+    assert len(gridsearch.panel(results).genes) == 8
+    assert len(gridsearch.panel(results, max_genes=6).needs) == 6
 
 
 def test_a_refit_on_shared_genes_sets_its_weights_threshold_and_calibration_anew(tmp_path):

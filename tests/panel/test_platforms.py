@@ -1,6 +1,5 @@
 """Panels that were made for other platforms take their files as they come."""
 
-import numpy as np
 import pandas as pd
 import pytest
 

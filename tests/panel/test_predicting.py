@@ -193,6 +193,15 @@ def test_a_predictive_value_is_as_uncertain_as_its_predictions_are_few(panel, ne
     assert panel.intervals(predictions).loc["ppv"].tolist() == pytest.approx([1, wilson.low, 1], abs=1e-5)
 
 
+@pytest.mark.parametrize(("label", "undefined"), [("class0", "sensitivity"), ("class1", "specificity")])
+@pytest.mark.parametrize("n", [1, 3])
+def test_a_few_samples_of_one_class_give_only_what_they_can(panel, new, label, undefined, n):
+    found = panel.intervals(panel.predict(new[new["label"] == label][:n]))
+    assert found.loc[[undefined, "auc"]].isna().all(axis=None)
+    assert found.loc["brier"].isna().tolist() == [False, True, True]
+    assert found["high"]["accuracy"] - found["low"]["accuracy"] > 0.5
+
+
 def test_repeats_of_a_patient_do_not_narrow_the_intervals(panel, new):
     noise = np.random.default_rng(0).normal(scale=0.01, size=(4, len(new), new.shape[1] - 1))
     repeats = pd.concat(

@@ -54,6 +54,18 @@ def test_a_threefold_shift_is_stopped(tmp_path, steps, factor):
         panel.predict(np.exp2(values(1)) * factor)
 
 
+@pytest.mark.parametrize("gene_counts", [[3, 5, 10], ["all"]])
+def test_an_ensemble_of_two_preprocessings_stops_a_threefold_shift_and_nothing_else(tmp_path, gene_counts):
+    grid = {"pick": "ensemble", "gene_counts": gene_counts, "classifiers": ["dlda"]}
+    panel = trained(tmp_path, np.exp2, grid, preprocess={"two": ["log2"], "ten": ["log10"]})
+    assert len(panel.branches) == 2
+    new = np.exp2(values(1))
+    for rows in new, new[::2], new[1::2], *(new[row : row + 1] for row in range(10)):
+        assert panel.predict(rows)["predicted"].notna().all()
+    with pytest.raises(InputError, match=SHIFT):
+        panel.predict(new * 3)
+
+
 def test_a_panel_file_without_a_reference_stops_it_too(panel, tmp_path):
     panel.save(path := tmp_path / "panel.json")
     content = Decoder([], json.loads(path.read_text())["arrays"])(json.loads(path.read_text()))
