@@ -1,6 +1,6 @@
 """The difference between two searches on the same folds, allowing for the pick of each."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import stdtrit
@@ -37,8 +37,13 @@ def difference(first: SweepResults, second: SweepResults, metric: Metric, inflat
     scores = [_score(results, resampled, metric) for results, resampled in zip((first, second), models, strict=True)]
     left_out = _jackknife_weights(first.scoring, first.rule.seed)
     n_blocks = left_out.shape[1]
-    differences = _jackknifed(models[0], metric, left_out) - _jackknifed(models[1], metric, left_out)
-    variance = (n_blocks - 1) * differences.var(axis=1).mean()
+    variance = _jackknife_variance(models, metric, left_out)
+    sweep = first.sweep
+    if metric.within_folds and len(first.folds) > 1 and sweep.scheme.sites(sweep.data) is None:
+        # The jackknife counts twice what comparing only some pairs adds (Efron and Stein 1981). Over all pairs that
+        # part is negligible, so the mean of the two variances counts it once.
+        over_all_pairs = _jackknife_variance([_pooled(resampled) for resampled in models], metric, left_out)
+        variance = (variance + min(variance, over_all_pairs)) / 2
     if not first.sweep.is_locked:
         variance *= inflation
     if np.isnan(variance) or np.isnan(scores).any():
@@ -66,6 +71,16 @@ def _jackknife_weights(scoring: Scoring, seed: int) -> np.ndarray:
     weights = np.ones((len(scoring.table.y), n_blocks))
     weights[rows, block_of[group_of]] = 0
     return weights
+
+
+def _jackknife_variance(models: list[ResampledModels], metric: Metric, left_out: np.ndarray) -> float:
+    differences = _jackknifed(models[0], metric, left_out) - _jackknifed(models[1], metric, left_out)
+    return float((left_out.shape[1] - 1) * differences.var(axis=1).mean())
+
+
+def _pooled(models: ResampledModels) -> ResampledModels:
+    """With all folds as one."""
+    return models._replace(scoring=replace(models.scoring, folds=[models.scoring.columns], repeats=[0]))
 
 
 def _jackknifed(models: ResampledModels, metric: Metric, left_out: np.ndarray) -> np.ndarray:

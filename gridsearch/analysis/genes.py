@@ -70,7 +70,7 @@ def highest_class(X: np.ndarray, y: np.ndarray, batches: np.ndarray | None) -> n
 def expression(prepared: PreparedData) -> tuple[np.ndarray, np.ndarray]:
     """All samples as preprocessed together, for describing them, and the dataset's column behind each of theirs."""
     rows = np.arange(len(prepared.y), dtype=np.int32)
-    matrix, kept = prepared.preprocess(rows, rows[:0])
+    matrix, kept = prepared._replace(clinical=None).preprocess(rows, rows[:0])
     return matrix.take(), np.arange(matrix.shape[1]) if kept is None else kept
 
 

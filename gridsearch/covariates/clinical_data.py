@@ -1,6 +1,6 @@
 """A dataset's covariates as the folds use them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -35,6 +35,11 @@ class ClinicalData:
     def identity(self) -> list[object]:
         """What results depend on, for content keys."""
         return [_VERSION, self.covariates.identity(), self.groups, self.follows_prevalence]
+
+    def first_rows(self, count: int) -> "ClinicalData":
+        """That of the first samples alone."""
+        covariates = replace(self.covariates, values=self.covariates.values[:count])
+        return replace(self, covariates=covariates, groups=self.groups[:count])
 
     def fit(self, rows: np.ndarray, y: np.ndarray) -> ClinicalFit:
         """Learn from these rows alone, whose class codes are ``y``."""

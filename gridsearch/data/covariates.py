@@ -87,7 +87,10 @@ class Covariates:
 
 def _texts(column: pd.Series) -> np.ndarray:
     """One spelling for each value, and "" for a missing one."""
-    return tidied(column.astype(object).where(column.notna(), "").map(str).to_numpy(object), numbers=False)
+    texts = np.where(column.isna(), "", np.array([str(cell) for cell in column.tolist()], object))
+    is_word = np.array([not _NUMBER.fullmatch(text) for text in texts], bool)
+    texts[is_word] = tidied(texts[is_word], numbers=False)
+    return texts
 
 
 def _levels(name: str, texts: np.ndarray) -> list[str]:

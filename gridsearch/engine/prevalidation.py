@@ -4,21 +4,22 @@ A classifier flatters itself on its training samples, and would drown the covari
 split again, the whole pipeline runs on those inner folds, and its weight is learned from their out-of-fold scores.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from time import perf_counter
-from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from gridsearch.classification.base import Calls
+from gridsearch.core.keys import combined
 from gridsearch.covariates.clinical_data import ClinicalData
 from gridsearch.covariates.stacking import NoGenes, fit_gene_weights, stacked
 from gridsearch.engine.tasks import Job
 from gridsearch.experiment.grid import Grid
 from gridsearch.experiment.sweep import PreparedData, Splits
 from gridsearch.metrics.calibration import Calibration
-from gridsearch.store.cells import CellResults
-from gridsearch.store.rows import Rows, RowsBuilder
+from gridsearch.store.cells import CellResults, Index
+from gridsearch.store.rows import Rows, RowsBuilder, flat, joined
 from gridsearch.validation.splits import Fold, Groups, generator, stratified_folds
 
 INNER_FOLDS = 4
@@ -26,68 +27,59 @@ INNER_FOLDS = 4
 EvaluateGenes = Callable[[Sequence[Job]], Rows]  # the evaluation loop on the adjusted genes alone
 
 
-class GeneWeights(NamedTuple):
-    """For each of some pipelines: its weight, the seconds that this took, and why it has none, if it failed."""
-
-    calibration: Calibration
-    seconds: np.ndarray
-    failures: dict[int, str]
-
-
 def add_covariates(prepared: PreparedData, grid: Grid, job: Job, outer: Rows, evaluate: EvaluateGenes) -> Rows:
-    """Turn the rows ``outer``, which the adjusted genes gave for this job, into those of the models with both."""
-    clinical = _clinical(prepared)
-    cells = CellResults(grid, Splits([job.fold]), [_with_known_genes(grid, job), outer], clinical.n_classes)
-    rows = RowsBuilder()
-    _copy_genes_and_errors(grid, job, cells, rows)
-    done = np.flatnonzero(cells.done[:, 0] & cells.pipelines.is_first)
-    is_baseline = _of_classifiers(grid, done, lambda method: method.is_baseline)
-    baselines = done[is_baseline]
-    _add_predictions(rows, grid, job, baselines, Calls(cells.labels[baselines], cells.scores[baselines]), cells.seconds)
-    pipelines = done[~is_baseline]
-    if not len(pipelines):
-        return rows.build()
+    """Turn the rows ``outer``, which the adjusted genes gave for this job, into those of the models with both.
 
-    known = {number: cells.genes(number, 0) for number in np.unique(grid.selection_of[pipelines]).tolist()}
-    weights = gene_weights(prepared, grid, job._replace(pipelines=pipelines, known=known), evaluate)
-    fit = clinical.fit(job.fold.train, prepared.y[job.fold.train])
-    evidence = fit.evidence[job.fold.test] + clinical.log_priors(fit.model)
-    labels, scores = stacked(weights.calibration, cells.scores[pipelines], evidence)
-    for pipeline, reason in weights.failures.items():
-        _add_error(rows, grid, job, pipeline, reason)
-    cells.seconds[pipelines, 0] += weights.seconds
-    has_weight = ~np.isin(pipelines, list(weights.failures))
-    _add_predictions(
-        rows, grid, job, pipelines[has_weight], Calls(labels[has_weight], scores[has_weight]), cells.seconds
-    )
-    return rows.build()
-
-
-def gene_weights(prepared: PreparedData, grid: Grid, job: Job, evaluate: EvaluateGenes) -> GeneWeights:
-    """Pre-validate the job's pipelines within its training rows."""
-    clinical = _clinical(prepared)
-    pipelines = job.pipelines
-    of_shares = _of_classifiers(grid, pipelines, lambda method: method.gives_probabilities)
-    if _of_classifiers(grid, pipelines, lambda method: isinstance(method, NoGenes)).all():
-        nothing = Calibration(np.zeros(len(pipelines)), np.zeros((len(pipelines), clinical.n_classes)), of_shares)
-        return GeneWeights(nothing, np.zeros(len(pipelines)), {})
-
+    A baseline stays as it is.
+    """
     start = perf_counter()
-    inner = Splits(list(_inner_folds(prepared, job.fold)))
-    known = job.known if job.fold.select_on_all else {}  # gene lists that saw every sample serve every fold
-    keyed_folds = zip(inner.folds, inner.keys.tolist(), inner.selection_rows_key.tolist(), strict=True)
-    batch = evaluate([Job(*keyed, pipelines, known) for keyed in keyed_folds])
-    cells = CellResults(grid, inner, [_with_known_genes(grid, job._replace(known=known)), batch], clinical.n_classes)
-    evidence = np.vstack([clinical.fit(fold.train, prepared.y[fold.train]).evidence[fold.test] for fold in inner.folds])
-    calibration = fit_gene_weights(
-        cells.scores[pipelines], of_shares, evidence, prepared.y[inner.rows], clinical.weights(inner.rows)
-    )
-    errors = cells.error[pipelines].max(axis=1)
-    failures = {
-        pipeline: f"{cells.reasons[error]} (in an inner fold, which weighs the genes against the covariates)"
-        for pipeline, error in zip(pipelines[errors >= 0].tolist(), errors[errors >= 0].tolist(), strict=True)
-    }
-    return GeneWeights(calibration, np.full(len(pipelines), (perf_counter() - start) / len(pipelines)), failures)
+    predicted = _predicted_pipelines(grid, outer)
+    methods = [grid.classifiers[number].method for number in grid.classifier_of[predicted]]
+    is_model = np.array([not method.is_baseline for method in methods], bool)
+    if not is_model.any():
+        return outer
+    pipelines = predicted[is_model]
+    of_shares = np.array([method.gives_probabilities for method in methods])[is_model]
+    n_classes = len(prepared.classes)
+    if all(isinstance(method, NoGenes) for method in methods):
+        weights = Calibration(np.zeros(len(pipelines)), np.zeros((len(pipelines), n_classes)), of_shares)
+    else:
+        folds = inner_folds(prepared, job.fold)
+        cells = _inner_cells(prepared, grid, job._replace(pipelines=np.unique(pipelines)), folds, evaluate)
+        if (cells.error >= 0).any():
+            return _without_failures(prepared, grid, job, cells, evaluate)
+        weights = gene_weights(prepared, folds, cells.scores[pipelines], of_shares)
+
+    labels = flat(outer, "labels")[0].reshape(len(predicted), -1).copy()
+    class_axis = (n_classes,) if n_classes > 2 else ()
+    scores = flat(outer, "scores")[0].reshape(*labels.shape, *class_axis).copy()
+    labels[is_model], scores[is_model] = with_clinical_model(prepared, job.fold, weights, scores[is_model])
+    return _rewritten(outer, Calls(labels, scores), (perf_counter() - start) / len(predicted))
+
+
+def inner_folds(prepared: PreparedData, fold: Fold) -> list[Fold]:
+    """Stratified, with groups kept whole, and drawn from nothing but the training rows."""
+    train = fold.train
+    classes = np.unique(prepared.y[train], return_inverse=True)[1]
+    groups = Groups(classes, np.unique(_clinical(prepared).groups[train], return_inverse=True)[1])
+    n_folds = min(INNER_FOLDS, groups.count)
+    parts = stratified_folds(groups, n_folds, generator("prevalidation", prepared.metadata.samples[train]))
+    return [fold._replace(train=train[parts != part], test=train[parts == part]) for part in range(n_folds)]
+
+
+def gene_weights(prepared: PreparedData, folds: list[Fold], scores: np.ndarray, of_shares: np.ndarray) -> Calibration:
+    """Each run's weight, from its ``scores`` on the test rows of these inner folds."""
+    clinical = _clinical(prepared)
+    evidence = [clinical.fit(fold.train, prepared.y[fold.train]).evidence[fold.test] for fold in folds]
+    rows = np.concatenate([fold.test for fold in folds])
+    return fit_gene_weights(scores, of_shares, np.vstack(evidence), prepared.y[rows], clinical.weights(rows))
+
+
+def with_clinical_model(prepared: PreparedData, fold: Fold, weights: Calibration, scores: np.ndarray) -> Calls:
+    """Runs' predictions for a fold's test rows, from their ``scores`` on the genes."""
+    clinical = _clinical(prepared)
+    model, evidence = clinical.fit(fold.train, prepared.y[fold.train])
+    return stacked(weights, scores, evidence[fold.test] + clinical.log_priors(model))
 
 
 def _clinical(prepared: PreparedData) -> ClinicalData:
@@ -95,49 +87,45 @@ def _clinical(prepared: PreparedData) -> ClinicalData:
     return prepared.clinical
 
 
-def _inner_folds(prepared: PreparedData, fold: Fold) -> Iterator[Fold]:
-    """Stratified, with groups kept whole, and drawn from nothing but the training rows."""
-    train = fold.train
-    classes = np.unique(prepared.y[train], return_inverse=True)[1]
-    groups = Groups(classes, np.unique(_clinical(prepared).groups[train], return_inverse=True)[1])
-    n_folds = min(INNER_FOLDS, groups.count)
-    parts = stratified_folds(groups, n_folds, generator("prevalidation", prepared.metadata.samples[train]))
-    for part in range(n_folds):
-        yield fold._replace(train=train[parts != part], test=train[parts == part])
+def _predicted_pipelines(grid: Grid, batch: Rows) -> np.ndarray:
+    """The pipelines whose predictions the batch holds, in its order."""
+    classifiers, bounds = flat(batch, "classifiers")
+    row = np.repeat(np.arange(len(batch)), np.diff(bounds))
+    pipelines = Index(grid.keys).find(combined(batch["selection"].to_numpy()[row], classifiers))
+    return pipelines[batch["error"].is_null().to_numpy(zero_copy_only=False)[row]]
 
 
-def _of_classifiers(grid: Grid, pipelines: np.ndarray, holds: Callable[..., bool]) -> np.ndarray:
-    return np.array([holds(setting.method) for setting in grid.classifiers], bool)[grid.classifier_of[pipelines]]
+def _inner_cells(
+    prepared: PreparedData, grid: Grid, job: Job, folds: list[Fold], evaluate: EvaluateGenes
+) -> CellResults:
+    splits = Splits(folds)
+    keyed_folds = zip(folds, splits.keys.tolist(), splits.selection_rows_key.tolist(), strict=True)
+    batch = evaluate([Job(*keyed, job.pipelines, {}) for keyed in keyed_folds])
+    return CellResults(grid, splits, [batch], len(prepared.classes))
 
 
-def _with_known_genes(grid: Grid, job: Job) -> Rows:
-    rows = RowsBuilder()
-    for number, genes in job.known.items():
-        rows.add_genes(job.selection_rows_key, int(grid.selection_keys[number]), genes, 0.0, False)
-    return rows.build()
+def _without_failures(
+    prepared: PreparedData, grid: Grid, job: Job, inner: CellResults, evaluate: EvaluateGenes
+) -> Rows:
+    """A pipeline that fails in an inner fold has no weight, and so fails. The job is done again for the others."""
+    errors = inner.error.max(axis=1)
+    failures = RowsBuilder()
+    for pipeline in job.pipelines[errors[job.pipelines] >= 0].tolist():
+        reason = f"{inner.reasons[errors[pipeline]]} (in an inner fold, which weighs the genes against the covariates)"
+        classifier_keys = grid.classifier_keys[grid.classifier_of[[pipeline]]]
+        failures.add_error(job.key, int(grid.selection_keys[grid.selection_of[pipeline]]), classifier_keys, reason)
+    others = job._replace(pipelines=job.pipelines[errors[job.pipelines] < 0])
+    if not len(others.pipelines):
+        return failures.build()
+    return joined([failures.build(), add_covariates(prepared, grid, others, evaluate([others]), evaluate)])
 
 
-def _copy_genes_and_errors(grid: Grid, job: Job, cells: CellResults, rows: RowsBuilder) -> None:
-    for number in np.flatnonzero(cells.n_genes[:, 0]).tolist():
-        if number not in job.known:
-            about = float(cells.select_seconds[number, 0]), bool(cells.is_fallback[number, 0])
-            rows.add_genes(job.selection_rows_key, int(grid.selection_keys[number]), cells.genes(number, 0), *about)
-    for pipeline in np.flatnonzero((cells.error[:, 0] >= 0) & cells.pipelines.is_first).tolist():
-        _add_error(rows, grid, job, pipeline, cells.reasons[cells.error[pipeline, 0]])
-
-
-def _add_error(rows: RowsBuilder, grid: Grid, job: Job, pipeline: int, reason: str) -> None:
-    selection_key = int(grid.selection_keys[grid.selection_of[pipeline]])
-    rows.add_error(job.key, selection_key, grid.classifier_keys[grid.classifier_of[[pipeline]]], reason)
-
-
-def _add_predictions(
-    rows: RowsBuilder, grid: Grid, job: Job, pipelines: np.ndarray, predictions: Calls, seconds: np.ndarray
-) -> None:
-    selections = grid.selection_of[pipelines]
-    for selection in np.unique(selections).tolist():
-        follows = selections == selection
-        classifier_keys = grid.classifier_keys[grid.classifier_of[pipelines[follows]]]
-        calls = Calls(predictions.labels[follows], predictions.scores[follows])
-        total_seconds = float(seconds[pipelines[follows]].sum())
-        rows.add_predictions(job.key, int(grid.selection_keys[selection]), classifier_keys, calls, total_seconds)
+def _rewritten(batch: Rows, predictions: Calls, extra_seconds: float) -> Rows:
+    """The batch with other predictions, each of which took some seconds more."""
+    columns = dict(zip(batch.schema.names, batch.columns, strict=True))
+    for name, values in ("labels", predictions.labels), ("scores", predictions.scores):
+        columns[name] = pa.LargeListArray.from_arrays(columns[name].offsets, values.ravel(), type=columns[name].type)
+    has_predictions = np.diff(flat(batch, "labels")[1]) > 0
+    seconds = batch["seconds"].to_numpy() + np.where(has_predictions, extra_seconds, 0)
+    columns["seconds"] = pa.array(seconds.astype(np.float32))
+    return pa.record_batch(list(columns.values()), schema=batch.schema)

@@ -93,4 +93,20 @@ def _alignment(summary: Summary) -> Iterator[Remark]:
         yield Remark(f"The step {listing(by_sample)} treats each sample alone, so a single sample can be predicted.")
 
 
-_REMARKS = (_ensemble, _target, _one_sided_metric, _weak_batches, _alignment)
+def _added_value(summary: Summary) -> Iterator[Remark]:
+    if summary.added_value is not None:
+        yield Remark(str(summary.added_value))
+        if summary.added_value.is_shown and summary.estimate and summary.estimate.against_batch:
+            text = "The batch tells of the class too, and the genes may owe their gain to it."
+            yield Remark(f"{text} To rule that out, list its column in `covariates`.", is_warning=True)
+    elif summary.has_covariates:
+        text = "Whether the genes add to the covariates is unknown: that takes an AUC, and so folds of several samples"
+        yield Remark(f"{text} of each class.", is_warning=True)
+
+
+def _gene_lists(summary: Summary) -> Iterator[Remark]:
+    setting = "Without the covariates: " if summary.has_covariates else ""
+    yield from (Remark(f"{setting}{result}") for result in summary.gene_lists)
+
+
+_REMARKS = (_added_value, _gene_lists, _ensemble, _target, _one_sided_metric, _weak_batches, _alignment)

@@ -8,10 +8,12 @@ import numpy as np
 import pandas as pd
 
 from gridsearch.analysis import genes, leaderboard
+from gridsearch.analysis.added_value import AddedValue
 from gridsearch.analysis.bbc_cv import Estimate, NoEstimate
 from gridsearch.analysis.by_batch import batch_names
 from gridsearch.analysis.comparisons import SIGNIFICANCE_LEVEL
 from gridsearch.analysis.gene_frequency import by_frequency
+from gridsearch.analysis.signatures import GeneListResult
 from gridsearch.analysis.sweep_results import SweepResults
 from gridsearch.experiment.sweep import PreprocessedDataset, Sweep
 from gridsearch.metrics import metric_named
@@ -52,7 +54,7 @@ class Summary:
     @cached_property
     def other_schemes(self) -> list["Summary"]:
         """The same dataset under each of its other schemes."""
-        sweeps = [sweep for sweep in self.results.study.sweeps if sweep.dataset == self.name]
+        sweeps = [sweep for sweep in self.results.study.sweeps if sweep.dataset == self.name and not sweep.rival]
         return [Summary(self.results, self.name, sweep.validation) for sweep in sweeps if sweep is not self.sweep]
 
     @property
@@ -146,7 +148,9 @@ class Summary:
         rows = np.arange(len(self.data.y), dtype=np.int32)
         train = self.sweep.splits.folds[0].train if self.sweep.is_locked else rows
         try:
-            matrix, kept = self.preprocessed.prepared.preprocess(train, np.setdiff1d(rows, train))
+            matrix, kept = self.preprocessed.prepared._replace(clinical=None).preprocess(
+                train, np.setdiff1d(rows, train)
+            )
             X = matrix.take()
         except Exception:  # a user's step may raise anything; the failed runs give its message
             return None
@@ -178,6 +182,24 @@ class Summary:
             return pd.DataFrame()
         return self.results.by_batch(self.name, self.validation)
 
+    @property
+    def has_covariates(self) -> bool:
+        return bool(self.results.study.datasets[self.name].covariates) and not self.sweep.rival
+
+    @cached_property
+    def added_value(self) -> AddedValue | None:
+        """What the genes add to the covariates, if there are any and the folds can tell."""
+        with suppress(NoEstimate):
+            return self.results.added_value(self.name, self.validation) if self.has_covariates else None
+        return None
+
+    @cached_property
+    def gene_lists(self) -> list[GeneListResult]:
+        """How each published list does, as far as the folds can tell."""
+        with suppress(NoEstimate):
+            return [] if self.sweep.rival else self.results.gene_lists(self.name, self.validation)
+        return []
+
     def selector_names(self, labels: pd.Series) -> pd.Series:
         """Selectors' labels as people read them."""
         unselective = {selector.label for selector, count in self.sweep.grid.selections if count == "all"}
@@ -208,7 +230,7 @@ def transfers(results: Results) -> pd.DataFrame:
     """The locked model's score for each pair of a training dataset and an external cohort."""
     rows = []
     for sweep in results.study.sweeps:
-        if sweep.is_locked and sweep.scheme.external_cohort:
+        if sweep.is_locked and sweep.scheme.external_cohort and not sweep.rival:
             with suppress(NoEstimate):
                 estimate = results.estimate(sweep.dataset, sweep.validation)
                 rows.append((sweep.dataset, sweep.scheme.external_cohort, estimate.score, estimate.low, estimate.high))

@@ -9,6 +9,7 @@ import numpy as np
 from gridsearch.analysis.combination import Combination
 from gridsearch.classification._model import check_fit, check_shape
 from gridsearch.classification.base import Calls
+from gridsearch.panels.covariates import Stacking
 from gridsearch.panels.inputs import Inputs
 from gridsearch.panels.member import Features, Hyperplane, Member
 from gridsearch.panels.shift import Shift, ShiftCheck
@@ -31,6 +32,7 @@ class Branch:
     members: Sequence[Member | Hyperplane]
     combination: Combination | None
     shift_check: ShiftCheck
+    stacking: Stacking | None = None
 
     @property
     def gives_shares(self) -> bool:
@@ -38,12 +40,21 @@ class Branch:
         first = self.members[0]
         return self.combination is None and isinstance(first, Member) and first.classifier.gives_probabilities
 
-    def predict(self, values: np.ndarray) -> Calls:
-        """Predict from preprocessed values whose first columns are the features."""
+    def predict(self, values: np.ndarray, evidence: np.ndarray | None = None) -> Calls:
+        """Predict from preprocessed values whose first columns are the features.
+
+        ``evidence`` is the clinical model's, if there is one. Without it, the covariates favour no class.
+        """
+        if self.stacking is None:
+            predictions = self._of_members(values)
+        else:
+            evidence = np.zeros((len(values), len(self.stacking.slopes) + 1)) if evidence is None else evidence
+            predictions = self.stacking.combined(self._of_members(self.stacking.adjusted(values, evidence)), evidence)
+        return predictions.for_setting(0) if self.combination is None else self.combination.predict(predictions.scores)
+
+    def _of_members(self, values: np.ndarray) -> Calls:
         features = _features(values, self.centres, self.scales)
-        if self.combination is None:
-            return self.members[0].predict(features)
-        return self.combination.predict(np.array([member.predict(features).scores for member in self.members]))
+        return Calls.stacked([member.predict(features) for member in self.members])
 
     def check_shift(self, values: np.ndarray, is_filled: np.ndarray) -> Shift:
         """Check preprocessed samples for a distribution shift that changes this branch's predictions."""
@@ -75,6 +86,7 @@ class Branch:
             "members": [member.to_plain(example) for member in self.members],
             "combination": combination and {"weights": combination.weights, "offset": combination.offset},
             **self.shift_check.to_plain(),
+            "stacking": self.stacking and self.stacking.to_plain(),
         }
 
     @classmethod
@@ -92,17 +104,22 @@ class Branch:
             (Member if "classifier" in member else Hyperplane).from_plain(member, example)
             for member in plain["members"]
         ]
+        stacking = None
+        if plain.get("stacking") is not None:
+            stacking = Stacking.from_plain(plain["stacking"], len(centres), len(members), n_classes)
         if plain["combination"] is None:
             check_fit(len(members) == 1)
-            return cls(inputs, centres, scales, members, None, shift_check)
+            return cls(inputs, centres, scales, members, None, shift_check, stacking)
         combination = Combination(plain["combination"]["weights"], float(plain["combination"]["offset"]))
         check_shape(combination.weights, len(members))
-        return cls(inputs, centres, scales, members, combination, shift_check)
+        return cls(inputs, centres, scales, members, combination, shift_check, stacking)
 
 
-def predict_together(branches: Sequence[Branch], values: Sequence[np.ndarray]) -> Calls:
+def predict_together(
+    branches: Sequence[Branch], values: Sequence[np.ndarray], evidence: np.ndarray | None = None
+) -> Calls:
     """A panel's predictions, from each branch's preprocessed values."""
-    predictions = [branch.predict(X) for branch, X in zip(branches, values, strict=True)]
+    predictions = [branch.predict(X, evidence) for branch, X in zip(branches, values, strict=True)]
     if len(predictions) == 1:
         return predictions[0]
     return Combination(np.ones(len(predictions)), 0.0).predict(Calls.stacked(predictions).scores)

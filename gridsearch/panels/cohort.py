@@ -74,7 +74,8 @@ def read(data: Any, genes: np.ndarray, keys: Mapping[str, Any], about: Mapping[s
     if isinstance(data, pd.Series):
         data = data.to_frame("sample_1" if data.name is None else data.name).T.infer_objects()
     is_public_name = isinstance(data, str) and is_public(data) and not Path(data).is_file()
-    source = DataSource.parse({"use" if is_public_name else "expression": data, "values": about.get("values"), **keys})
+    as_in_training = {"values": about.get("values"), "covariates": about.get("covariates", [])}
+    source = DataSource.parse({"use" if is_public_name else "expression": data, **as_in_training, **keys})
     for file in source.files(Path()):
         if not file.exists():
             raise InputError(f"There is no file {file}. Check its name, and the folder that you are in.")

@@ -12,6 +12,7 @@ from gridsearch.classification._model import check_fit, check_shape
 from gridsearch.metrics.calibration import Calibration
 from gridsearch.panels import format_1
 from gridsearch.panels.branch import Branch
+from gridsearch.panels.covariates import PanelCovariates
 from gridsearch.panels.notices import RESEARCH_ONLY
 
 _ESTIMATE_KEYS = {  # key in the file: field of Estimate. A key that older files lack needs a field with a default.
@@ -43,6 +44,7 @@ class Contents:
     training_digests: frozenset[str]
     estimate: Estimate | None = None
     no_estimate: str = ""
+    clinical: PanelCovariates | None = None
 
     def to_plain(self) -> dict[str, Any]:
         """The contents by their keys in the file."""
@@ -55,6 +57,7 @@ class Contents:
             "positive": self.positive,
             "genes": self.ranking.drop(columns="rank").to_dict("list"),
             "branches": [branch.to_plain() for branch in self.branches],
+            "covariates": self.clinical and self.clinical.to_plain(),
             "calibration": _plain_calibration(self.calibration),
             "trained_on": sorted(self.training_digests),
         }
@@ -72,6 +75,8 @@ class Contents:
             ranking = _ranking(plain["genes"])
             branches = [Branch.from_plain(branch, len(classes)) for branch in plain["branches"]]
         check_fit(len(branches) > 0)
+        covariates = plain.get("covariates")
+        check_fit(all((branch.stacking is None) == (covariates is None) for branch in branches))
         return cls(
             about=plain["about"],
             classes=classes,
@@ -82,6 +87,7 @@ class Contents:
             training_digests=frozenset(plain["trained_on"]),
             estimate=_estimate(plain["estimate"]),
             no_estimate=plain["no_estimate"],
+            clinical=None if covariates is None else PanelCovariates.from_plain(covariates, len(classes)),
         )
 
 

@@ -71,6 +71,11 @@ class Panel(Contents):
         """All gene ids that the panel reads: those that it ``needs``, and background genes for the shift check."""
         return self._wanted.genes.tolist()
 
+    @property
+    def covariates(self) -> list[str]:
+        """The columns about samples that a prediction needs beside the genes."""
+        return [] if self.clinical is None else list(self.clinical.names)
+
     def save(self, path: str | os.PathLike[str]) -> list[str]:
         """Write the panel as a JSON file.
 
@@ -225,6 +230,8 @@ class Panel(Contents):
             f"Panel of run {about['run']}: {about['method']}.",
             f"Trained on all {sum(about['samples'].values()):,} samples of {about['dataset']} ({sizes}).",
         ]
+        if self.covariates:
+            lines.append(f"It also needs the covariates {listing(self.covariates, len(self.covariates))}.")
         for measure, level in (about.get("target") or {}).items():
             lines.append(f"Its threshold aims at a {measure} of {level:g}, so it need not lie at a probability of 0.5.")
         if any(branch.inputs.preprocessing.sees_test_batches for branch in self.branches):
@@ -249,6 +256,7 @@ class Panel(Contents):
 
     def _predict(self, new: Dataset, allow_shift: bool) -> tuple[pd.DataFrame, list[str]]:
         """The table of predictions, and what to warn of."""
+        evidence, cautions = (None, []) if self.clinical is None else self.clinical.evidence(new)
         wanted = self._wanted
         raw, is_absent = cohort.gather(new, wanted, self.branches, self.about)
         is_empty = np.isnan(raw[:, wanted.is_essential]).all(axis=1)
@@ -265,11 +273,11 @@ class Panel(Contents):
             new.samples, wanted.genes[is_read], np.isnan(raw[:, is_read]), is_empty, is_shifted, is_predicted
         )
 
-        predictions = self._table(new, [values for values, _ in preprocessed], status)
+        predictions = self._table(new, [values for values, _ in preprocessed], evidence, status)
         predictions.attrs["lacks_background"] = shift.lacks_background
         digests = self.branches[0].inputs.sample_digests(raw[:, wanted.columns[0]], new.samples)
         was_trained_on = np.array([not self.training_digests.isdisjoint(sample) for sample in digests])
-        cautions = [*status.warnings(), *wanted.warnings(is_absent)]
+        cautions += [*status.warnings(), *wanted.warnings(is_absent)]
         if not allow_shift:
             cautions += shift_warnings(shift)
         if "label" in predictions:
@@ -307,9 +315,13 @@ class Panel(Contents):
             return remedy
         return f"{remedy} If it comes from another laboratory or platform, train with the step ranks or align_batches."
 
-    def _table(self, new: Dataset, values: Sequence[np.ndarray], status: SampleStatus) -> pd.DataFrame:
+    def _table(
+        self, new: Dataset, values: Sequence[np.ndarray], evidence: np.ndarray | None, status: SampleStatus
+    ) -> pd.DataFrame:
         rows = np.flatnonzero(status.is_predicted)
-        labels, scores = predict_together(self.branches, [X[rows] for X in values])
+        labels, scores = predict_together(
+            self.branches, [X[rows] for X in values], None if evidence is None else evidence[rows]
+        )
         columns = score_columns(scores, self.classes, self.positive, self.branches[0].gives_shares)
         if self.calibration is not None:
             probabilities = self.calibration.probabilities(scores[None])[0]

@@ -16,14 +16,17 @@ from gridsearch.analysis.wording import run_line
 from gridsearch.core.errors import InputError, listing
 from gridsearch.core.keys import digest
 from gridsearch.core.text import counted
+from gridsearch.covariates.clinical_data import ClinicalData
 from gridsearch.data import gene_matching
 from gridsearch.data.dataset import Dataset
 from gridsearch.experiment.runs import Run
+from gridsearch.experiment.sweep import COVARIATES_ONLY, Sweep
 from gridsearch.metrics.calibration import Calibration
 from gridsearch.panels import choice as choices
 from gridsearch.panels import cohort, held_out
 from gridsearch.panels.branch import Branch, sharing_offset
 from gridsearch.panels.choice import Choice
+from gridsearch.panels.covariates import PanelCovariates
 from gridsearch.panels.notices import PanelWarning
 from gridsearch.panels.panel import Panel
 from gridsearch.panels.platform import Platform
@@ -75,10 +78,14 @@ def _fit(results: Results, choice: Choice, data: Dataset) -> Panel:
     sweep = choice.sweep
     pick = choice.pick
     runs = [sweep.runs[number] for number in pick.members]
-    preprocessings = results.study.preprocessings[sweep.dataset]
+    clinical = _clinical_data(sweep, data)
+    prepared = [
+        preprocessed.prepared._replace(clinical=clinical)
+        for preprocessed in results.study.preprocessings[sweep.dataset]
+    ]
     # A run that was tested on another dataset saw only the genes that the two share.
     trainings = {
-        number: Training.from_dataset(data, preprocessings[number].prepared, sweep.data.genes, results.rule.max_genes)
+        number: Training.from_dataset(data, prepared[number], sweep.data.genes, results.rule.max_genes)
         for number in dict.fromkeys(run.preprocessing for run in runs)
     }
     has_other_genes = data is not results.study.datasets[sweep.dataset]
@@ -105,7 +112,16 @@ def _fit(results: Results, choice: Choice, data: Dataset) -> Panel:
         training_digests=frozenset().union(*inputs.sample_digests(raw, data.samples)),
         estimate=choice.estimate,
         no_estimate=choice.no_estimate,
+        clinical=clinical and PanelCovariates.from_training(clinical, data.codes),
     )
+
+
+def _clinical_data(sweep: Sweep, data: Dataset) -> ClinicalData | None:
+    """The sweep's covariates, without those of any external cohort, which come last."""
+    if sweep.rival == COVARIATES_ONLY:
+        raise InputError("This run has the covariates alone, and a panel needs genes. Name another run.")
+    clinical = sweep.preprocessings[0].prepared.clinical
+    return clinical and clinical.first_rows(len(data.y))
 
 
 def _from_held_out_scores(
@@ -159,5 +175,6 @@ def _about(results: Results, choice: Choice, data: Dataset, branches: Sequence[B
         "gene_order": digest(results.study.datasets[sweep.dataset].genes),
         **Platform.from_training(data, source, branches).to_about(),
         "values": source.values,
+        "covariates": [] if sweep.rival else list(data.covariates),
         "versions": {name: version(name) for name in ("gridsearch", "numpy", "scikit-learn")},
     }

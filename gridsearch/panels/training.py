@@ -14,11 +14,16 @@ from gridsearch.core.errors import InputError
 from gridsearch.core.estimators import isolated
 from gridsearch.core.matrix import Cache
 from gridsearch.core.moments import class_moments, ratio
+from gridsearch.covariates import adjustment
+from gridsearch.covariates.clinical_data import ClinicalData
 from gridsearch.data.dataset import Dataset
+from gridsearch.engine import prevalidation
 from gridsearch.engine.fold import FoldData
 from gridsearch.experiment.runs import Run
 from gridsearch.experiment.sweep import PreparedData
+from gridsearch.metrics.calibration import Calibration
 from gridsearch.panels.branch import Branch
+from gridsearch.panels.covariates import Stacking
 from gridsearch.panels.inputs import Inputs
 from gridsearch.panels.member import Hyperplane, Member, folded
 from gridsearch.panels.shift import ShiftCheck, background_genes
@@ -71,7 +76,9 @@ class Training:
     def fit_branch(self, runs: Sequence[Run], weights: np.ndarray | None) -> FittedBranch:
         """Fit runs on all samples. With ``weights`` their scores are summed, as yet without an offset."""
         rows = np.arange(len(self.data.y), dtype=np.int32)
-        fold = FoldData(self.prepared, Fold(0, 0, rows, rows[:0]))
+        whole = Fold(0, 0, rows, rows[:0])
+        fold = FoldData(self.prepared, whole)
+        clinical = self.prepared.clinical
         fitted = self._fit_runs(fold, runs)
         if not any(len(run.ranked) for run in fitted):
             raise InputError("The penalty leaves no gene in this model, so it makes no panel. Add larger values of C.")
@@ -82,11 +89,12 @@ class Training:
             for ranked, classifier, model in fitted
         ]
         members: Sequence[Member | Hyperplane] = separate
-        if weights is not None and len(runs) > 1 and len(self.data.classes) == 2:
+        if weights is not None and len(runs) > 1 and len(self.data.classes) == 2 and clinical is None:
             members, weights = folded(separate, weights, len(columns))
 
         watched = np.concatenate([columns, background_genes(self.offered.X, fold.kept, columns)])
-        values = fold.training_values(watched)
+        unadjusted = fold if clinical is None else FoldData(self.prepared._replace(clinical=None), whole)
+        values = unadjusted.training_values(watched)
         branch = Branch(
             inputs=self._inputs(fold, watched, len(columns)),
             centres=features.centres,
@@ -94,11 +102,37 @@ class Training:
             members=members,
             combination=None if weights is None else Combination(weights, 0.0),
             shift_check=ShiftCheck.from_training(values, self.data.codes, len(columns)),
+            stacking=clinical and self._stacking(clinical, whole, runs, values[:, : len(columns)]),
         )
         return FittedBranch(branch, [run.ranked for run in fitted], self._describe(columns, values[:, : len(columns)]))
 
     def held_out_scores(self, fold: Fold, runs: Sequence[Run]) -> list[np.ndarray]:
         """Each run's scores for a fold's test rows."""
+        scores = self._gene_scores(fold, runs)
+        if self.prepared.clinical is None:
+            return scores
+        weights = self._gene_weights(fold, runs)
+        return list(prevalidation.with_clinical_model(self.prepared, fold, weights, np.array(scores, float)).scores)
+
+    def _stacking(self, clinical: ClinicalData, whole: Fold, runs: Sequence[Run], features: np.ndarray) -> Stacking:
+        y = self.data.codes
+        model, evidence = clinical.fit(whole.train, y)
+        slopes = adjustment.within_class_slopes(features.copy(), whole.train, adjustment.contrasts(evidence), y)
+        weights = self._gene_weights(whole, runs)
+        return Stacking(slopes, weights._replace(intercepts=weights.intercepts + clinical.log_priors(model)))
+
+    def _gene_weights(self, fold: Fold, runs: Sequence[Run]) -> Calibration:
+        """Pre-validate the runs within a fold's training rows."""
+        y = self.data.codes
+        drawn = prevalidation.inner_folds(self.prepared, fold)
+        folds = [inner for inner in drawn if len(np.unique(y[inner.train])) == len(self.data.classes)]
+        if not folds:
+            raise InputError("The classes are too small to weigh the genes against the covariates. Drop the smallest.")
+        scores = np.concatenate([np.array(self._gene_scores(inner, runs), float) for inner in folds], axis=1)
+        of_shares = np.array([run.classifier.method.gives_probabilities for run in runs])
+        return prevalidation.gene_weights(self.prepared, folds, scores, of_shares)
+
+    def _gene_scores(self, fold: Fold, runs: Sequence[Run]) -> list[np.ndarray]:
         data = FoldData(self.prepared, fold)
         return [
             np.asarray(classifier.decide(model, data.features(ranked, classifier.wants_scaling).test).scores)

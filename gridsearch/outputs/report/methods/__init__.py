@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 
 from gridsearch.outputs.report.chapter import Chapter
-from gridsearch.outputs.report.methods import data, search, statistics
+from gridsearch.outputs.report.methods import clinical, data, search, statistics
 from gridsearch.outputs.report.methods.prose import joined
 from gridsearch.outputs.report.methods.references import References
 from gridsearch.results import Results
 from gridsearch.store import software
 
 # Each part is a paragraph: a function of a chapter and the references, which yields sentences.
-_PARTS = (data.sentences, search.sentences, statistics.sentences)
+_PARTS = (data.sentences, search.sentences, statistics.sentences, clinical.sentences)
 
 
 class MethodsText:
