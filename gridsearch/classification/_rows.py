@@ -8,19 +8,20 @@ import numpy as np
 from gridsearch.core.compiled import kernel, summing_kernel
 
 _VALUES_PER_CHUNK = 2**21  # 16 MB
+ROWS_PER_TILE = 8  # stay in the fastest cache while the rows of the other matrix pass by
 
 
 def products(A: np.ndarray, B: np.ndarray) -> np.ndarray:
     """``A @ B.T``."""
     result = np.empty((len(A), len(B)))
-    _products(np.ascontiguousarray(A), np.ascontiguousarray(B), result)
+    fill_products(np.ascontiguousarray(A), np.ascontiguousarray(B), result)
     return result
 
 
 def squared_distances(A: np.ndarray, B: np.ndarray) -> np.ndarray:
     """From each row of ``A`` to each of ``B``, by differences: through the Gram matrix, close rows would cancel."""
     result = np.empty((len(A), len(B)))
-    _squared_distances(np.ascontiguousarray(A), np.ascontiguousarray(B), result)
+    fill_squared_distances(np.ascontiguousarray(A), np.ascontiguousarray(B), result)
     return result
 
 
@@ -43,7 +44,7 @@ def add_rows(X: np.ndarray, rows: np.ndarray, coefficients: np.ndarray, sums: np
 
 
 @summing_kernel
-def _products(A: np.ndarray, B: np.ndarray, result: np.ndarray) -> None:
+def fill_products(A: np.ndarray, B: np.ndarray, result: np.ndarray) -> None:
     for i in range(A.shape[0]):
         for j in range(B.shape[0]):
             total = 0.0
@@ -53,11 +54,13 @@ def _products(A: np.ndarray, B: np.ndarray, result: np.ndarray) -> None:
 
 
 @summing_kernel
-def _squared_distances(A: np.ndarray, B: np.ndarray, result: np.ndarray) -> None:
-    for i in range(A.shape[0]):
+def fill_squared_distances(A: np.ndarray, B: np.ndarray, result: np.ndarray) -> None:
+    for start in range(0, A.shape[0], ROWS_PER_TILE):
+        end = min(start + ROWS_PER_TILE, A.shape[0])
         for j in range(B.shape[0]):
-            total = 0.0
-            for gene in range(A.shape[1]):
-                step = A[i, gene] - B[j, gene]
-                total += step * step
-            result[i, j] = total
+            for i in range(start, end):
+                total = 0.0
+                for gene in range(A.shape[1]):
+                    step = A[np.uintp(i), gene] - B[j, gene]
+                    total += step * step
+                result[np.uintp(i), j] = total

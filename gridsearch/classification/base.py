@@ -9,6 +9,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from gridsearch.classification._blocks import Blocks
 from gridsearch.classification._model import Model
 from gridsearch.core.errors import InputError
 from gridsearch.core.estimators import isolated
@@ -87,6 +88,14 @@ class TrainingSet:
         rows = (self.y == first) | (self.y == second)
         names = [self.classes[first], self.classes[second]]
         return TrainingSet(self.X[rows], (self.y[rows] == second).astype(np.int64), 2, names)
+
+
+class GeneLists(NamedTuple):
+    """One fold's training and test rows on several lists of genes. ``labels`` is its training set without genes."""
+
+    labels: TrainingSet
+    training: Blocks
+    test: Blocks
 
 
 class Calls(NamedTuple):
@@ -212,6 +221,28 @@ class Classifier(ClassifierMixin, Method):
             With a first axis of settings. Each must be, bit for bit, what that setting gives alone.
         """
         return Calls.stacked([each.decide(each.learn(isolated(cls, training)), isolated(cls, X)) for each in settings])
+
+    def batches_gene_lists(self, n_samples: int) -> bool:
+        """Whether a sweep should call ``solve_lists`` on a dataset of this size. Only built-in methods are asked."""
+        return False
+
+    @classmethod
+    def solve_lists(cls, settings: Sequence[Self], lists: GeneLists) -> Calls:
+        """Do ``solve_many`` on several gene lists at once, where each alone would mostly wait for Python.
+
+        Parameters
+        ----------
+        settings : sequence of Classifier
+            Instances that differ in their parameters.
+        lists : GeneLists
+            The samples on each list.
+
+        Returns
+        -------
+        Calls
+            Bit for bit those of ``solve_many``, with each list's test samples after those of the list before.
+        """
+        raise NotImplementedError
 
     @classmethod
     def solve_sparse(cls, settings: Sequence[Self], training: TrainingSet, X: np.ndarray) -> tuple[Calls, UsedGenes]:

@@ -7,12 +7,13 @@ from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
+from gridsearch.classification._blocks import Blocks, block
 from gridsearch.classification._model import Model, check_fit, check_indices, check_shape, stored
 from gridsearch.classification._predictions import from_probabilities, in_groups
-from gridsearch.classification._rows import chunks, squared_distances
+from gridsearch.classification._rows import ROWS_PER_TILE, fill_squared_distances
 from gridsearch.classification._whitening import Whitening
-from gridsearch.classification.base import Calls, Classifier, TrainingSet
-from gridsearch.core.compiled import kernel
+from gridsearch.classification.base import Calls, Classifier, GeneLists, TrainingSet
+from gridsearch.core.compiled import inlined_kernel, kernel
 from gridsearch.core.errors import InputError
 from gridsearch.core.method import Count
 
@@ -60,8 +61,7 @@ class KNN(Classifier):
         return True
 
     def learn(self, training: TrainingSet) -> Neighbours:
-        if self.k > len(training.y):
-            raise InputError(f"k = {self.k} is more than the {len(training.y)} training samples. Lower k.")
+        self._check_k(training)
         if self.distance == "euclidean":
             return Neighbours(training.X, training.y, training.n_classes)
         whitening = Whitening.from_training(training)
@@ -77,49 +77,83 @@ class KNN(Classifier):
 
         return in_groups(settings, attrgetter("distance"), solve, order=attrgetter("k"))
 
+    def batches_gene_lists(self, n_samples: int) -> bool:
+        return self.distance == "euclidean"
+
+    @classmethod
+    def solve_lists(cls, settings: Sequence[Self], lists: GeneLists) -> Calls:
+        def solve(group: Sequence[Self]) -> Calls:
+            group[-1]._check_k(lists.labels)
+            ks = [setting.k for setting in group]
+            return _vote_on_lists(lists.training, lists.labels.y, lists.labels.n_classes, ks, lists.test)
+
+        return in_groups(settings, attrgetter("distance"), solve, order=attrgetter("k"))
+
     def restore_model(self, plain: Any, n_genes: int, n_classes: int) -> Neighbours:
         model = super().restore_model(plain, n_genes, n_classes)
         check_fit(self.k <= len(model.y))
         return model
 
+    def _check_k(self, training: TrainingSet) -> None:
+        if self.k > len(training.y):
+            raise InputError(f"k = {self.k} is more than the {len(training.y)} training samples. Lower k.")
+
 
 def _vote(model: Neighbours, rising_ks: Sequence[int], X: np.ndarray) -> Calls:
     if model.whitening is not None:
         X = model.whitening.apply(X)
+    return _vote_on_lists(Blocks.from_matrix(model.X), model.y, model.n_classes, rising_ks, Blocks.from_matrix(X))
+
+
+def _vote_on_lists(training: Blocks, y: np.ndarray, n_classes: int, rising_ks: Sequence[int], test: Blocks) -> Calls:
     ks = np.array(rising_ks)
-    shares = np.zeros((len(ks), len(X), model.n_classes))
-    nearest = np.empty(ks[-1])
-    voters = np.empty(ks[-1], np.int64)
-    n_done = 0
-    for chunk in chunks(X, len(model.X)):
-        _count_votes(squared_distances(chunk, model.X), model.y, ks, nearest, voters, shares, n_done)
-        n_done += len(chunk)
+    shares = np.zeros((len(ks), test.n_blocks * test.n_rows, n_classes))
+    room = (np.empty((ROWS_PER_TILE, len(y))), np.empty(ks[-1]), np.empty(ks[-1], np.int64))
+    _count_votes(*training, y, test.values, test.n_rows, ks, *room, shares)
     return from_probabilities(shares)
 
 
 @kernel
 def _count_votes(
-    distances: np.ndarray,
+    training: np.ndarray,
+    bounds: np.ndarray,
+    n_train: int,
     y: np.ndarray,
+    test: np.ndarray,
+    n_test: int,
     ks: np.ndarray,
+    distances: np.ndarray,
     nearest: np.ndarray,
     voters: np.ndarray,
     shares: np.ndarray,
-    offset: int,
 ) -> None:
-    """Fill ``shares`` from the row ``offset`` on. ``nearest`` and ``voters`` are room for an insertion sort."""
+    """Fill ``shares``: values of k × the test samples of each list × classes."""
+    for index in range(len(bounds) - 1):
+        X = block(training, bounds, n_train, index)
+        samples = block(test, bounds, n_test, index)
+        for row in range(n_test):
+            if row % ROWS_PER_TILE == 0:
+                fill_squared_distances(samples[row : row + ROWS_PER_TILE], X, distances)
+            _find_nearest(distances[row % ROWS_PER_TILE], y, nearest, voters)
+            column = index * n_test + row
+            for setting in range(len(ks)):
+                for rank in range(ks[setting]):
+                    shares[setting, column, voters[rank]] += 1
+                for code in range(shares.shape[2]):
+                    shares[setting, column, code] /= ks[setting]
+
+
+@inlined_kernel
+def _find_nearest(distances: np.ndarray, y: np.ndarray, nearest: np.ndarray, voters: np.ndarray) -> None:
+    """An insertion sort that keeps the smallest distances in ``nearest``, and their classes in ``voters``."""
     last = len(nearest) - 1
-    for row in range(len(distances)):
-        for other in range(len(y)):
-            distance = distances[row, other]
-            if other <= last or distance < nearest[last]:
-                rank = min(other, last)
-                while rank > 0 and nearest[rank - 1] > distance:
-                    nearest[rank], voters[rank] = nearest[rank - 1], voters[rank - 1]
-                    rank -= 1
-                nearest[rank], voters[rank] = distance, y[other]
-        for setting in range(len(ks)):
-            for rank in range(ks[setting]):
-                shares[setting, offset + row, voters[rank]] += 1
-            for code in range(shares.shape[2]):
-                shares[setting, offset + row, code] /= ks[setting]
+    for other in range(len(y)):
+        distance = distances[other]
+        if other <= last or distance < nearest[last]:
+            rank = min(other, last)
+            while rank > 0 and nearest[rank - 1] > distance:
+                nearest[rank] = nearest[rank - 1]
+                voters[rank] = voters[rank - 1]
+                rank -= 1
+            nearest[rank] = distance
+            voters[rank] = y[other]

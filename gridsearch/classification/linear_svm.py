@@ -8,9 +8,10 @@ import numpy as np
 
 from gridsearch.classification._linear import OneVsOneLinearModel
 from gridsearch.classification._predictions import from_ovo, in_groups, linear_margins
-from gridsearch.classification._svm.solver import solve_linear
+from gridsearch.classification._svm.gene_lists import margins_on_lists
+from gridsearch.classification._svm.solver import ALWAYS_A_MATRIX, solve_linear
 from gridsearch.classification._weights import ClassWeight
-from gridsearch.classification.base import Calls, Classifier, TrainingSet
+from gridsearch.classification.base import Calls, Classifier, GeneLists, TrainingSet
 from gridsearch.core.method import Positive
 
 
@@ -46,5 +47,16 @@ class LinearSVM(Classifier):
         def solve(group: Sequence[Self]) -> Calls:
             solved = solve_linear(training, [setting.C for setting in group], group[0].class_weight)
             return from_ovo(linear_margins(*solved, X), training.n_classes, draws_to_second=True)
+
+        return in_groups(settings, attrgetter("class_weight"), solve, order=attrgetter("C"))
+
+    def batches_gene_lists(self, n_samples: int) -> bool:
+        return n_samples <= ALWAYS_A_MATRIX
+
+    @classmethod
+    def solve_lists(cls, settings: Sequence[Self], lists: GeneLists) -> Calls:
+        def solve(group: Sequence[Self]) -> Calls:
+            margins = margins_on_lists(lists, [setting.C for setting in group], group[0].class_weight)
+            return from_ovo(margins, lists.labels.n_classes, draws_to_second=True)
 
         return in_groups(settings, attrgetter("class_weight"), solve, order=attrgetter("C"))

@@ -1,5 +1,7 @@
 """The command line: arguments in, one call, print. Commands import what they need when they run."""
 
+import atexit
+import gc
 import signal
 import sys
 from typing import Any
@@ -8,6 +10,8 @@ import click
 
 from gridsearch.cli import catalogue, init, panels, sweeps, ui
 from gridsearch.core.errors import InputError, RunError
+
+_OBJECTS_PER_COLLECTION = 100_000  # at Python's 700, collecting takes a fifth of importing and compiling
 
 
 class _Commands(click.Group):
@@ -47,4 +51,6 @@ for _command in (*init.COMMANDS, *sweeps.COMMANDS, *ui.COMMANDS, *panels.COMMAND
 
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a scheduler's or container's stop is a Ctrl-C
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    atexit.register(gc.freeze)  # so that the exit does not search every library's objects for cycles
     commands(prog_name="gridsearch")

@@ -10,7 +10,10 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def kernel(function: Function) -> Function:
-    """Compile on first use and release the GIL. Division by zero gives inf or NaN, as in NumPy."""
+    """Compile on first use and release the GIL. Division by zero gives inf or NaN, as in NumPy.
+
+    Each NumPy function that a kernel calls is compiled too, so the common kernels fill arrays that the caller made.
+    """
     return _compile(function, fastmath=False)
 
 
@@ -25,7 +28,7 @@ def inlined_kernel(function: Function) -> Function:
 
 
 def _compile(function: Function, fastmath: bool | set[str]) -> Function:
-    compiled = numba.njit(nogil=True, error_model="numpy", fastmath=fastmath)(function)
+    compiled = numba.njit(nogil=True, error_model="numpy", fastmath=fastmath, no_cfunc_wrapper=True)(function)
     with suppress(RuntimeError):  # no writable cache folder, as in a read-only container: compile at each start
         compiled.enable_caching()
     return cast(Function, compiled)

@@ -53,7 +53,12 @@ class Moments(NamedTuple):
 def class_moments(X: np.ndarray, y: np.ndarray, rows: np.ndarray | None = None) -> Moments:
     """Moments of ``X``, or of some of its rows, for the codes ``y``, which must hold every class from 0 up."""
     rows = np.arange(len(X)) if rows is None else rows.astype(np.intp)
-    return Moments(*_accumulate(np.ascontiguousarray(X), rows, y.astype(np.int64), int(y.max()) + 1))
+    y = y.astype(np.int64)
+    sizes = np.bincount(y)
+    moments = Moments(sizes, np.zeros((len(sizes), X.shape[1])), np.zeros((len(sizes), X.shape[1])))
+    members = np.empty(len(rows) + 4, np.intp)
+    _accumulate(np.ascontiguousarray(X), rows, y, members, moments.means, moments.squares)
+    return moments
 
 
 def overall(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -104,19 +109,16 @@ def ratio(signal: np.ndarray, noise: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _accumulate(X: np.ndarray, rows: np.ndarray, y: np.ndarray, n_classes: int) -> tuple[np.ndarray, ...]:
+def _accumulate(
+    X: np.ndarray, rows: np.ndarray, y: np.ndarray, members: np.ndarray, means: np.ndarray, squares: np.ndarray
+) -> None:
     # Sums of differences from each class's first row: one pass, little to cancel, and exactly zero for a constant gene.
-    sizes = np.zeros(n_classes, np.int64)
-    means = np.zeros((n_classes, X.shape[1]))
-    squares = np.zeros((n_classes, X.shape[1]))
-    members = np.empty(len(rows) + 4, np.int64)
-    for code in range(n_classes):
+    for code in range(len(means)):
         size = 0
         for i in range(len(rows)):
             if y[i] == code:
                 members[size] = rows[i]
                 size += 1
-        sizes[code] = size
         if size == 0:
             continue
         for i in range(size, size + 4):  # the first row adds nothing, so it pads the last four
@@ -133,4 +135,3 @@ def _accumulate(X: np.ndarray, rows: np.ndarray, y: np.ndarray, n_classes: int) 
         for gene in range(len(first)):
             square[gene] = max(square[gene] - mean[gene] * mean[gene] / size, 0.0)
             mean[gene] = first[gene] + mean[gene] / size
-    return sizes, means, squares

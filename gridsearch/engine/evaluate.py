@@ -1,18 +1,18 @@
 """The one evaluation loop: no files, no Dask. Each piece of work is done once, and a failure stays in its own cells."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from time import perf_counter
 from typing import NamedTuple
 
 import numpy as np
 
 from gridsearch.classification._third_party import SklearnAdapter
-from gridsearch.classification.base import Calls, UsedGenes
+from gridsearch.classification.base import Calls, GeneLists, UsedGenes
 from gridsearch.core.estimators import is_built_in, isolated
 from gridsearch.engine.fold import FoldData, FoldFeatures
 from gridsearch.engine.guard import FAILURES, UNGUARDED, Guard, MethodCall, reason
 from gridsearch.engine.prevalidation import INNER_FOLDS, add_covariates
-from gridsearch.engine.tasks import Job, Solve, SolvesBySelection, Steps, steps_of
+from gridsearch.engine.tasks import Job, Solve, SolvesBySelection, Steps, batches_of, steps_of
 from gridsearch.experiment.grid import Grid
 from gridsearch.experiment.methods import Setting
 from gridsearch.experiment.sweep import PreparedData
@@ -99,9 +99,10 @@ class _Evaluation:
             unselected = {number: solves for number, solves in selections.items() if number not in gene_lists}
             if unselected:
                 self._select(job, data, selector, unselected)
-            for selection, solves in selections.items():
-                if selection in gene_lists:
-                    self._classify(job, data, selection, gene_lists[selection], solves)
+            for batch, solves in batches_of(selections, gene_lists, len(self._prepared.y)):
+                remaining = self._classify_together(job, data, batch, solves) if len(batch) > 1 else solves
+                for selection, genes in batch.items():
+                    self._classify(job, data, selection, genes, remaining)
 
     def _check_time(self) -> None:
         if self._has_progressed and perf_counter() > self._deadline:
@@ -126,6 +127,36 @@ class _Evaluation:
             self._gene_lists[job.selection_rows_key][selection] = genes
             key = self._selection_keys[selection]
             self.rows.add_genes(job.selection_rows_key, key, genes, seconds, is_fallback(genes))
+
+    def _classify_together(
+        self, job: Job, data: FoldData, batch: dict[int, np.ndarray], solves: list[Solve]
+    ) -> list[Solve]:
+        """Run the classifiers that can take all these gene lists in one call. Returns the others."""
+        features: dict[bool, GeneLists] = {}  # scaled and unscaled
+        remaining = []
+        for solve in solves:
+            if not solve.batches_gene_lists(len(self._prepared.y)):
+                remaining.append(solve)
+                continue
+            self._check_time()
+            if solve.wants_scaling not in features:
+                features[solve.wants_scaling] = data.features_of_lists(list(batch.values()), solve.wants_scaling)
+            try:
+                self._solve_lists(job, data, batch, solve, features[solve.wants_scaling])
+            except FAILURES:  # list by list, the failure will stay in its own cells
+                remaining.append(solve)
+        return remaining
+
+    def _solve_lists(self, job: Job, data: FoldData, selections: Iterable[int], solve: Solve, lists: GeneLists) -> None:
+        start = perf_counter()
+        keys = [self._selection_keys[selection] for selection in selections]
+        about = MethodCall("classifier", solve.label, self._prepared, solve.keys, keys)
+        predictions = self._guard.call(about, lambda: type(solve.methods[0]).solve_lists(solve.methods, lists))
+        predictions = self._over_all_classes(data, solve, predictions)
+        seconds_each = (perf_counter() - start) / len(keys)
+        for key, of_list in zip(keys, _split(predictions, len(keys)), strict=True):
+            self.rows.add_predictions(job.key, key, solve.keys, of_list, seconds_each, used_genes=[])
+        self._has_progressed = True
 
     def _classify(self, job: Job, data: FoldData, selection: int, genes: np.ndarray, solves: list[Solve]) -> None:
         """Run every classifier on one gene list."""
@@ -167,15 +198,26 @@ class _Evaluation:
             predictions = self._guard.call(about, lambda: kind.solve_many(*arguments))
         if not is_built_in(kind) and kind is not SklearnAdapter:
             predictions = _checked(predictions, (len(methods), len(features.test)), len(data.present))
+        return self._over_all_classes(data, solve, predictions), used_genes
+
+    def _over_all_classes(self, data: FoldData, solve: Solve, predictions: Calls) -> Calls:
         n_classes = len(self._prepared.classes)
-        if len(data.present) < n_classes:
-            predictions = _over_all_classes(predictions, data.present, n_classes, methods[0].gives_probabilities)
-        return predictions, used_genes
+        if len(data.present) == n_classes:
+            return predictions
+        return _widened(predictions, data.present, n_classes, solve.methods[0].gives_probabilities)
 
     def _fail(self, job: Job, selections: SolvesBySelection, why: str) -> None:
         for selection, solves in selections.items():
             keys = np.concatenate([solve.keys for solve in solves])
             self.rows.add_error(job.key, self._selection_keys[selection], keys, why)
+
+
+def _split(predictions: Calls, n_lists: int) -> Iterator[Calls]:
+    """What ``solve_lists`` gave, list by list."""
+    by_list = [
+        values.reshape(len(values), n_lists, -1, *values.shape[2:]).swapaxes(0, 1).copy() for values in predictions
+    ]
+    return map(Calls, *by_list)
 
 
 def _checked(predictions: Calls, shape: tuple[int, int], n_classes: int) -> Calls:
@@ -190,7 +232,7 @@ def _checked(predictions: Calls, shape: tuple[int, int], n_classes: int) -> Call
     return Calls(labels, scores)
 
 
-def _over_all_classes(predictions: Calls, present: np.ndarray, n_classes: int, probabilities: bool) -> Calls:
+def _widened(predictions: Calls, present: np.ndarray, n_classes: int, probabilities: bool) -> Calls:
     """Widen the predictions of a fold whose training rows lack some classes. Those get the lowest score."""
     scores = np.full((*predictions.labels.shape, n_classes), 0.0 if probabilities else -np.inf)
     if len(present) == 2:  # there is one score, which speaks for the second class

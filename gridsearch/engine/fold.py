@@ -1,14 +1,15 @@
 """One fold's data, as selectors and classifiers get it. Everything learned here is learned without its test rows."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from gridsearch.classification.base import Classifier, TrainingSet
+from gridsearch.classification.base import Classifier, GeneLists, TrainingSet
 from gridsearch.core.keys import seed_from
 from gridsearch.core.metadata import Metadata
-from gridsearch.engine.scaling import subset_and_scale
+from gridsearch.engine.scaling import as_blocks, subset_and_scale
 from gridsearch.experiment.methods import Role, Setting
 from gridsearch.experiment.sweep import PreparedData
 from gridsearch.selection.base import Selector, TrainingData, renumbered
@@ -80,6 +81,18 @@ class FoldData:
         genes = columns if self._kept is None else self._kept[columns]
         return FoldFeatures(self._without_genes.with_genes(training), test, centres, scales, genes)
 
+    def features_of_lists(self, gene_lists: Sequence[np.ndarray], wants_scaling: bool) -> GeneLists:
+        """What ``features`` gives for each list. A gene that is in several is read and standardised once."""
+        sizes = [len(genes) for genes in gene_lists]
+        distinct, positions = _distinct(self._columns(np.concatenate(gene_lists)))
+        scale = wants_scaling and self._prepared.scale
+        training, test, _, _ = subset_and_scale(self._matrix, self._fold.train, self._fold.test, distinct, scale)
+        offsets = np.repeat(np.arange(len(sizes)) * len(distinct), sizes)
+        columns = np.sort(positions + offsets) - offsets  # sorted within each list
+        bounds = np.array([0, *accumulate(sizes)])
+        blocks = (as_blocks(values, np.arange(len(values)), columns, bounds) for values in (training, test))
+        return GeneLists(self._without_genes, *blocks)
+
     def training_set(self, classifier: Classifier, features: FoldFeatures) -> TrainingSet:
         """The training rows of these features, with the metadata that the classifier asks for."""
         if not classifier.uses_metadata:
@@ -105,6 +118,16 @@ class FoldData:
 
     def _metadata(self, fields: Sequence[str], rows: np.ndarray, genes: np.ndarray) -> Metadata:
         return self._prepared.metadata.only(fields).for_rows(rows).for_columns(genes)
+
+
+def _distinct(columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """``np.unique`` with its inverse, without a sort."""
+    is_present = np.zeros(columns.max() + 1, bool)
+    is_present[columns] = True
+    distinct = is_present.nonzero()[0]
+    position_of = np.empty(len(is_present), np.intp)
+    position_of[distinct] = np.arange(len(distinct))
+    return distinct, position_of[columns]
 
 
 def _recoded(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

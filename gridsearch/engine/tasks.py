@@ -7,10 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from gridsearch.classification.base import Classifier
+from gridsearch.core.estimators import is_built_in
 from gridsearch.experiment.grid import Grid
 from gridsearch.experiment.methods import Setting
 from gridsearch.selection.base import Selector
 from gridsearch.validation.splits import Fold
+
+_VALUES_PER_BATCH = 2**20  # of the gene lists that are classified together: 8 MB
+_LISTS_PER_BATCH = 32
 
 
 class Job(NamedTuple):
@@ -42,6 +46,9 @@ class Solve(NamedTuple):
         is_sparse = any(method.is_sparse for method in methods)
         return cls(settings, methods, keys, methods[0].wants_scaling, needs_seed, is_sparse, settings[0].label)
 
+    def batches_gene_lists(self, n_samples: int) -> bool:
+        return is_built_in(self.methods[0]) and all(method.batches_gene_lists(n_samples) for method in self.methods)
+
 
 SolvesBySelection = dict[int, list[Solve]]
 Steps = list[tuple[Setting[Selector], SolvesBySelection]]
@@ -59,6 +66,29 @@ def steps_of(grid: Grid, pipelines: np.ndarray) -> Steps:
             solves[pattern] = list(_solves([grid.classifiers[number] for number in classifiers.tolist()]))
         tree.setdefault(grid.selections[selection].selector, {})[selection] = solves[pattern]
     return list(tree.items())
+
+
+def batches_of(
+    selections: SolvesBySelection, gene_lists: dict[int, np.ndarray], n_samples: int
+) -> Iterator[tuple[dict[int, np.ndarray], list[Solve]]]:
+    """The gene lists of these selections, in batches that are small and have the same solves."""
+    batch: dict[int, np.ndarray] = {}
+    batch_solves: list[Solve] = []
+    n_values = 0
+    for selection, solves in selections.items():
+        if selection not in gene_lists:  # its selector failed
+            continue
+        size = n_samples * len(gene_lists[selection])
+        is_full = len(batch) == _LISTS_PER_BATCH or n_values + size > _VALUES_PER_BATCH
+        if batch and (is_full or solves is not batch_solves):
+            yield batch, batch_solves
+            batch = {}
+            n_values = 0
+        batch[selection] = gene_lists[selection]
+        batch_solves = solves
+        n_values += size
+    if batch:
+        yield batch, batch_solves
 
 
 def _solves(settings: list[Setting[Classifier]]) -> Iterator[Solve]:

@@ -54,24 +54,32 @@ def _newcombe_variance(auc: float, cases: np.ndarray, controls: np.ndarray) -> n
 def _against_rest(scores: np.ndarray, is_case: np.ndarray, fold_bounds: np.ndarray, weights: np.ndarray) -> np.ndarray:
     scores = np.ascontiguousarray(scores)
     order = np.hstack([scores[:, start:end].argsort(axis=1) + start for start, end in pairwise(fold_bounds)])
-    return _mean_area(scores, np.ascontiguousarray(order), is_case, fold_bounds, weights)
+    areas = np.zeros((len(scores), weights.shape[1]))
+    sums = np.zeros((6, weights.shape[1]))
+    _mean_area(scores, np.ascontiguousarray(order), is_case, fold_bounds, weights, sums, areas)
+    return areas
 
 
 @kernel
 def _mean_area(  # noqa: C901
-    scores: np.ndarray, order: np.ndarray, is_case: np.ndarray, fold_bounds: np.ndarray, weights: np.ndarray
-) -> np.ndarray:
+    scores: np.ndarray,
+    order: np.ndarray,
+    is_case: np.ndarray,
+    fold_bounds: np.ndarray,
+    weights: np.ndarray,
+    sums: np.ndarray,
+    areas: np.ndarray,
+) -> None:
     """Mann and Whitney's statistic, averaged over the folds that hold both cases and controls.
 
     ``order`` sorts each fold's columns by score. The weightings ``b`` are the inner loop, so that it vectorises.
     """
     width = weights.shape[1]
-    areas = np.zeros((len(scores), width))
-    wins = np.empty(width)
-    cases = np.empty(width)
-    controls = np.empty(width)
-    n_folds = np.empty(width)
-    tied = np.zeros((2, width))  # the weight of controls and of cases at the current score
+    wins = sums[0]
+    cases = sums[1]
+    controls = sums[2]
+    n_folds = sums[3]
+    tied = sums[4:]  # the weight of controls and of cases at the current score
     for run in range(len(scores)):
         for b in range(width):
             n_folds[b] = 0.0
@@ -96,7 +104,6 @@ def _mean_area(  # noqa: C901
                 n_folds[b] += 1.0 if pairs > 0 else 0.0
         for b in range(width):
             areas[run, b] /= n_folds[b]
-    return areas
 
 
 METRIC = AUC()

@@ -40,7 +40,8 @@ class TrainingData:
         """A mask of the genes that vary, and the values of those."""
         if self._values is None:
             values = self.whole()
-            varies = _varies(values)
+            varies = np.zeros(values.shape[1], bool)
+            _mark_varying(values, varies)
             self._values = varies, values if varies.all() else values.compress(varies, axis=1)
         return self._values
 
@@ -57,11 +58,9 @@ class TrainingData:
 
 
 @kernel
-def _varies(X: np.ndarray) -> np.ndarray:
-    varies = np.zeros(X.shape[1], np.bool_)
+def _mark_varying(X: np.ndarray, varies: np.ndarray) -> None:
     for gene in range(X.shape[1]):
         for row in range(1, len(X)):
             if X[row, gene] != X[0, gene]:
                 varies[gene] = True
                 break
-    return varies

@@ -1,5 +1,6 @@
 """Minimum redundancy, maximum relevance."""
 
+from itertools import combinations
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -65,7 +66,10 @@ class MRMR(Selector):
         low = low.T[order].copy()
         tallies = np.column_stack([np.bitwise_count(bits).sum(axis=1, dtype=np.int64) for bits in (high, low)])
         entropies = logs[-1] - logs[tallies].sum(axis=1) - logs[len(y) - tallies.sum(axis=1)]
-        return order[_pick(high, low, tallies, entropies, relevance[order], logs, count, self.criterion == "miq")]
+        picks = np.zeros(count, np.int64)
+        sums = (np.zeros(len(order)), np.zeros(len(order), np.int64))
+        _pick(high, low, tallies, entropies, relevance[order], logs, self.criterion == "miq", *sums, picks)
+        return order[picks]
 
 
 def _separator_first(X: np.ndarray, y: np.ndarray, order: np.ndarray) -> np.ndarray:
@@ -73,7 +77,7 @@ def _separator_first(X: np.ndarray, y: np.ndarray, order: np.ndarray) -> np.ndar
 
     Coding can hide such a gene: two tight classes of equal size both lie within one standard deviation of the mean.
     """
-    separates = _separates(np.ascontiguousarray(X), y, _SCREENED_PER_CLASS)
+    separates = _separates(X, y)
     if separates[order[0]] or not separates.any():
         return order
     separators = np.flatnonzero(separates)
@@ -114,52 +118,39 @@ def _count_bits(typing_context: Any, word: Any) -> Any:
 _popcount: Any = intrinsic(_count_bits)  # the processor's own instruction, for kernels
 
 
-@kernel
-def _separates(X: np.ndarray, y: np.ndarray, screened_per_class: int) -> np.ndarray:
+def _separates(X: np.ndarray, y: np.ndarray) -> np.ndarray:
     """Whether each gene's ranges in the classes are disjoint. A few samples of each class rule most genes out."""
-    n_genes = X.shape[1]
-    n_classes = y.max() + 1
-    lowest = np.full((n_classes, n_genes), np.inf)
-    highest = np.full((n_classes, n_genes), -np.inf)
-    seen = np.zeros(n_classes, np.int64)
-    for row in range(len(X)):
-        code = y[row]
-        seen[code] += 1
-        if seen[code] <= screened_per_class:
-            for gene in range(n_genes):
-                lowest[code, gene] = min(lowest[code, gene], X[row, gene])
-                highest[code, gene] = max(highest[code, gene], X[row, gene])
-    for candidate in np.flatnonzero(_disjoint(lowest, highest)):
-        for row in range(len(X)):
-            lowest[y[row], candidate] = min(lowest[y[row], candidate], X[row, candidate])
-            highest[y[row], candidate] = max(highest[y[row], candidate], X[row, candidate])
-    return _disjoint(lowest, highest)
+    members = [np.flatnonzero(y == code) for code in range(y.max() + 1)]
+    separates = _are_disjoint([X[rows[:_SCREENED_PER_CLASS]] for rows in members])
+    candidates = X.compress(separates, axis=1)
+    separates[separates] = _are_disjoint([candidates[rows] for rows in members])
+    return separates
 
 
-@kernel
-def _disjoint(lowest: np.ndarray, highest: np.ndarray) -> np.ndarray:
-    """Whether no two ranges overlap, for each gene of bounds in classes × genes."""
-    disjoint = np.ones(lowest.shape[1], np.bool_)
-    for a in range(len(lowest)):
-        for b in range(a):
-            for gene in range(len(disjoint)):
-                disjoint[gene] &= (highest[a, gene] < lowest[b, gene]) | (highest[b, gene] < lowest[a, gene])
+def _are_disjoint(classes: list[np.ndarray]) -> np.ndarray:
+    """For each gene, whether no two classes' ranges overlap."""
+    ranges = [(values.min(axis=0), values.max(axis=0)) for values in classes]
+    disjoint = np.ones(classes[0].shape[1], bool)
+    for (low, high), (other_low, other_high) in combinations(ranges, 2):
+        disjoint &= (high < other_low) | (other_high < low)
     return disjoint
 
 
+def _pack(X: np.ndarray, upper: np.ndarray, lower: np.ndarray) -> np.ndarray:
+    """The samples above ``upper`` and those below ``lower``, each as bits in words × genes."""
+    bits = np.zeros((2, (X.shape[0] + 63) // 64, X.shape[1]), np.uint64)
+    _set_bits(X, upper, lower, *bits)
+    return bits
+
+
 @kernel
-def _pack(X: np.ndarray, upper: np.ndarray, lower: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The samples above ``upper`` and those below ``lower``, as bits in words × genes."""
-    shape = ((X.shape[0] + 63) // 64, X.shape[1])
-    high = np.zeros(shape, np.uint64)
-    low = np.zeros(shape, np.uint64)
+def _set_bits(X: np.ndarray, upper: np.ndarray, lower: np.ndarray, high: np.ndarray, low: np.ndarray) -> None:
     for row in range(X.shape[0]):
         word = row // 64
         shift = np.uint64(row % 64)
         for gene in range(X.shape[1]):
             high[word, gene] |= np.uint64(X[row, gene] > upper[gene]) << shift
             low[word, gene] |= np.uint64(X[row, gene] < lower[gene]) << shift
-    return high, low
 
 
 @kernel
@@ -170,19 +161,19 @@ def _pick(
     entropies: np.ndarray,
     relevance: np.ndarray,
     logs: np.ndarray,
-    count: int,
     quotient: bool,
-) -> np.ndarray:
+    redundancy: np.ndarray,
+    summed: np.ndarray,
+    picks: np.ndarray,
+) -> None:
     """Greedy picks among genes sorted by relevance.
 
     Redundancy only grows, so a sum that lags behind the picks bounds the gene's score from above, and is brought
-    up to date only while the gene could still win.
+    up to date only while the gene could still win. ``summed`` counts the picks in each gene's ``redundancy``, and
+    is −1 once the gene is picked. Both come as zeros, as do the ``picks``.
     """
     n = len(logs) - 1
-    picks = np.zeros(count, np.int64)
-    redundancy = np.zeros(len(relevance), np.float64)
-    summed = np.zeros(len(relevance), np.int64)  # how many picks are in the sum; -1 once the gene is picked
-    for picked in range(1, count):
+    for picked in range(1, len(picks)):
         summed[picks[picked - 1]] = -1
         to_beat = -np.inf
         share = 1.0 / (picked * n)
@@ -213,4 +204,3 @@ def _pick(
                 if bits > _TIE:
                     redundancy[gene] += bits
                 summed[gene] += 1
-    return picks

@@ -16,14 +16,14 @@ from gridsearch.core.compiled import kernel
 from gridsearch.core.errors import InputError
 
 _MAX_NEWTON_SYSTEM = 600  # samples in a Gaussian SVM's interior-point solve
-_ALWAYS_A_MATRIX = 200  # samples; with more, most rows of a Gaussian kernel matrix tend to go unused
+ALWAYS_A_MATRIX = 200  # samples; with more, most rows of a Gaussian kernel matrix tend to go unused
 
 # Beyond that, one BLAS call for the Gram matrix still beats computing the rows that SMO visits, up to:
 _SAMPLES_PER_GENE = 4
 _SAMPLES_PER_GENE_IF_SMALL = 20
 _SMALL = 1000  # samples
 
-_LINEAR = 0.0  # the gamma that stands for a linear kernel
+LINEAR = 0.0  # the gamma that stands for a linear kernel
 
 
 class ClassPair(NamedTuple):
@@ -39,22 +39,33 @@ def solve_linear(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Weights (values of C × pairs of classes × genes) and intercepts (values of C × pairs)."""
     X = training.X
-    pairs = _class_pairs(training, class_weight)
+    pairs = weighted_class_pairs(training, class_weight)
     K = training.gram if _is_worth_a_gram_matrix(X) else NOTHING
     weights = np.zeros((len(costs), len(pairs), X.shape[1]))
     intercepts = np.empty((len(costs), len(pairs)))
     for index, pair in enumerate(pairs):
-        beta, b, stalled = _run_smo(X, K, _LINEAR, pair, costs, _max_linear_steps(len(pair.rows), X.shape[1]))
-        if stalled:
-            # The weights themselves are solved for: summed from coefficients near a large C, they would cancel.
-            A, centre, axes = _coordinates(X[pair.rows])
-            for setting, solution, intercept in _run_interior_point(A, True, pair, costs, stalled):
-                w = solution[:-1] if axes is None else axes @ solution[:-1]
-                weights[setting, index] = w
-                beta[setting] = 0
-                b[setting] = intercept + solution[-1] - w @ centre
+        beta, b, stalled = _run_smo(X, K, LINEAR, pair, costs, max_linear_steps(len(pair.rows), X.shape[1]))
         add_rows(X, pair.rows, beta, weights, index)
         intercepts[:, index] = b
+        if stalled:
+            weights[stalled, index], intercepts[stalled, index] = finish_linear(X, pair, costs, stalled)
+    return weights, intercepts
+
+
+def finish_linear(
+    X: np.ndarray, pair: ClassPair, costs: Sequence[float], stalled: list[int]
+) -> tuple[list[np.ndarray], list[float]]:
+    """The weights and intercepts of the settings that SMO gave up on.
+
+    The weights themselves are solved for: summed from coefficients near a large C, they would cancel.
+    """
+    A, centre, axes = _coordinates(X[pair.rows])
+    weights = []
+    intercepts = []
+    for _, solution, intercept in _run_interior_point(A, True, pair, costs, stalled):
+        w = solution[:-1] if axes is None else axes @ solution[:-1]
+        weights.append(w)
+        intercepts.append(intercept + solution[-1] - w @ centre)
     return weights, intercepts
 
 
@@ -63,10 +74,10 @@ def solve_gene_pairs(training: TrainingSet, gene_pairs: np.ndarray, C: float) ->
     X = training.X
     weights = np.zeros((len(gene_pairs), 2))
     intercepts = np.full(len(gene_pairs), np.nan)
-    if len(X) <= _ALWAYS_A_MATRIX:  # with more samples, one compiled call for all would save little
-        ((rows, n_first, _),) = _class_pairs(training, None)
+    if len(X) <= ALWAYS_A_MATRIX:  # with more samples, one compiled call for all would save little
+        ((rows, n_first, _),) = weighted_class_pairs(training, None)
         values = np.ascontiguousarray(X[rows][:, gene_pairs].transpose(1, 2, 0))
-        _smo_on_each(values, n_first, C, _max_linear_steps(len(X), 2), row_cache(len(X)), weights, intercepts)
+        _smo_on_each(values, n_first, C, max_linear_steps(len(X), 2), row_cache(len(X)), weights, intercepts)
     for unsolved in np.isnan(intercepts).nonzero()[0]:
         w, b = solve_linear(training.with_genes(X.take(gene_pairs[unsolved], axis=1)), [C], None)
         weights[unsolved] = w[0, 0]
@@ -97,7 +108,7 @@ def _smo_on_each(
     b = np.empty(1)
     for index in range(len(values)):
         np.dot(values[index].T, values[index], K)
-        smo(nothing, K, _LINEAR, rows, n_first, (1.0, 1.0), costs, max_steps, nothing, cache, beta, b)
+        smo(nothing, K, LINEAR, rows, n_first, (1.0, 1.0), costs, max_steps, nothing, cache, beta, b)
         intercepts[index] = b[0]
         for gene in range(n_genes):
             for t in range(n):
@@ -110,9 +121,9 @@ def solve_gaussian(
     """For each pair of classes: its rows, coefficients (values of C × rows) and intercepts."""
     X = training.X
     K = NOTHING
-    if len(X) <= _ALWAYS_A_MATRIX:
+    if len(X) <= ALWAYS_A_MATRIX:
         K = np.exp(-gamma * training.shared("squared distances", lambda: squared_distances(X, X)))
-    for pair in _class_pairs(training, class_weight):
+    for pair in weighted_class_pairs(training, class_weight):
         beta, b, stalled = _run_smo(X, K, gamma, pair, costs, _max_gaussian_steps(len(pair.rows)))
         if len(pair.rows) > _MAX_NEWTON_SYSTEM:
             for setting in stalled:
@@ -129,10 +140,10 @@ def solve_gaussian(
 
 def _is_worth_a_gram_matrix(X: np.ndarray) -> bool:
     n, n_genes = X.shape
-    return n <= max(_ALWAYS_A_MATRIX, _SAMPLES_PER_GENE * n_genes, min(_SAMPLES_PER_GENE_IF_SMALL * n_genes, _SMALL))
+    return n <= max(ALWAYS_A_MATRIX, _SAMPLES_PER_GENE * n_genes, min(_SAMPLES_PER_GENE_IF_SMALL * n_genes, _SMALL))
 
 
-def _max_linear_steps(n: int, n_genes: int) -> int:
+def max_linear_steps(n: int, n_genes: int) -> int:
     """The steps of SMO that take about as long as the interior-point solve, by a formula fitted to timings."""
     size = min(n_genes, n)
     return (100 + size * (size + 20)) * (1 + n // 1500)
@@ -143,7 +154,7 @@ def _max_gaussian_steps(n: int) -> int:
     return 300 + n * n // 3 if n <= _MAX_NEWTON_SYSTEM else 4 * n + 2000
 
 
-def _class_pairs(training: TrainingSet, class_weight: ClassWeight) -> list[ClassPair]:
+def weighted_class_pairs(training: TrainingSet, class_weight: ClassWeight) -> list[ClassPair]:
     name = f"class pairs under {class_weight}"
     if name not in training.label_cache:
         members = [(training.y == code).nonzero()[0] for code in range(training.n_classes)]
