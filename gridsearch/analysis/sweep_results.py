@@ -156,7 +156,7 @@ class SweepResults:
         lists = []
         for fold in self.folds.tolist():
             members = self.pick_behind(run, fold).members
-            selective = [run for run in members if self.sweep.runs[run].selection.gene_count != "all"]
+            selective = [run for run in members if self.sweep.runs[run].ranks_genes]
             of_members = self._gene_lists(selective or members[:1], fold)
             lists.append(of_members[0] if len(of_members) == 1 else by_frequency(of_members)[0])
         return lists
@@ -198,9 +198,7 @@ class SweepResults:
     def _mean_genes(self, folds: np.ndarray) -> np.ndarray:
         if self.sweep.rival == COVARIATES_ONLY:
             return np.zeros(self.sweep.n_runs, np.int64)
-        selections = self.sweep.grid.selection_of
-        means = [cells.n_genes[:, folds].mean(axis=1, dtype=np.float64)[selections] for cells in self.cell_results]
-        return _rounded(np.concatenate(means))
+        return _rounded(np.concatenate([cells.mean_n_used(folds) for cells in self.cell_results]))
 
     def _scoring(self) -> Scoring:
         splits = self.sweep.splits
@@ -213,8 +211,8 @@ class SweepResults:
     def _gene_lists(self, runs: Sequence[int] | np.ndarray, fold: int) -> list[np.ndarray]:
         axes = self.sweep.runs.axes(runs)
         return [
-            self.cell_results[preprocessing].genes(selection, fold)
-            for preprocessing, selection in zip(axes.preprocessing, axes.selection, strict=True)
+            self.cell_results[preprocessing].used_genes(pipeline, fold)
+            for preprocessing, pipeline in zip(axes.preprocessing, axes.pipeline, strict=True)
         ]
 
     def _ordered(self, is_candidate: np.ndarray, sizes: np.ndarray) -> Candidates:
@@ -223,12 +221,19 @@ class SweepResults:
         runs = runs[np.lexsort([self._tie_keys[runs], sizes[runs]])]
         return Candidates(runs, sizes[runs], self.sweep.runs.gene_list_numbers(runs))
 
-    def _eligible(self, sizes: np.ndarray) -> Candidates:
-        """A baseline is there to be beaten, so it is taken only from a grid of nothing else."""
-        is_eligible = self.complete & (~self._is_baseline | self._is_baseline.all())
-        if self.rule.max_genes is not None:
-            is_eligible &= sizes <= self.rule.max_genes
-        return self._ordered(is_eligible, sizes)
+    def _eligible(self, folds: np.ndarray) -> Candidates:
+        """A baseline, as a model without genes is, is taken only from a grid of nothing else."""
+        sizes = self._mean_genes(folds)
+        is_baseline = self._is_baseline | (self.complete & (sizes == 0))
+        is_eligible = self.complete & (~is_baseline | is_baseline.all())
+        if self.rule.max_genes is None:
+            return self._ordered(is_eligible, sizes)
+        candidates = self._ordered(is_eligible & (sizes <= self.rule.max_genes), sizes)
+        # A sparse run joins the others on its selection only where all the selected genes are within the limit.
+        n_selected = _rounded(np.concatenate([cells.n_genes[:, folds].mean(axis=1) for cells in self.cell_results]))
+        selections = self.sweep.runs.selection_numbers(candidates.runs)
+        fits = n_selected[selections] <= self.rule.max_genes
+        return candidates._replace(gene_lists=np.where(fits, selections, candidates.gene_lists))
 
     def _choose(self) -> Pick | None:
         has_a_choice = self.sweep.n_runs > 1 or self.rule.combines
@@ -239,7 +244,7 @@ class SweepResults:
 
     def _derive(self) -> None:
         """Set all that follows from the rule."""
-        self.eligible = self._eligible(self.n_genes)
+        self.eligible = self._eligible(self.folds)
         self._picks: list[Pick | None] = []  # holds the pick once it is made
         self._resampled_picks: list[Pick] = []
         self.derived: dict[int, DerivedRun] = {}
@@ -256,7 +261,7 @@ class SweepResults:
         scores = np.zeros_like(self.table.scores[0])
         picks = {}
         for outer_fold, inner_folds, inner_scoring in self.inner_scorings():
-            candidates = self._eligible(self._mean_genes(inner_folds))
+            candidates = self._eligible(inner_folds)
             # Where a selector has a count of its own, it may exceed the limit on these inner folds alone.
             picks[outer_fold] = select(inner_scoring, candidates if len(candidates.runs) else self.eligible, self.rule)
             columns = self.sweep.splits.columns([outer_fold])
