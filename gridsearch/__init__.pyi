@@ -26,6 +26,7 @@ from .engine.forecast import ResourceEstimate as ResourceEstimate
 from .experiment.schema import Experiment as Experiment
 from .outputs.figures import Figure as Figure
 from .outputs.figures import figures as figures
+from .outputs.tracking.exporting import MLflowExport as MLflowExport
 from .panels import Panel as Panel
 from .panels import PanelWarning as PanelWarning
 from .results import Results as Results

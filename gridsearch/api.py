@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import pandas as pd
 from filelock import FileLock
@@ -32,6 +32,9 @@ from gridsearch.panels import Panel, refit
 from gridsearch.results import Results
 from gridsearch.store.shards import Store
 
+if TYPE_CHECKING:
+    from gridsearch.outputs.tracking.exporting import MLflowExport
+
 PathLike = str | os.PathLike[str]
 ExperimentLike = Experiment | Mapping[str, Any] | PathLike
 ColumnOrPattern = str | Mapping[str, str]
@@ -39,7 +42,7 @@ OneOrMoreNames = str | Sequence[str]
 
 
 class TrackingWarning(UserWarning):
-    """The export to MLflow failed. The results are safe, and ``track`` completes it."""
+    """The export to MLflow was slow, or failed. The results are safe, and ``track`` completes it."""
 
 
 def run(
@@ -269,8 +272,10 @@ def report(experiment: ExperimentLike | Results, out: PathLike = "results") -> P
     return write_report(_whole_results(experiment, out), force=True)
 
 
-def track(experiment: ExperimentLike | Results, out: PathLike = "results", *, tracking_uri: str | None = None) -> Any:
-    """Export stored results to MLflow. What is there already is left as it is.
+def track(
+    experiment: ExperimentLike | Results, out: PathLike = "results", *, tracking_uri: str | None = None
+) -> "MLflowExport":
+    """Export stored results to MLflow. It adds what is missing and doubles nothing.
 
     Parameters
     ----------
@@ -283,7 +288,7 @@ def track(experiment: ExperimentLike | Results, out: PathLike = "results", *, tr
 
     Returns
     -------
-    Exported
+    MLflowExport
         Where the runs are, and how many were new.
 
     Raises
@@ -295,7 +300,10 @@ def track(experiment: ExperimentLike | Results, out: PathLike = "results", *, tr
     """
     from gridsearch.outputs.tracking import export
 
-    return export(_whole_results(experiment, out), tracking_uri, verify=True)
+    exported = export(_whole_results(experiment, out), tracking_uri, verify=True)
+    if exported.notice:
+        warnings.warn(exported.notice, TrackingWarning, stacklevel=2)
+    return exported
 
 
 def panel(
@@ -623,10 +631,12 @@ def _publish(results: Results, report: bool, track: bool, tracking_uri: str | No
         from gridsearch.outputs.tracking import export
 
         try:
-            results.tracked = export(results, tracking_uri, progress=progress)
+            results.tracked = exported = export(results, tracking_uri, progress=progress)
+            problem = exported.notice
         except (RunError, InputError) as error:
-            results.tracking_error = str(error)
-            warnings.warn(str(error), TrackingWarning, stacklevel=3)
+            results.tracking_error = problem = str(error)
+        if problem:
+            warnings.warn(problem, TrackingWarning, stacklevel=3)
     return results
 
 

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import venv
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -60,13 +61,13 @@ def postgres():
 
 
 @contextmanager
-def mlflow_server(folder, backend=None, port=None):
+def mlflow_server(folder, backend=None, port=None, python=sys.executable, options=()):
     """A lean server that keeps artifacts in `folder`, and runs there too unless `backend` is a database URI."""
     folder, port = Path(folder), port or free_port()
     folder.mkdir(parents=True, exist_ok=True)
-    command = [sys.executable, "-m", "mlflow", "server", "--host", "127.0.0.1", "--port", str(port), "--workers", "1"]
+    command = [python, "-m", "mlflow", "server", "--host", "127.0.0.1", "--port", str(port), "--workers", "1"]
     command += ["--backend-store-uri", backend or f"sqlite:///{folder / 'server.db'}"]
-    command += ["--artifacts-destination", str(folder / "artifacts")]
+    command += ["--artifacts-destination", str(folder / "artifacts"), *options]
     lean = {
         "MLFLOW_DISABLE_TELEMETRY": "true",
         "MLFLOW_MODEL_CATALOG_URI": "",
@@ -75,6 +76,17 @@ def mlflow_server(folder, backend=None, port=None):
     uri = f"http://127.0.0.1:{port}"
     with _running(command, lambda: answers(uri), signal.SIGKILL, cwd=folder, env=os.environ | lean) as process:
         yield Server(uri, port, process)
+
+
+def old_mlflow(folder):
+    """The Python of a new environment with the oldest MLflow server that works. It borrows all other packages."""
+    venv.create(folder)
+    python = str(folder / "bin" / "python")
+    install = ["install", "--quiet", "--no-deps", "--no-compile", "mlflow==2.22.0", "gunicorn"]
+    subprocess.run([sys.executable, "-m", "pip", "--python", python, *install], check=True, capture_output=True)
+    (packages,) = folder.glob("lib/*/site-packages")
+    (packages / "borrowed.pth").write_text(str(Path(requests.__file__).parents[1]))
+    return python
 
 
 def answers(uri):

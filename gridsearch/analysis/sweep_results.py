@@ -35,6 +35,7 @@ class SweepResults:
     complete : whether each run of the grid has all its folds. No other is ever scored.
     n_genes : the rounded mean of each such run's numbers of genes.
     table, scoring : their predictions, and how they are scored.
+    tie_keys : what orders runs of the grid with equal scores and numbers of genes.
     candidates, eligible : the complete runs in the order that settles ties, and those of them that the rule may take.
     derived : the derived runs that exist, by number.
     tuning : where the sweep has a test set, the results on the training side that make the pick.
@@ -55,7 +56,7 @@ class SweepResults:
         self.complete = np.concatenate([cells.done.all(axis=1) for cells in cell_results])
         self.n_genes = self._mean_genes(self.folds)
         steps = [number_from(preprocessed.prepared.preprocessing.identity()) for preprocessed in sweep.preprocessings]
-        self._tie_keys = np.concatenate([combined(key, sweep.grid.keys) for key in steps])
+        self.tie_keys = np.concatenate([combined(key, sweep.grid.keys) for key in steps])
         self._is_baseline = _is_baseline(sweep)
         self.candidates = self._ordered(self.complete, self.n_genes)
         self.table = _prediction_table(sweep, cell_results)
@@ -218,7 +219,7 @@ class SweepResults:
     def _ordered(self, is_candidate: np.ndarray, sizes: np.ndarray) -> Candidates:
         """Fewer genes first, then by content, so that the order of the grid plays no part."""
         runs = np.flatnonzero(is_candidate)
-        runs = runs[np.lexsort([self._tie_keys[runs], sizes[runs]])]
+        runs = runs[np.lexsort([self.tie_keys[runs], sizes[runs]])]
         return Candidates(runs, sizes[runs], self.sweep.runs.gene_list_numbers(runs))
 
     def _eligible(self, folds: np.ndarray) -> Candidates:

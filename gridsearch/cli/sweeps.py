@@ -1,6 +1,5 @@
 """Commands that check, run and show an experiment."""
 
-import os
 import sys
 import time
 import warnings
@@ -13,6 +12,7 @@ import click
 import gridsearch
 from gridsearch.cli import options
 from gridsearch.core.errors import RunError
+from gridsearch.core.files import short_path
 
 if TYPE_CHECKING:
     from gridsearch.experiment.schema import Experiment
@@ -74,7 +74,7 @@ def show(experiment: "Experiment", out: Path, datasets: list[str], top: int, run
 @options.experiment
 def report(experiment: "Experiment", out: Path) -> None:
     """Write the HTML report from stored results."""
-    click.echo(f"Report: {_near(gridsearch.report(experiment, out))}")
+    click.echo(f"Report: {short_path(gridsearch.report(experiment, out))}")
 
 
 @click.command()
@@ -82,7 +82,8 @@ def report(experiment: "Experiment", out: Path) -> None:
 @options.tracking_uri
 def track(experiment: "Experiment", out: Path, tracking_uri: str | None) -> None:
     """Export stored results to MLflow."""
-    click.echo(gridsearch.track(experiment, out, tracking_uri=tracking_uri))
+    with warnings.catch_warnings(action="ignore", category=gridsearch.TrackingWarning):  # it is printed instead
+        click.echo(gridsearch.track(experiment, out, tracking_uri=tracking_uri))
 
 
 def _run_and_show(call: Callable[..., "Results"], arguments: dict[str, Any]) -> None:
@@ -100,19 +101,15 @@ def _run_and_show(call: Callable[..., "Results"], arguments: dict[str, Any]) -> 
     say()
     took = duration(time.monotonic() - start)
     say(f"{counted(runs, 'run')} in {took}: {results.n_computed:,} of {counted(cells, 'cell')} had to be computed.")
-    say(f"Leaderboard: {_near(results.folder / 'leaderboard.csv')}")
+    say(f"Leaderboard: {short_path(results.folder / 'leaderboard.csv')}")
     if arguments["report"]:
-        say(f"Report: {_near(results.folder / 'report.html')}")
+        say(f"Report: {short_path(results.folder / 'report.html')}")
     if results.tracked:
         say(str(results.tracked))
     if results.tracking_error:
         raise RunError(results.tracking_error)
     if len(results.failures()):
         sys.exit(1)
-
-
-def _near(path: Path) -> str:
-    return os.path.relpath(path) if path.is_relative_to(Path.cwd()) else str(path)
 
 
 COMMANDS = [check, run, permute, show, report, track]

@@ -18,7 +18,7 @@ def ui(out: Path, port: int | None, tracking_uri: str | None) -> None:
     from gridsearch.outputs.tracking import server
     from gridsearch.outputs.tracking.address import TrackingURI
 
-    address = TrackingURI.of(out, tracking_uri)
+    address = TrackingURI.from_option(out, tracking_uri)
     if not address.is_database:
         _show(server.links_on(address))
         return
@@ -41,6 +41,11 @@ def _show(links: dict[str, list[tuple[str, str]]]) -> None:
             say(name, indent=2)
             say(url, "cyan", indent=4)
     say()
+    if links:
+        say(
+            "MLflow forgets a view's columns and charts on Back or reload. To get them back, open its link again.",
+            "dim",
+        )
 
 
 COMMANDS = [ui]

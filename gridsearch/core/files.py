@@ -1,5 +1,6 @@
-"""Writing a file so that it is either whole or absent."""
+"""Writing a file so that it is either whole or absent, and naming it."""
 
+import os
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,3 +19,8 @@ def replacing(path: Path) -> Iterator[Path]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def short_path(path: Path) -> str:
+    """The path as a message shows it: relative, if it lies under the working directory."""
+    return os.path.relpath(path) if path.is_relative_to(Path.cwd()) else str(path)

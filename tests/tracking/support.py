@@ -1,6 +1,7 @@
 """Reading an export back through MLflow's own client."""
 
 import io
+import json
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -9,6 +10,9 @@ import pandas as pd
 from gridsearch.analysis.leaderboard import AXES
 from gridsearch.metrics import METRICS
 from gridsearch.outputs import tracking
+from gridsearch.outputs.tracking.links import PREFIX, view_name
+from gridsearch.outputs.tracking.records import REMOVED
+from tests.support import sweep
 
 
 class Tracked:
@@ -19,13 +23,25 @@ class Tracked:
         return self.client.search_runs([self.id], where, max_results=50_000)
 
     def runs(self):
-        return self.search("tags.kind = 'run' and tags.superseded IS NULL")
+        """Those in the views."""
+        return self.search("tags.kind = 'run' and tags.view != ''")
+
+    def views(self):
+        tags = self.client.get_experiment(self.id).tags
+        saved = [json.loads(value) for key, value in tags.items() if key.startswith(PREFIX) and value != REMOVED]
+        return {view["name"]: json.loads(view["state"]) for view in saved}
+
+    def in_view(self, name):
+        """The runs that MLflow's page asks for."""
+        state = self.views()[name]
+        order = f"{state['orderByKey']} {'ASC' if state['orderByAsc'] else 'DESC'}"
+        return self.client.search_runs([self.id], state["searchFilter"], order_by=[order])
 
     def superseded(self):
         return self.search("tags.kind = 'run' and tags.superseded = 'true'")
 
     def summary(self):
-        (only,) = self.search("tags.kind = 'summary' and tags.superseded IS NULL")
+        (only,) = self.search("tags.kind = 'summary' and tags.view != ''")
         return only
 
     def text(self, run_id, name):
@@ -36,7 +52,7 @@ class Tracked:
         return pd.read_csv(io.StringIO(self.text(run_id, name)))
 
     def assert_shows(self, results):
-        """The runs that stand are the leaderboard's, once each, and whole."""
+        """The views hold the leaderboard's runs, once each, whole and in its order."""
         board, runs = results.leaderboard().set_index("run"), self.runs()
         assert sorted(run.data.tags["run"] for run in runs) == sorted(board.index)
         for run in runs:
@@ -44,8 +60,13 @@ class Tracked:
             assert run.info.status == "FINISHED"
             assert {axis: run.data.params[axis] for axis in AXES} == {axis: str(row[axis]) for axis in AXES}
             figures = [*METRICS, "n_genes", "selection_seconds", "classification_seconds"]
-            assert {k: v for k, v in run.data.metrics.items() if k in figures} == row[figures].dropna().to_dict()
-            assert run.data.tags["genes"].count(",") == row["n_genes"] + 1
+            assert row[figures].dropna().to_dict().items() <= run.data.metrics.items()
+            assert run.data.tags["genes"].count(",") > row["n_genes"] and "superseded" not in run.data.tags
+        for part in results.study.sweeps:
+            shown = [run.data.tags for run in self.in_view(view_name(part))]
+            assert [tags["run"] for tags in shown] == results.runs_of(part)["run"].tolist()
+            picked = [] if part.scheme.optimistic else [results.estimate(part.dataset, part.validation).run]
+            assert [tags["run"] for tags in shown if "recommended" in tags] == picked
         assert len(self.search("attributes.status != 'FINISHED'")) == 0
 
     def assert_has_genes(self, results, run):
@@ -55,9 +76,36 @@ class Tracked:
             column = lists.get("every fold", lists.get(f"repeat {repeat} fold {fold}"))
             assert column.dropna().tolist() == own["gene"].tolist()
         counts, tagged = truth["gene"].value_counts(), run.data.tags["genes"].strip(",").split(",")
-        assert counts[tagged].tolist() == counts.head(len(tagged)).tolist()
+        assert counts[tagged].tolist() == counts.tolist()
         shares = self.table(run.data.tags["genes_run"], "genes.csv").set_index("gene")["frequency"]
         assert (shares - counts / truth.groupby(["repeat", "fold"]).ngroups).abs().max(skipna=False) < 1e-6
+
+
+def column(page, name):
+    """The texts in one column of MLflow's table of runs."""
+    cells = page.locator(f'.ag-row [col-id="{name}"]')
+    cells.first.wait_for()
+    placed = cells.evaluate_all(
+        "cells => cells.map(cell => [+cell.parentNode.getAttribute('row-index'), cell.innerText])"
+    )
+    return [text for _, text in sorted(placed)]
+
+
+def drawn_lines(page, title):
+    """The colour, x and y of each line in one of MLflow's charts, by the name of its run."""
+    card = page.get_by_test_id("experiment-view-compare-runs-card").filter(has_text=title)
+    card.scroll_into_view_if_needed()
+    card.locator(".scatterlayer .point").first.wait_for()
+    lines = card.locator(".js-plotly-plot").evaluate(
+        "plot => plot.data.filter(line => line.x.length).map(line => [line.name, line.marker.color, line.x, line.y])"
+    )
+    return {name: line for name, *line in lines}
+
+
+def exported(out, data=None, **keys):
+    results = sweep(out, data, **keys)
+    results.tracked = tracking.export(results)
+    return results
 
 
 def write_experiment(folder, table, extra="", dataset="data"):

@@ -12,12 +12,13 @@ import pytest
 import gridsearch
 from tests import servers
 from tests.support import COMMAND, frame, planted
-from tests.tracking.support import write_experiment
+from tests.tracking.support import column, drawn_lines, write_experiment
 
 pytestmark = pytest.mark.system
 SCRIPT = "<script>alert(1)</script>"
 HOSTILE = [SCRIPT, "it's", "=1+1"]
 DATASET = f"it's {SCRIPT}"
+VIEW = f"it’s {SCRIPT}"
 PAPER = 'paper = { use = "kfold", folds = 5, select_on = "all_samples" }\n'
 
 
@@ -34,7 +35,8 @@ def ui(folder, stop):
                 assert line, said
                 said += line
             family = psutil.Process(process.pid).children(recursive=True)
-            yield SimpleNamespace(links=dict(re.findall(r"^  (\S.*)\n    (http\S+)", said, re.M)), family=family)
+            links = dict(re.findall(r"^  (\S.*)\n    (http\S+)", said, re.M))
+            yield SimpleNamespace(links=links, family=family, said=said)
         finally:
             process.send_signal(stop)
             status = process.wait(60)
@@ -68,15 +70,6 @@ def page(browser_page):
     assert (dialogs, browser_page.outside) == ([], [])
 
 
-def column(page, name):
-    cells = page.locator(f'.ag-row [col-id="{name}"]')
-    cells.first.wait_for()
-    placed = cells.evaluate_all(
-        "cells => cells.map(cell => [+cell.parentNode.getAttribute('row-index'), cell.innerText])"
-    )
-    return [text for _, text in sorted(placed)]
-
-
 def test_the_server_listens_on_loopback_only(study):
     listening = [one.laddr.ip for child in study.family for one in child.net_connections() if one.status == "LISTEN"]
     assert listening == ["127.0.0.1"]
@@ -84,10 +77,12 @@ def test_the_server_listens_on_loopback_only(study):
 
 def test_the_link_opens_the_sorted_table_and_a_run_shows_its_genes(study, page):
     board = study.results.runs_of(study.results.sweep())
-    page.goto(study.links[f"{DATASET}: kfold"])
+    page.goto(study.links[f"{VIEW}: kfold"])
     shown = column(page, "metrics.`balanced_accuracy`")
     assert list(map(float, shown)) == pytest.approx(board["balanced_accuracy"].tolist()) and len(set(shown)) > 2
     assert column(page, "params.`parameters`") == board["parameters"].tolist()
+    assert column(page, "tags.`run`") == board["run"].tolist()
+    assert column(page, "tags.`recommended`") == ["true", *["-"] * 7]
     place = board["n_genes"].tolist().index(10)
     assert all(f",{gene}," in column(page, "tags.`genes`")[place] for gene in HOSTILE)
     page.locator(f'.ag-row[row-index="{place}"] a').first.click()
@@ -99,24 +94,41 @@ def test_the_link_opens_the_sorted_table_and_a_run_shows_its_genes(study, page):
         page.get_by_text(cell, exact=True).first.wait_for()
 
 
-def test_the_charts_draw(study, page):
-    page.goto(study.links[f"{DATASET}: kfold, charts"])
+def test_the_charts_draw_the_whole_grid(study, page):
+    board = study.results.runs_of(study.results.sweep())
+    page.goto(study.links[f"{VIEW}: kfold, charts"])
+    drawn = drawn_lines(page, "Each classifier: best balanced accuracy by genes")
+    for name, colour in (("linear_svm", "#0072b2"), ("knn", "#d55e00")):
+        best = board[board["classifier"] == name].groupby("n_genes")["balanced_accuracy"].max()
+        assert drawn[name] == [colour, [3, 10], best.tolist()]
+    assert list(drawn_lines(page, "Each selector: mean balanced accuracy by genes")) == ["snr"]
+    best = board.groupby("C")["balanced_accuracy"].max().tolist()
+    assert drawn_lines(page, "by C") == {"linear_svm": ["#0072b2", [0.01, 1], best]}
+    page.goto("about:blank")
+    page.goto(study.links[f"{VIEW}: kfold"] + "&compareRunsMode=CHART")
     for axis in ("selector", "classifier", "parameters", "n_genes"):
         page.locator(".parcoords .label", has_text=axis).wait_for()
-    for title, points in (("n_genes vs. balanced_accuracy", 8), ("log10_C vs. balanced_accuracy", 4)):
-        page.get_by_text(title).wait_for()
-        plot = page.locator(".js-plotly-plot", has_text=title.split()[0]).locator(".scatterlayer .point")
-        plot.first.wait_for()
-        assert plot.count() == points
+
+
+def test_a_reload_keeps_the_runs_and_the_link_brings_the_view_back(study, page):
+    runs = study.results.runs_of(study.results.sweep())["run"].tolist()
+    page.goto(study.links[f"{VIEW}: kfold"])
+    assert column(page, "tags.`run`") == runs
+    names = column(page, "attributes.`Run Name`")
+    page.reload()
+    assert column(page, "attributes.`Run Name`") == names
+    page.goto(study.links[f"{VIEW}: kfold"])
+    assert column(page, "tags.`run`") == runs and "open its link again" in study.said
 
 
 def test_optimistic_runs_and_summaries_have_their_own_views(study, page):
-    page.goto(study.links[f"{DATASET}: paper (optimistic)"])
+    page.goto(study.links[f"{VIEW}: paper (optimistic)"])
     names = column(page, "attributes.`Run Name`")
     assert len(names) == 8 and all("optimistic: snr" in name and DATASET in name for name in names)
     page.goto("about:blank")
     page.goto(study.links["Summaries"])
     assert list(map(float, column(page, "metrics.`score`"))) == pytest.approx([study.results.estimate().score])
+    assert column(page, "params.`metric`") == ["balanced_accuracy"]
     page.get_by_text(f"summary of {DATASET}").click()
     page.get_by_text(f"{SCRIPT} 30").first.wait_for()
     page.get_by_role("tab", name="Artifacts").click()

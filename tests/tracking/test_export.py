@@ -1,4 +1,3 @@
-import json
 import shutil
 import sqlite3
 from contextlib import closing
@@ -9,31 +8,12 @@ import pytest
 import gridsearch
 from gridsearch.classification import KNN
 from gridsearch.outputs import tracking
-from gridsearch.outputs.tracking import database, destinations, views
+from gridsearch.outputs.tracking import database
 from gridsearch.outputs.tracking.gene_lists import genes_tag
 from tests.support import cli, experiment, frame, planted, sweep
-from tests.tracking.support import Tracked, write_experiment
+from tests.tracking.support import Tracked, exported, write_experiment
 
 ONE = {"gene_counts": [3], "classifiers": {"knn": {"k": [1, 3]}}}
-
-
-@pytest.fixture(params=["bulk", "client"])
-def route(request, monkeypatch):
-    if request.param == "client":
-        monkeypatch.setattr(destinations, "takes_bulk", lambda connection: False)
-    return request.param
-
-
-def exported(out, data=None, **keys):
-    results = sweep(out, data, **keys)
-    results.tracked = tracking.export(results)
-    return results
-
-
-def saved_views(tracked):
-    tags = tracked.client.get_experiment(tracked.id).tags
-    saved = [json.loads(value) for key, value in tags.items() if key.startswith(views.PREFIX)]
-    return {view["name"]: json.loads(view["state"]) for view in saved}
 
 
 def test_every_kind_of_run_reads_back_whole(tmp_path, route, monkeypatch):
@@ -88,14 +68,16 @@ def test_exporting_twice_doubles_nothing_and_a_wider_grid_adds_only_what_is_new(
     results = exported(tmp_path, **ONE)
     tracked = Tracked(tmp_path)
     before = {run.info.run_id for run in tracked.search("")}
-    assert (results.tracked.n_new, tracking.export(results, verify=True).n_new, len(before)) == (2, 0, 3)
+    assert (results.tracked.n_new, tracking.export(results, verify=True).n_new, len(before)) == (2, 0, 5)
     assert {run.info.run_id for run in tracked.search("")} == before
     wider = exported(tmp_path)
     assert (wider.tracked.n_new, wider.tracked.n_superseded) == (6, 0)
     tracked.assert_shows(wider)
     assert tracked.summary().data.metrics["n_runs"] == 8
     assert exported(tmp_path, **ONE).tracked.n_new == 0
-    assert (len(tracked.runs()), tracked.summary().data.metrics["n_runs"]) == (8, 2)  # what left the grid is still true
+    tracked.assert_shows(results)
+    assert tracked.summary().data.metrics["n_runs"] == 2
+    assert len(tracked.search("tags.kind = 'run' and tags.superseded IS NULL")) == 8  # what left the grid is still true
 
 
 def edited():
@@ -121,7 +103,7 @@ CHANGES = {
 def test_a_change_supersedes_and_going_back_revives(tmp_path, route, change):
     first = exported(tmp_path, **ONE)
     tracked = Tracked(tmp_path)
-    old, old_views = {run.info.run_id for run in tracked.runs()}, set(saved_views(tracked))
+    old, old_views = {run.info.run_id for run in tracked.runs()}, set(tracked.views())
     changed = exported(tmp_path, **ONE | CHANGES[change])
     tracked.assert_shows(changed)
     assert {run.info.run_id for run in tracked.superseded()} == old
@@ -130,7 +112,7 @@ def test_a_change_supersedes_and_going_back_revives(tmp_path, route, change):
     assert exported(tmp_path, **ONE).tracked.n_new == 0
     assert {run.info.run_id for run in tracked.runs()} == old
     assert tracked.summary().data.params["recommended_run"] == first.estimate().run
-    assert set(saved_views(tracked)) == old_views
+    assert set(tracked.views()) == old_views
 
 
 def test_changed_code_supersedes_that_methods_runs_only(tmp_path, monkeypatch):
@@ -198,15 +180,14 @@ def test_a_sweep_without_any_score_says_so_in_its_summary(tmp_path):
 
 @pytest.mark.parametrize("name", ["it's", "<script>alert(1)</script>", "=1+1", "a'b\"c\\d%", "x' and 'y", "`?`"])
 def test_each_view_holds_its_own_runs_whatever_the_names(tmp_path, name):
-    table = frame(*planted()).rename(columns={"g0": name})
+    table = {"expression": frame(*planted()).rename(columns={"g0": name}), "are_genes": [name]}
     validation = {"paper": {"use": "kfold", "select_on": "all_samples"}, "kfold": {"folds": 3}}
     results = exported(
         tmp_path, datasets={name: table, "b": edited()}, validation=validation, **ONE | {"gene_counts": [5]}
     )
     tracked = Tracked(tmp_path)
-    saved = saved_views(tracked)
     for view, scheme in ((f"{name}: kfold", "kfold"), (f"{name}: paper (optimistic)", "paper")):
-        found = tracked.search(saved[view]["searchFilter"])
+        found = tracked.in_view(view.replace("'", "’").replace("\\", "/"))
         assert [run.data.tags["run"] for run in found] == results.runs_of(results.sweep(name, scheme))["run"].tolist()
     assert f",{name}," in found[0].data.tags["genes"]
     cell = f"'{name}" if name == "=1+1" else name
@@ -227,7 +208,9 @@ def test_a_table_with_an_unknown_column_gets_the_public_route(tmp_path):
     Tracked(tmp_path, name="other")
     with closing(sqlite3.connect(tmp_path / "mlflow.db")) as database:
         database.execute("ALTER TABLE params ADD COLUMN novelty TEXT")
-    results = exported(tmp_path, **ONE)
+    results = sweep(tmp_path, **ONE)
+    with pytest.warns(gridsearch.TrackingWarning, match="many times slower"):
+        assert "slower" in str(gridsearch.track(results))
     tracked = Tracked(tmp_path)
     tracked.assert_shows(results)
     assert len({run.info.artifact_uri for run in tracked.runs()}) == 2

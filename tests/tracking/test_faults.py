@@ -19,13 +19,13 @@ from tests.tracking.support import Tracked, write_experiment
 KILLED = """
 import os, signal, gridsearch
 from gridsearch.outputs.tracking import database
-database.Database.batch_runs, database._CACHE_KB, real, batches = 1, 1, database.Database._run, []
+database.Database.batch_runs, database._CACHE_KB, real, batches = 1, 1, database.Database._execute, []
 def dying(self, statement, *values):
     batches.extend([1] * statement.startswith("INSERT INTO runs"))
     if len(batches) == 2 and statement.startswith("INSERT INTO latest_metrics"):
         os.kill(os.getpid(), signal.SIGKILL)
     return real(self, statement, *values)
-database.Database._run = dying
+database.Database._execute = dying
 gridsearch.track("trial.toml")
 """
 RERUN = """
@@ -154,7 +154,7 @@ def test_a_server_that_is_down_costs_no_retries_and_no_results(tmp_path, closed_
     done = cli("run", "trial.toml", "--no-report", "--threads", 1, "--tracking-uri", uri, cwd=tmp_path)
     assert done.exit_code == 1 and "Corrected score" in done.stdout
     assert "refused" in done.stderr and "`gridsearch track` completes" in done.stderr and "s3cret" not in done.output
-    assert attempts == [("127.0.0.1", closed_port)] * 2  # the glance and the client; nothing goes anywhere else
+    assert attempts == [("127.0.0.1", closed_port)] * 2  # the quick check and the client; nothing goes anywhere else
     assert "MLFLOW_HTTP_REQUEST_MAX_RETRIES" not in os.environ
     assert "8 new runs" in cli("track", "trial.toml", cwd=tmp_path).stdout
 
@@ -174,7 +174,7 @@ def test_a_server_that_is_down_costs_no_retries_and_no_results(tmp_path, closed_
     ],
 )
 def test_passwords_are_hidden(tmp_path, uri, shown):
-    address = TrackingURI.of(tmp_path, uri)
+    address = TrackingURI.from_option(tmp_path, uri)
     assert str(address) == shown and shown in address.ui_command and uri not in repr(address)
 
 

@@ -59,12 +59,13 @@ def test_postgresql_lost_midway(tmp_path, postgres, monkeypatch):
     results, real, added = sweep(tmp_path, name="lost"), database.Database._stage, []
 
     def losing(self, *arguments):
-        real(self, *arguments)
+        staged = real(self, *arguments)
         added.append(1)
         if len(added) == 2:
-            own = self._run("SELECT pg_backend_pid()").scalar()
+            own = self._execute("SELECT pg_backend_pid()").scalar()
             with sa.create_engine(postgres.uri, poolclass=sa.NullPool).connect() as other:
                 other.exec_driver_sql(f"SELECT pg_terminate_backend({own}, 5000)")
+        return staged
 
     monkeypatch.setattr(database.Database, "batch_runs", 1)
     monkeypatch.setattr(database.Database, "_stage", losing)

@@ -1,8 +1,7 @@
 """Bringing one MLflow experiment in line with the results. Cut short anywhere, it goes on from there next time."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import lru_cache
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -12,129 +11,196 @@ from gridsearch.core.keys import digest
 from gridsearch.core.text import counted
 from gridsearch.experiment.sweep import Sweep
 from gridsearch.outputs.progress import progress_bar
-from gridsearch.outputs.tracking import views
 from gridsearch.outputs.tracking.address import TrackingURI
-from gridsearch.outputs.tracking.gene_lists import GeneLists
-from gridsearch.outputs.tracking.lineage import Lineage, dataset_of, is_summary, run_of, scheme_label, scheme_of
-from gridsearch.outputs.tracking.quick_check import stamp_of
-from gridsearch.outputs.tracking.records import STAMP, Destination, Files, TrackedRun, now
-from gridsearch.outputs.tracking.runs import batches
+from gridsearch.outputs.tracking.curves import curves
+from gridsearch.outputs.tracking.lineage import SUMMARY, Lineage, Lineages, is_overview
+from gridsearch.outputs.tracking.links import PREFIX
+from gridsearch.outputs.tracking.overviews import Overview, write_overviews
+from gridsearch.outputs.tracking.quick_check import exported_digest
+from gridsearch.outputs.tracking.records import (
+    FORMAT,
+    RECOMMENDED,
+    REMOVED,
+    RESULTS_DIGEST,
+    SUPERSEDED,
+    VIEW,
+    Destination,
+    RunBatch,
+    TrackedRun,
+)
+from gridsearch.outputs.tracking.runs import SweepRuns
 from gridsearch.outputs.tracking.summary import summary
+from gridsearch.outputs.tracking.views import view_tags
 from gridsearch.results import Results
 
 
 @dataclass(frozen=True)
-class Exported:
-    """What an export did: of the leaderboard's ``n_runs``, ``n_new`` were added, and ``n_superseded`` others tagged."""
+class MLflowExport:
+    """What an export to MLflow did. ``gridsearch.track`` returns it, and ``Results.tracked`` holds one.
 
-    address: TrackingURI
+    Attributes
+    ----------
+    location : str
+        The database or server, without any password.
+    ui_command : str
+        The command that opens its views.
+    n_runs : int
+        The runs on the leaderboard.
+    n_new : int
+        Those of them that MLflow lacked.
+    n_superseded : int
+        Older runs that got the tag ``superseded``.
+    notice : str
+        Why the export was slow, if it was for a reason that can be fixed.
+
+    Examples
+    --------
+    >>> import gridsearch
+    >>> experiment = {"datasets": ["alon"], "selectors": ["snr"], "classifiers": ["dlda"], "gene_counts": [5, 20]}
+    >>> results = gridsearch.run(experiment, track=False, report=False)
+    >>> gridsearch.track(results).n_runs
+    2
+    """
+
+    location: str
+    ui_command: str
     n_runs: int
     n_new: int = 0
     n_superseded: int = 0
+    notice: str = field(default="", kw_only=True)
 
     def __str__(self) -> str:
         done = counted(self.n_new, "new run") if self.n_new else "no new runs"
-        done += f" ({self.n_superseded:,} older now superseded)" if self.n_superseded else ""
-        return f"MLflow: {done} in {self.address}. To compare them: {self.address.ui_command}"
+        if self.n_superseded:
+            done += f" ({self.n_superseded:,} older now superseded)"
+        return f"{self.notice}\nMLflow: {done} in {self.location}. To compare them: {self.ui_command}".strip()
 
     __repr__ = __str__
 
 
-def export_to(address: TrackingURI, results: Results, verify: bool, progress: bool | None) -> Exported:
-    name, report = results.experiment.name, _current_report(results)
-    results_digest = digest(results.content_digest, report is not None)
-    nothing_new = Exported(address, len(results.leaderboard()))
-    if not verify and stamp_of(address, name) == results_digest:
-        return nothing_new
+def export_to(address: TrackingURI, results: Results, verify: bool, progress: bool | None) -> MLflowExport:
+    """See ``tracking.export``."""
+    name = address.experiment_name(results.experiment.name)
+    report = _current_report(results)
+    results_digest = digest(FORMAT, results.content_digest, report is not None)
+    about = (str(address), address.ui_command, len(results.leaderboard()))
+    if not verify and exported_digest(address, name) == results_digest:
+        return MLflowExport(*about)
     from gridsearch.outputs.tracking.destinations import opened
 
     results.folder.mkdir(parents=True, exist_ok=True)
     with FileLock(results.folder / ".tracking.lock"), opened(address, name) as destination:
         tags = destination.tags()
-        if not verify and tags.get(STAMP) == results_digest:
-            return nothing_new
-        if STAMP in tags:
-            destination.set_tags({STAMP: None})
-        lineage, held = Lineage(results), destination.held()
-        n_superseded, standing = _supersede(destination, lineage, held)
-        if verify:
-            destination.mend(_gene_files(results, lineage))
-        n_new = _add(destination, results, lineage, held, results_digest, report, progress)
-        destination.tidy()
-        wanted = views.views(results, {sweep: scheme_label(sweep) for sweep in results.study.sweeps}, now())
-        kept = {views.PREFIX + scheme_of(run.basis) for run in standing} | set(wanted)
-        emptied = [key for key in tags if key.startswith(views.PREFIX) and key not in kept]
-        destination.set_tags({**dict.fromkeys(emptied), **wanted, STAMP: results_digest})
-    return Exported(address, nothing_new.n_runs, n_new, n_superseded)
+        if not verify and tags.get(RESULTS_DIGEST) == results_digest:
+            return MLflowExport(*about)
+        if RESULTS_DIGEST in tags:
+            destination.set_tags({RESULTS_DIGEST: "incomplete"})
+        update = _Update(destination, results, results_digest, report)
+        n_new = update.write(progress)
+        n_superseded = update.withdraw()
+        destination.finish()
+        if not destination.is_locked:
+            _without_doubles(destination)
+        views = view_tags(results)
+        unused = [key for key in tags if key.startswith(PREFIX) and key not in views and tags[key] != REMOVED]
+        destination.set_tags({**dict.fromkeys(unused), **views, RESULTS_DIGEST: results_digest})
+    return MLflowExport(*about, n_new, n_superseded, notice=destination.notice)
 
 
-def _supersede(destination: Destination, lineage: Lineage, held: list[TrackedRun]) -> tuple[int, list[TrackedRun]]:
-    """Tag the runs that no longer stand and revive those that do again. A summary goes with its dataset's runs."""
-    standing = lineage.standing(held)
-    datasets = {dataset_of(run.basis) for run in standing}
-    active = [run for run in held if not run.deleted]
-    stands = {run.id for run in standing}
-    stands |= {run.id for run in active if is_summary(run) and dataset_of(run.basis) in datasets}
-    fallen = [run for run in active if run.id not in stands and not run.superseded]
-    destination.mark([run.id for run in fallen], True)
-    destination.mark([run.id for run in active if run.id in stands and run.superseded], False)
-    return sum(not is_summary(run) for run in fallen), standing
+class _Update:
+    """The difference between the results and the runs that MLflow has."""
+
+    def __init__(self, destination: Destination, results: Results, results_digest: str, report: Path | None) -> None:
+        self._destination = destination
+        self._results = results
+        self._results_digest = results_digest
+        self._report = report
+        self._lineages = Lineages(results)
+        self._tracked = _without_doubles(destination)
+        # Of two with one lineage, the one that is not deleted comes last, and wins.
+        self._by_lineage = {run.lineage: run for run in sorted(self._tracked, key=lambda run: not run.deleted)}
+        self._without_files = destination.runs_without_files()
+        self._overview_labels: set[tuple[str, ...]] = set()
+
+    def write(self, progress: bool | None) -> int:
+        """Write the runs that are new or out of date, and the overviews. Returns the number of new runs."""
+        n_new = len(self._lineages.current - self._by_lineage.keys())
+        overviews: list[Overview] = []
+        with progress_bar("runs to MLflow", n_new, progress) as advance:
+            for sweep in self._results.study.sweeps:
+                for batch in self._batches(sweep):
+                    self._destination.write(batch)
+                    advance(int(batch.about["id"].isna().sum()))
+                overviews += self._overviews(sweep)  # while its predictions are in memory
+        write_overviews(self._destination, overviews, self._tracked)
+        self._overview_labels = {overview.lineage.labels for overview in overviews}
+        return n_new
+
+    def withdraw(self) -> int:
+        """Take all other runs out of the views, and tag those that are superseded. Returns how many newly are."""
+        active = [run for run in self._tracked if not run.deleted]
+        former = [run for run in active if not self._is_current(run)]
+        if not former:
+            return 0
+        standing = self._lineages.standing(active)
+        fallen = [run for run in former if run.id not in standing and not run.superseded]
+        revived = [run for run in former if run.id in standing and run.superseded]
+        self._tag([run for run in former if run.view], VIEW, None)
+        self._tag([run for run in former if run.recommended], RECOMMENDED, None)
+        self._tag(fallen, SUPERSEDED, "true")
+        self._tag(revived, SUPERSEDED, None)
+        return sum(not is_overview(run) for run in fallen)
+
+    def _batches(self, sweep: Sweep) -> Iterator[RunBatch]:
+        lineages = self._lineages.texts[sweep]
+        if not len(lineages):
+            return
+        runs = SweepRuns(self._results, sweep, lineages)
+        tracked = [self._by_lineage.get(lineage) for lineage in lineages]
+        wanted = np.flatnonzero(list(map(self._needs_writing, tracked, runs.revisions)))
+        if len(wanted):
+            tracked_ids = np.array([run.id if run else None for run in tracked], object)
+            yield from runs.batches(wanted, tracked_ids, self._destination.batch_runs)
+
+    def _needs_writing(self, run: TrackedRun | None, revision: str) -> bool:
+        if run is None:
+            return True
+        if run.deleted:  # by the user, so it stays so
+            return False
+        return run.revision != revision or not run.view or bool(run.superseded) or run.id in self._without_files
+
+    def _overviews(self, sweep: Sweep) -> Iterator[Overview]:
+        yield from curves(self._results, sweep, self._lineages)
+        if sweep is self._results.sweep(sweep.dataset):
+            lineage = self._lineages.of_overview(SUMMARY, self._results_digest, sweep.dataset)
+            yield summary(self._results, sweep.dataset, lineage, self._report)
+
+    def _is_current(self, run: TrackedRun) -> bool:
+        if is_overview(run):
+            return Lineage.from_text(run.lineage).labels in self._overview_labels
+        return run.lineage in self._lineages.current
+
+    def _tag(self, runs: Sequence[TrackedRun], key: str, value: str | None) -> None:
+        self._destination.tag_runs([run.id for run in runs], key, value)
 
 
-def _add(
-    destination: Destination,
-    results: Results,
-    lineage: Lineage,
-    held: list[TrackedRun],
-    results_digest: str,
-    report: Path | None,
-    progress: bool | None,
-) -> int:
-    known = {run.basis for run in held}  # with those that the user deleted, which stay so
-    new = {sweep: np.array([basis not in known for basis in bases], bool) for sweep, bases in lineage.bases.items()}
-    total = int(sum(one.sum() for one in new.values()))
-    with progress_bar("runs to MLflow", total, progress) as advance:
-        for sweep, is_new in new.items():
-            if is_new.any():
-                rows, bases = results.runs_of(sweep)[is_new], lineage.bases[sweep][is_new]
-                for batch in batches(results, sweep, rows, bases, destination.batch_runs):
-                    destination.add(batch)
-                    advance(len(batch.about))
-            if sweep is results.sweep(sweep.dataset):  # while its calls are still in memory
-                _summarise(
-                    destination, results, sweep.dataset, lineage.of_summary(sweep.dataset, results_digest), held, report
-                )
-    return total
+def _without_doubles(destination: Destination) -> list[TrackedRun]:
+    """The tracked runs, after deleting all but the oldest of each lineage.
 
-
-def _summarise(
-    destination: Destination, results: Results, dataset: str, basis: str, held: list[TrackedRun], report: Path | None
-) -> None:
-    """MLflow cannot change a param or take back a metric, so a summary that is out of date is replaced whole."""
-    older = [run for run in held if is_summary(run) and not run.deleted and dataset_of(run.basis) == dataset_of(basis)]
-    current = next((run for run in older if run.basis == basis and not run.superseded), None)
-    if current is None:
-        destination.add(summary(results, dataset, basis, report))
-    for run in older:
-        if run is not current:
+    A server has no locks, so two exports at once may both add a run. Each looks again at its end, and both keep the
+    same copy.
+    """
+    tracked = []
+    seen = set()
+    for run in destination.tracked_runs():
+        if run.deleted:
+            tracked.append(run)
+        elif run.lineage in seen:
             destination.delete(run.id)
-
-
-def _gene_files(results: Results, lineage: Lineage) -> Callable[[str], Files | None]:
-    """For mending: `mlflow gc` removes a deleted run's folder, though other runs share it."""
-    sweeps = {basis: sweep for sweep, bases in lineage.bases.items() for basis in bases}
-
-    @lru_cache(maxsize=1)
-    def lists_of(sweep: Sweep) -> GeneLists:
-        return GeneLists(results.search(sweep))
-
-    def files_of(basis: str) -> Files | None:
-        if basis not in sweeps:
-            return None
-        (number,) = np.flatnonzero(results.run_ids[sweeps[basis]] == run_of(basis))
-        return lists_of(sweeps[basis]).of(int(number)).files
-
-    return files_of
+        else:
+            seen.add(run.lineage)
+            tracked.append(run)
+    return tracked
 
 
 def _current_report(results: Results) -> Path | None:

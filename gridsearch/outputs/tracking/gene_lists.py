@@ -1,6 +1,6 @@
-"""A selection's genes as MLflow gets them: a tag to search, and two files with the whole truth."""
+"""A run's genes as MLflow gets them: tags to search, and files with the whole lists."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import zip_longest
 from typing import NamedTuple
 
@@ -10,61 +10,75 @@ from gridsearch.analysis.gene_frequency import by_frequency
 from gridsearch.analysis.genes import named
 from gridsearch.analysis.sweep_results import SweepResults
 from gridsearch.core.csv import as_cells
-from gridsearch.outputs.tracking.records import GENES_FILE, LONGEST_TAG, Files
+from gridsearch.outputs.tracking.records import GENES_FILE, MAX_TAG, Files
 
 CUT = "…"
+_MAX_CELLS_BY_FOLD = 2_000_000  # all genes of a filter in a thousand folds would take gigabytes
+_rounded = "{:.6g}".format
 
 
 class GeneList(NamedTuple):
-    tag: str
+    """The ids and symbols of every gene that some fold chose, as tags, and the files."""
+
+    ids: str
+    symbols: str | None
     files: Files
+
+    @property
+    def is_truncated(self) -> bool:
+        return self.ids.endswith(CUT) or (self.symbols or "").endswith(CUT)
 
 
 class GeneLists:
-    """The gene lists of one search. Ids are made safe for spreadsheets once, as there may be thousands of files."""
+    """The gene lists of one sweep. Ids are made safe for spreadsheets once, as there may be thousands of files."""
 
-    def __init__(self, search: SweepResults) -> None:
-        self._search = search
-        folds = [search.sweep.splits.folds[fold] for fold in search.folds]
+    def __init__(self, results: SweepResults) -> None:
+        self._results = results
+        folds = [results.sweep.splits.folds[fold] for fold in results.folds]
         self._fold_names = [f"repeat {fold.repeat} fold {fold.number}" for fold in folds]
-        self._name(len(search.sweep.data.genes))
+        self._name_columns(len(results.sweep.data.genes))
 
-    def of(self, run: int) -> GeneList:
-        lists = self._search.genes(run)
+    def of_run(self, run: int) -> GeneList:
+        lists = self._results.genes(run)
         genes, frequencies, ranks = by_frequency(lists)
-        if genes.max() >= len(self._ids):  # a transformer's features are numbered after the genes
-            self._name(genes.max() + 1)
+        if genes.max(initial=0) >= len(self._ids):  # a transformer's features are numbered after the genes
+            self._name_columns(genes.max() + 1)
         rows = zip(self._about[genes], map(_rounded, frequencies.tolist()), map(_rounded, ranks.tolist()), strict=True)
-        files = {GENES_FILE: _lines([self._header, *map(",".join, rows)]), "genes_by_fold.csv": self._by_fold(lists)}
-        return GeneList(genes_tag(self._ids[genes[: self._search.n_genes_of(run)]].tolist()), files)
+        files = {GENES_FILE: _csv(self._header, rows), **self._by_fold(lists)}
+        symbols = None
+        if self._symbols is not None:
+            symbols = genes_tag(list(dict.fromkeys(filter(None, self._symbols[genes].tolist()))))
+        return GeneList(genes_tag(self._ids[genes].tolist()), symbols, files)
 
-    def _by_fold(self, lists: Sequence[np.ndarray]) -> bytes:
+    def _by_fold(self, lists: Sequence[np.ndarray]) -> Files:
         names = self._fold_names
-        if len(lists) > 1 and all(np.array_equal(one, lists[0]) for one in lists):
-            names, lists = ["every fold"], lists[:1]
+        if len(lists) > 1 and all(np.array_equal(genes, lists[0]) for genes in lists):
+            names = ["every fold"]
+            lists = lists[:1]
+        if sum(map(len, lists)) > _MAX_CELLS_BY_FOLD:
+            return {}
         ranks = map(str, range(1, max(map(len, lists)) + 1))
-        rows = zip_longest(ranks, *(self._cells[one].tolist() for one in lists), fillvalue="")
-        return _lines([",".join(["rank", *names]), *map(",".join, rows)])
+        rows = zip_longest(ranks, *(self._cells[genes].tolist() for genes in lists), fillvalue="")
+        return {"genes_by_fold.csv": _csv(["rank", *names], rows)}
 
-    def _name(self, count: int) -> None:
-        about = named(self._search.sweep.data, np.arange(count))
+    def _name_columns(self, count: int) -> None:
+        about = named(self._results.sweep.data, np.arange(count))
         cells = [as_cells(about[column]) for column in about]
-        self._ids, self._cells = about["gene"].to_numpy(), np.array(cells[0], object)
+        self._ids = about["gene"].to_numpy()
+        self._symbols = about["symbol"].to_numpy() if "symbol" in about else None
+        self._cells = np.array(cells[0], object)
         self._about = np.array(list(map(",".join, zip(*cells, strict=True))), object)
-        self._header = ",".join([*about.columns, "frequency", "mean_rank"])
+        self._header = [*about.columns, "frequency", "mean_rank"]
 
 
-def genes_tag(ids: Sequence[str]) -> str:
-    """Commas on both sides of every id let ``LIKE '%,ID,%'`` match whole ids."""
-    text = f",{','.join(ids)},"
-    if len(text) <= LONGEST_TAG:
+def genes_tag(names: Sequence[str]) -> str:
+    """As many names as fit, with commas on both sides, so that ``LIKE '%,NAME,%'`` matches whole names."""
+    text = ",".join(["", *names, ""])
+    if len(text) <= MAX_TAG:
         return text
-    ends = np.cumsum([1, *(len(gene) + 1 for gene in ids)])
-    return text[: ends[ends <= LONGEST_TAG - len(CUT)][-1]] + CUT
+    ends = np.cumsum([1, *(len(name) + 1 for name in names)])
+    return text[: ends[ends <= MAX_TAG - len(CUT)][-1]] + CUT
 
 
-def _lines(lines: Sequence[str]) -> bytes:
-    return ("\n".join(lines) + "\n").encode()
-
-
-_rounded = "{:.6g}".format
+def _csv(header: Sequence[str], rows: Iterable[Sequence[str]]) -> bytes:
+    return "\n".join([",".join(header), *map(",".join, rows), ""]).encode()

@@ -41,21 +41,22 @@ _KNOWN_COLUMNS = {
 
 
 @contextmanager
-def connected(address: TrackingURI, alone: bool = True) -> Iterator[sa.Connection]:
-    """A connection to a database that the installed MLflow takes as it is. With ``alone``, others wait for it."""
+def connected(address: TrackingURI, exclusive: bool = True) -> Iterator[sa.Connection]:
+    """A connection to a database that the installed MLflow takes as it is. With ``exclusive``, others wait for it."""
     with ExitStack() as stack:
-        if file := address.file:
+        file = address.file
+        if file:
             if file.is_dir():
                 raise InputError(f"{address} is a folder. Name the database's file, as in sqlite:///FOLDER/mlflow.db.")
             file.parent.mkdir(parents=True, exist_ok=True)
-            if alone:
+            if exclusive:
                 stack.enter_context(FileLock(f"{file}.lock"))
             if not file.exists() or not file.stat().st_size:
                 _create(file, address.artifacts)
         connection = stack.enter_context(_engine(address).connect())
-        if alone and address.scheme == "postgresql":
+        if exclusive and address.scheme == "postgresql":
             connection.exec_driver_sql(f"SELECT pg_advisory_lock({_LOCK})")
-        _ensure(connection, address)
+        _check_version(connection, address)
         yield connection
 
 
@@ -63,9 +64,16 @@ def takes_bulk(connection: sa.Connection) -> bool:
     """The tables are no public interface, so they are written directly only where they are as expected."""
     if connection.dialect.name not in _OPTIONS:
         return False
-    found = {name: set(connection.exec_driver_sql(f"SELECT * FROM {name} LIMIT 0").keys()) for name in _KNOWN_COLUMNS}
+    found = {table: columns_of(connection, table) for table in _KNOWN_COLUMNS}
     connection.commit()
     return found == _KNOWN_COLUMNS
+
+
+def columns_of(connection: sa.Connection, table: str) -> set[str]:
+    """The names of a table's columns; none if there is no such table."""
+    if not sa.inspect(connection).has_table(table):
+        return set()
+    return set(connection.exec_driver_sql(f"SELECT * FROM {table} LIMIT 0").keys())
 
 
 def _engine(address: TrackingURI) -> sa.Engine:
@@ -80,15 +88,16 @@ def _engine(address: TrackingURI) -> sa.Engine:
         raise InputError(f"'{address}' is not a database URI. Write it as DIALECT://USER@HOST:PORT/NAME.") from None
 
 
-def _ensure(connection: sa.Connection, address: TrackingURI) -> None:
+def _check_version(connection: sa.Connection, address: TrackingURI) -> None:
+    """Make the tables of an empty database, and refuse one that MLflow would migrate."""
     tables = set(sa.inspect(connection).get_table_names())
     found = connection.scalar(sa.text("SELECT version_num FROM alembic_version")) if "alembic_version" in tables else ""
     connection.commit()
     if not found and not tables & set(_KNOWN_COLUMNS):
         if address.file and tables:
             raise InputError(f"{address} is not an MLflow database, and is left as it is. Give another --tracking-uri.")
-        new_client(address.uri)
-    elif found != _current_revision():
+        new_client(address)
+    elif found != _revision_of(_blank()):
         raise InputError(
             f"{address} was not made by this MLflow ({version('mlflow')}), and is left as it is. Give another "
             "--tracking-uri; or, if an older MLflow made it, back it up and run `mlflow db upgrade URI`."
@@ -104,19 +113,16 @@ def _create(file: Path, artifacts: Path) -> None:
         Path(f"{file}-journal").unlink(missing_ok=True)
 
 
-def _current_revision() -> str | None:
-    return _revision_of(_blank())
-
-
 @cache
 def _blank() -> bytes:
     """An empty database. MLflow takes seconds to make one, by running every migration, so it is kept per version."""
     kept = user_cache_path("gridsearch") / f"mlflow-{version('mlflow')}.db"
     with suppress(OSError):
-        if _revision_of(content := kept.read_bytes()):
+        content = kept.read_bytes()
+        if _revision_of(content):
             return content
     with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        new_client(sqlite_uri(Path(folder, "blank.db")))
+        new_client(TrackingURI(sqlite_uri(Path(folder, "blank.db")), Path(folder)))
         content = Path(folder, "blank.db").read_bytes()
     with suppress(OSError), replacing(kept) as draft:
         draft.write_bytes(content)

@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import IO, NamedTuple
 
@@ -14,19 +14,24 @@ import psutil
 import requests
 
 from gridsearch.core.errors import InputError, RunError
-from gridsearch.outputs.tracking import views
 from gridsearch.outputs.tracking.address import TrackingURI, sqlite_uri
-from gridsearch.outputs.tracking.library import OFFLINE, new_client, no_retries
+from gridsearch.outputs.tracking.library import OFFLINE, mlflow_settings, new_client
+from gridsearch.outputs.tracking.links import links
 
 USUAL_PORT = 5000
 _HOST = "127.0.0.1"
 _START_SECONDS = 180
 _STOP_SECONDS = 3
+_ANSWER_SECONDS = 30
+_MAX_EXPERIMENTS = 1000
+_MAX_LOG = 600
 
 Links = dict[str, list[tuple[str, str]]]  # by experiment
 
 
 class Running(NamedTuple):
+    """A server that answers."""
+
     url: str
     links: Links
     process: subprocess.Popen
@@ -42,9 +47,11 @@ class Running(NamedTuple):
 @contextmanager
 def serving(address: TrackingURI, port: int | None) -> Iterator[Running]:
     """A server for the database at ``address``, once it answers. Without ``port``, the usual one or any free one."""
-    _check(address)
-    port = _free(port)
+    _check_database(address)
+    port = _free_port(port)
     command = [sys.executable, "-m", "mlflow", "server", "--host", _HOST, "--port", str(port), "--workers", "1"]
+    if address.workspace:
+        command.append("--enable-workspaces")
     command += ["--no-serve-artifacts", "--default-artifact-root", address.artifacts.as_uri()]
     settings = {  # not among the arguments, where other users could read a password
         "MLFLOW_BACKEND_STORE_URI": sqlite_uri(address.file) if address.file else address.uri,
@@ -53,19 +60,17 @@ def serving(address: TrackingURI, port: int | None) -> Iterator[Running]:
     }
     inherited = {name: value for name, value in os.environ.items() if name != "MLFLOW_TRACKING_URI"}
     url = f"http://{_HOST}:{port}"
-    with tempfile.TemporaryFile("a+", errors="replace") as log, requests.Session() as session:
-        session.trust_env = False  # a proxy cannot reach this machine's loopback
-        process = subprocess.Popen(
-            command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=inherited | OFFLINE | settings
-        )
+    with tempfile.TemporaryFile("a+", errors="replace") as log:
+        environment = inherited | OFFLINE | settings
+        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=environment)
         family: list[psutil.Process] = []
         try:
             deadline = time.monotonic() + _START_SECONDS
-            while (found := _own_links(session, url)) is None:
+            while (found := _links_if_up(url, address)) is None:
                 if process.poll() is not None or time.monotonic() > deadline:
                     raise _ended(log, address)
                 time.sleep(0.1)
-            family += psutil.Process(process.pid).children(recursive=True)  # who would be lost if their parent died
+            family += psutil.Process(process.pid).children(recursive=True)  # they cannot be found once it has died
             yield Running(url, found, process, log, address)
         finally:
             _stop(process, family)
@@ -73,25 +78,32 @@ def serving(address: TrackingURI, port: int | None) -> Iterator[Running]:
 
 def links_on(address: TrackingURI) -> Links:
     """The views on a server that is running already."""
+    if not address.is_http:
+        raise InputError(f"{address} has pages of its own. Open the experiment there.")
     url = address.hiding(address.uri).rstrip("/")
-    with address.explaining(), no_retries():
-        experiments = new_client(address.uri).search_experiments()
-    return {one.name: found for one in experiments if (found := list(views.links(url, one.experiment_id, one.tags)))}
+    with address.explaining(), mlflow_settings():
+        experiments = new_client(address).search_experiments()
+    return _links(url, [(found.name, found.experiment_id, found.tags) for found in experiments], address)
 
 
-def _check(address: TrackingURI) -> None:
+def _links(url: str, experiments: Iterable[tuple[str, str, dict[str, str]]], address: TrackingURI) -> Links:
+    by_name = {name: list(links(url, number, tags, address.workspace)) for name, number, tags in experiments}
+    return {name: views for name, views in by_name.items() if views}
+
+
+def _check_database(address: TrackingURI) -> None:
     """MLflow's server would make a database that is missing, and migrate one that is old."""
-    from gridsearch.outputs.tracking.database import follow_move
+    from gridsearch.outputs.tracking.artifacts import follow_move
     from gridsearch.outputs.tracking.schema import connected
 
     if address.file and not address.file.exists():
         raise InputError(f"There is no {address}. Use `gridsearch run` first, or name its folder with --out.")
-    with address.explaining(), connected(address, alone=False) as connection:
+    with address.explaining(), connected(address, exclusive=False) as connection:
         if address.file:
             follow_move(connection, address)
 
 
-def _free(port: int | None) -> int:
+def _free_port(port: int | None) -> int:
     for candidate in [port] if port else [USUAL_PORT, 0]:
         try:
             with socket.create_server((_HOST, candidate)) as probe:
@@ -101,25 +113,27 @@ def _free(port: int | None) -> int:
     raise InputError(f"Port {port} cannot be used ({reason}). Choose another with --port, or leave it out.")
 
 
-def _own_links(session: requests.Session, url: str) -> Links | None:
-    try:
-        answer = session.get(f"{url}/api/2.0/mlflow/experiments/search", params={"max_results": 1000}, timeout=30)
-        answer.raise_for_status()
-        experiments = answer.json().get("experiments", [])
-    except requests.RequestException:
-        return None
-    tags = [{tag["key"]: tag.get("value", "") for tag in one.get("tags", [])} for one in experiments]
-    found = {
-        one["name"]: list(views.links(url, one["experiment_id"], own))
-        for one, own in zip(experiments, tags, strict=True)
-    }
-    return {name: links for name, links in found.items() if links}
+def _links_if_up(url: str, address: TrackingURI) -> Links | None:
+    search = f"{url}/api/2.0/mlflow/experiments/search?max_results={_MAX_EXPERIMENTS}"
+    with requests.Session() as session:
+        session.trust_env = False  # a proxy cannot reach this machine's loopback
+        try:
+            answer = session.get(search, headers=address.headers, timeout=_ANSWER_SECONDS)
+        except requests.RequestException:
+            return None
+    if not answer.ok:
+        raise RunError(f"MLflow's server cannot list its experiments: {answer.text[:_MAX_LOG]}")
+    experiments = []
+    for found in answer.json().get("experiments", []):
+        tags = {tag["key"]: tag.get("value", "") for tag in found.get("tags", [])}
+        experiments.append((found["name"], found["experiment_id"], tags))
+    return _links(url, experiments, address)
 
 
 def _ended(log: IO[str], address: TrackingURI) -> RunError:
     log.seek(0)
-    last = address.hiding(" ".join(log.read().strip().splitlines()[-3:]))
-    return RunError(f"MLflow's server is not running. Its last words: {last[-600:]}")
+    last_lines = address.hiding(" ".join(log.read().strip().splitlines()[-3:]))
+    return RunError(f"MLflow's server is not running. Its last log lines: {last_lines[-_MAX_LOG:]}")
 
 
 def _stop(process: subprocess.Popen, family: list[psutil.Process]) -> None:

@@ -2,11 +2,11 @@
 
 import json
 import platform
+from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import pandas as pd
 
@@ -14,59 +14,81 @@ from gridsearch.analysis import wording
 from gridsearch.analysis.bbc_cv import NoEstimate
 from gridsearch.core.csv import write_csv
 from gridsearch.core.keys import digest
+from gridsearch.experiment.sweep import Sweep
 from gridsearch.outputs.tracking.gene_lists import genes_tag
-from gridsearch.outputs.tracking.records import BASIS, LONGEST_NAME, LONGEST_PARAM, Rows, now
+from gridsearch.outputs.tracking.lineage import SUMMARY, Lineage
+from gridsearch.outputs.tracking.links import SUMMARIES
+from gridsearch.outputs.tracking.overviews import Overview
+from gridsearch.outputs.tracking.records import GENES_FILE, VIEW
+from gridsearch.outputs.tracking.runs import as_key
 from gridsearch.results import Results
 
+INTERVAL = ("score", "low", "high")
 _PACKAGES = ("gridsearch", "numpy", "scipy", "pandas", "scikit-learn", "numba", "dask", "mlflow")
 
 
-def summary(results: Results, dataset: str, basis: str, report: Path | None) -> Rows:
-    sweep, rule = results.sweep(dataset), results.rule
-    params: dict[str, Any] = {
+def summary(results: Results, dataset: str, lineage: Lineage, report: Path | None) -> Overview:
+    """The dataset's estimate under its primary scheme, and on each test set."""
+    sweep = results.sweep(dataset)
+    params: dict[str, object] = {
         "dataset": dataset,
         "validation": sweep.validation,
         "select_on": sweep.scheme.select_on,
-        **{name: value for name, value in rule._asdict().items() if value is not None},
+        **{name: value for name, value in results.rule._asdict().items() if value is not None},
         "data": wording.dataset_line(sweep.data),
         "data_digest": digest(sweep.data.key, sweep.data.y),
+        **{f"version_{name}": number for name, number in _versions().items()},
     }
-    metrics: dict[str, float] = {}
-    tags = {"kind": "summary", BASIS: basis}
-    files = {"versions.json": _versions()}
+    metrics = _test_set_scores(results, dataset)
+    tags = {"kind": SUMMARY, VIEW: SUMMARIES}
+    files = {"versions.json": json.dumps(_versions(), indent=2).encode()}
     try:
-        estimate, row = results.estimate(dataset), results.recommended(dataset)
+        estimate = results.estimate(dataset)
     except NoEstimate as reason:
-        params["answer"] = str(reason)
+        params["answer"] = reason
     else:
+        row = results.recommended(dataset)
         table = results.gene_table(estimate.run)
         params |= {"answer": estimate, "correction": estimate.method}
         params |= {"recommended": wording.run_line(row), "recommended_run": estimate.run}
-        metrics |= {name: getattr(estimate, name) for name in ("score", "low", "high", "naive", "baseline", "n_runs")}
+        metrics |= {name: getattr(estimate, name) for name in (*INTERVAL, "naive", "baseline", "n_runs")}
         tags["recommended_genes"] = genes_tag(table["gene"].head(row["n_genes"]).tolist())
-        files["genes.csv"] = _csv(table)
-    if test := results.permutation_test(dataset):
+        files[GENES_FILE] = _csv(table)
+    test = results.permutation_test(dataset)
+    if test:
         metrics |= {"permutation_p": test.p, "permutations": test.n, "permutation_observed": test.observed}
         files["permutation_null.csv"] = _csv(pd.DataFrame({test.metric: test.null}))
     if results.experiment.text is not None:
         files["experiment.toml"] = results.experiment.text.encode()
     if report:
         files["report.html"] = report.read_bytes()
-    params |= {f"version_{name}": number for name, number in json.loads(_versions()).items()}
-    folder = f"summaries/{digest(basis, now())}"
-    return Rows(
-        pd.DataFrame({"name": [f"summary of {dataset}"[:LONGEST_NAME]], "time": now(), "folder": folder}),
-        pd.DataFrame([{name: str(value)[:LONGEST_PARAM] for name, value in params.items()}]),
-        pd.DataFrame([metrics], dtype=float),
-        pd.DataFrame([tags]),
-        {folder: files},
-    )
+    return Overview(lineage, f"summary of {dataset}", params, tags, metrics, files=files)
+
+
+def further_test_sets(results: Results, dataset: str) -> list[Sweep]:
+    """The dataset's sweeps with a test set, other than its primary one."""
+    primary = results.sweep(dataset)
+    locked = [sweep for sweep in results.study.sweeps if sweep.dataset == dataset and sweep.is_locked]
+    return [sweep for sweep in locked if sweep is not primary]
+
+
+def test_set_key(sweep: Sweep, figure: str) -> str:
+    """The summary's metric for one figure of a test set's estimate, as in ``cross_dataset_score``."""
+    return as_key(f"{sweep.validation}_{figure}")
+
+
+def _test_set_scores(results: Results, dataset: str) -> dict[str, float]:
+    metrics = {}
+    for sweep in further_test_sets(results, dataset):
+        with suppress(NoEstimate):
+            estimate = results.estimate(dataset, sweep.validation)
+            metrics |= {test_set_key(sweep, figure): getattr(estimate, figure) for figure in INTERVAL}
+    return metrics
 
 
 @cache
-def _versions() -> bytes:
-    versions = {"python": platform.python_version(), **{name: version(name) for name in _PACKAGES}}
-    return json.dumps(versions, indent=2).encode()
+def _versions() -> dict[str, str]:
+    return {"python": platform.python_version(), **{name: version(name) for name in _PACKAGES}}
 
 
 def _csv(table: pd.DataFrame) -> bytes:

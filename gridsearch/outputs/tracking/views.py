@@ -1,110 +1,129 @@
-"""Saved views of MLflow's runs page, and links to them. Their format is undocumented, so a browser test holds it."""
+"""Saved views of MLflow's runs page. Their format is undocumented, so browser tests hold it."""
 
 import json
-import re
-from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
-if TYPE_CHECKING:
-    from gridsearch.experiment.sweep import Sweep
-    from gridsearch.results import Results
+from gridsearch.core.keys import digest
+from gridsearch.experiment.sweep import Sweep
+from gridsearch.metrics import metric_named
+from gridsearch.outputs.tracking.curves import Chart, charts_of
+from gridsearch.outputs.tracking.links import PREFIX, SUMMARIES, curves_name, view_name
+from gridsearch.outputs.tracking.records import ORDER, RECOMMENDED, VIEW, now
+from gridsearch.outputs.tracking.summary import INTERVAL, further_test_sets, test_set_key
+from gridsearch.results import Results
 
-PREFIX = "mlflow.sharedViewState.gridsearch-"
-SUMMARIES = f"{PREFIX}summaries"
-_CURRENT = "tags.superseded IS NULL"
-_CHARTED_RUNS = 500
-_MOST_SETTINGS = 24  # more do not fit on an axis of the parallel plot
+_MAX_SETTINGS = 24  # more do not fit on an axis of the parallel plot
+_MAX_CHARTED_RUNS = 500
 _NAME = "attributes.`Run Name`"
-_WIDTHS = {_NAME: 330, "params.`parameters`": 190, "params.`recommended`": 380, "tags.`genes`": 700}
+_WIDTHS = {_NAME: 330, "params.`parameters`": 190, "params.`recommended`": 380, "tags.`run`": 170, "tags.`genes`": 700}
+_LETTER_WIDTH = 8
+_MIN_WIDTH = 100
+_CARD_HEIGHT = 400
+_SECTION = "grid"
+
+State = dict[str, Any]
 
 
-def views(results: "Results", labels: Mapping["Sweep", str], time: int) -> dict[str, str]:
-    """Experiment tags: the summaries' view, and one for each dataset under each scheme."""
-    states: dict[str, tuple[str, dict[str, Any], str | None]] = {SUMMARIES: ("Summaries", _summaries(), None)}
-    for sweep, label in labels.items():
-        name = f"{sweep.dataset}: {sweep.validation}{' (optimistic)' if sweep.scheme.optimistic else ''}"
-        states[PREFIX + label] = name, _leaderboard(results, sweep), sweep.dataset
-    return {
-        key: json.dumps({"name": name, "createdAt": time - place, "state": json.dumps(state), "dataset": dataset})
-        for place, (key, (name, state, dataset)) in enumerate(states.items())
-    }
+class _View(NamedTuple):
+    name: str
+    state: State
+    shows_charts: bool = False
 
 
-def links(server: str, experiment_id: str, tags: Mapping[str, str]) -> Iterator[tuple[str, str]]:
-    """What each of an experiment's views shows, and its address."""
-    saved = [(key, json.loads(value)) for key, value in tags.items() if key.startswith(PREFIX)]
-    charted = {None}
-    for key, view in sorted(saved, key=lambda item: (item[0] == SUMMARIES, -item[1]["createdAt"])):
-        url = f"{server}/#/experiments/{experiment_id}/runs?workflowType=machine_learning"
-        url += f"&viewStateShareKey={key.removeprefix('mlflow.sharedViewState.')}"
-        yield view["name"], url
-        if view.get("dataset") not in charted:  # its primary scheme
-            charted.add(view["dataset"])
-            yield f"{view['name']}, charts", f"{url}&compareRunsMode=CHART"
+def view_tags(results: Results) -> dict[str, str]:
+    """The experiment's tags: a leaderboard and charts for each dataset under each scheme, and the summaries."""
+    views = {}
+    for sweep in results.study.sweeps:
+        key = digest(("scheme", sweep.dataset, sweep.validation))[:8]
+        views[key] = _View(view_name(sweep), _leaderboard(results, sweep))
+        if charts_of(sweep):
+            views[f"{key}-charts"] = _View(curves_name(sweep), _curves(results, sweep), shows_charts=True)
+    views["summaries"] = _View(SUMMARIES, _summaries(results))
+    time = now()
+    return {PREFIX + key: _saved(view, time - number) for number, (key, view) in enumerate(views.items())}
 
 
-def _leaderboard(results: "Results", sweep: "Sweep") -> dict[str, Any]:
-    from gridsearch.analysis.leaderboard import label_of
-    from gridsearch.outputs.tracking.runs import as_key, tuned
+def _saved(view: _View, time: int) -> str:
+    """Older servers read the state from the top level, and take 5,000 characters at most."""
+    envelope = {"name": view.name, "createdAt": time, "state": _json(view.state), "charts": view.shows_charts}
+    return _json(envelope | view.state)
 
+
+def _leaderboard(results: Results, sweep: Sweep) -> State:
     metric = sweep.ranking_metric(results.rule.metric)
-    scores = dict.fromkeys([metric, "accuracy", *(["auc"] if sweep.scheme.has_auc else []), "n_genes"])
-    axes = [*(["preprocess"] if len(sweep.preprocessings) > 1 else []), "selector", "classifier"]
-    settings = ["parameters"] if 1 < results.runs_of(sweep)["parameters"].nunique() <= _MOST_SETTINGS else []
-    charts = [
-        {"type": "PARALLEL", "selectedParams": [*axes, *settings], "selectedMetrics": ["n_genes", metric]},
-        _scatter("n_genes", metric),
-    ]
-    if "C" in map(as_key, tuned(sweep)):
-        charts.append(_scatter("log10_C", metric))
-    where = [_equals("dataset", sweep.dataset), _equals("validation", label_of(sweep)), "tags.kind = 'run'"]
-    columns = [*_columns("metrics", list(scores)), *_columns("params", [*axes, "parameters"]), "tags.`genes`"]
-    return _state(where, f"metrics.`{metric}`", columns, charts)
+    scores = [metric, "accuracy", "auc", "n_genes"] if sweep.scheme.has_auc else [metric, "accuracy", "n_genes"]
+    axes = ["selector", "classifier"]
+    if len(sweep.preprocessings) > 1:
+        axes.insert(0, "preprocess")
+    columns = [] if sweep.scheme.optimistic else _columns("tags", [RECOMMENDED])
+    columns += _columns("metrics", scores) + _columns("params", [*axes, "parameters"])
+    columns += _columns("tags", ["run", "genes"])
+    if 1 < results.runs_of(sweep)["parameters"].nunique() <= _MAX_SETTINGS:
+        axes.append("parameters")
+    plot = {"type": "PARALLEL", "selectedParams": axes, "selectedMetrics": ["n_genes", metric]}
+    return (
+        _runs(view_name(sweep), f"tags.`{ORDER}`", ascending=True)
+        | _table(columns)
+        | _charts("The best runs (load more in the table)", [plot], n_columns=1)
+    )
 
 
-def _summaries() -> dict[str, Any]:
-    metrics = _columns("metrics", ["score", "low", "high", "naive", "baseline", "permutation_p"])
-    return _state(["tags.kind = 'summary'"], "metrics.`score`", [*metrics, *_columns("params", ["recommended"])], [])
+def _curves(results: Results, sweep: Sweep) -> State:
+    title = metric_named(sweep.ranking_metric(results.rule.metric)).title
+    lines = [_line_chart(chart, title) for chart in charts_of(sweep)]
+    return _runs(curves_name(sweep), "attributes.start_time") | _charts("The whole grid", lines, n_columns=2)
 
 
-def _state(where: Sequence[str], order: str, columns: Sequence[str], charts: Sequence[dict]) -> dict[str, Any]:
-    common = {"metricSectionId": "grid", "deleted": False, "isGenerated": False, "runsCountToCompare": _CHARTED_RUNS}
+def _line_chart(chart: Chart, metric: str) -> State:
+    state = {
+        "type": "LINE",
+        "displayName": f"Each {chart.axis}: {chart.statistic} {metric} by {chart.x}",
+        "metricKey": chart.key,
+        "xAxisKey": "step",
+        "xAxisScaleType": "log",
+        "displayPoints": True,
+    }
+    if chart.x != "genes":
+        state |= {"xAxisKey": "metric", "selectedXAxisMetricKey": chart.x}
+    return state
+
+
+def _summaries(results: Results) -> State:
+    test_sets = [sweep for dataset in results.datasets for sweep in further_test_sets(results, dataset)]
+    scores = [*INTERVAL, *(test_set_key(sweep, "score") for sweep in test_sets), "naive", "baseline", "permutation_p"]
+    columns = _columns("params", ["metric"]) + _columns("metrics", scores)
+    columns += _columns("params", ["correction", "recommended"])
+    lower_is_better = not metric_named(results.rule.metric).greater_is_better
+    return _runs(SUMMARIES, "metrics.`score`", ascending=lower_is_better) | _table(columns)
+
+
+def _runs(name: str, order: str, ascending: bool = False) -> State:
+    return {"searchFilter": f"tags.{VIEW} = '{name}'", "orderByKey": order, "orderByAsc": ascending}
+
+
+def _table(columns: Sequence[str]) -> State:
+    widths = {name: _WIDTHS.get(name, max(_LETTER_WIDTH * len(name) - 40, _MIN_WIDTH)) for name in (_NAME, *columns)}
+    return {"selectedColumns": columns, "columnOrder": [_NAME, *columns], "columnWidths": widths}
+
+
+def _charts(heading: str, charts: Sequence[State], n_columns: int) -> State:
+    common = {"metricSectionId": _SECTION, "runsCountToCompare": _MAX_CHARTED_RUNS}
     return {
-        "searchFilter": " and ".join([*where, _CURRENT]),
-        "orderByKey": order,
-        "orderByAsc": False,
-        "selectedColumns": columns,
-        "columnOrder": [_NAME, *columns],
-        "columnWidths": {name: _WIDTHS.get(name, max(9 * len(name) - 60, 100)) for name in (_NAME, *columns)},
         "runListHidden": True,
         "runsHiddenMode": "SHOW_ALL",
         "isAccordionReordered": True,
         "compareRunSections": [
-            {
-                "uuid": "grid",
-                "name": "The best runs (load more in the table)",
-                "display": True,
-                "columns": 1,
-                "cardHeight": 440,
-            },
-            {"uuid": "bars", "name": "Model metrics", "display": False},  # MLflow's own: a bar per run and metric
+            {"uuid": _SECTION, "name": heading, "display": True, "columns": n_columns, "cardHeight": _CARD_HEIGHT},
+            {"uuid": "bars", "name": "Model metrics", "display": False},  # where MLflow adds a chart for each metric
         ],
         "compareRunCharts": [{"uuid": f"chart{number}", **common, **chart} for number, chart in enumerate(charts)],
     }
 
 
-def _scatter(x: str, y: str) -> dict[str, Any]:
-    return {"type": "SCATTER", "xaxis": {"key": x, "type": "METRIC"}, "yaxis": {"key": y, "type": "METRIC"}}
-
-
 def _columns(kind: str, names: Sequence[str]) -> list[str]:
-    return [f"{kind}.`{name}`" for name in names]
+    return [f"{kind}.`{name}`" for name in dict.fromkeys(names)]
 
 
-def _equals(param: str, value: str) -> str:
-    """MLflow's filters have no escapes: a value takes the quote that it lacks, or else wildcards for its quotes."""
-    for quote in "'\"":
-        if quote not in value and "\\" not in value:
-            return f"params.{param} = {quote}{value}{quote}"
-    pattern = re.sub(r"['\\%]", "_", value)
-    return f"params.{param} LIKE '{pattern}'"
+def _json(value: Mapping[str, Any]) -> str:
+    return json.dumps(value, separators=(",", ":"), ensure_ascii=False)
