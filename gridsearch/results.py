@@ -587,10 +587,11 @@ class Results:
         tests = [getattr(self.permutation_test(dataset), "n", 0) for dataset in self.datasets]
         stabilities = [stability.is_measured(self.store, self.sweep(name), self.rule.seed) for name in self.datasets]
         locked_runs = [self.search(sweep).recommended_run() for sweep in self.study.sweeps if sweep.is_locked]
-        datasets = [
+        datasets: list[object] = [
             (data.group_codes, data.batches, data.annotations.to_numpy(), [f.text for f in self.study.findings[name]])
             for name, data in self.study.datasets.items()
         ]
+        datasets += [data.sheet.filter(data.batch_columns).to_numpy(object) for data in self.study.datasets.values()]
         experiment = self.experiment.name, self.experiment.text, self.rule.identity()
         return digest(version("gridsearch"), experiment, rows, tests, stabilities, locked_runs, datasets)
 

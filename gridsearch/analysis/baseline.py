@@ -1,15 +1,20 @@
 """Chance: what can be scored without knowing anything of the classes, but for each sample's batch."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from gridsearch.analysis.sweep_results import SweepResults
+from gridsearch.data.audit.batches import by_day
+from gridsearch.data.audit.identifiers import spelt_alike
 from gridsearch.metrics import Metric
 from gridsearch.metrics.scoring import Scoring
 
 BaselineKind = Literal["majority", "random", "batch"]
 _ROUNDING = 1e-9
+_PSEUDOCOUNT = 0.5
 
 
 class Baseline(NamedTuple):
@@ -22,7 +27,7 @@ def chance_level(results: SweepResults, metric: Metric, models: Scoring, picked:
 
     Where batches are known it is the best of three: the metric's plain baseline, a classifier that sees only the
     batch, and the models' own predictions with the labels shuffled within batches. The last covers batches that
-    no training set holds.
+    no training set holds. Several columns of batches add a classifier that sees them all.
     """
     runs, times_picked = np.unique(picked, return_counts=True)
 
@@ -38,7 +43,14 @@ def chance_level(results: SweepResults, metric: Metric, models: Scoring, picked:
         return plain
     scores = [shuffled_within(batches)]
     if metric.baseline == "majority":
-        scores += _batch_only_scores(results, metric, batches).tolist()
+        scores += _batch_only_scores(results, metric, partial(_counts_in_batch, batches)).tolist()
+        data = results.sweep.data
+        columns = [
+            spelt_alike(by_day(column.to_numpy())) for _, column in data.sheet.filter(data.batch_columns).items()
+        ]
+        if len(columns) > 1:
+            factors = [np.unique(column, return_inverse=True)[1] for column in columns]
+            scores += _batch_only_scores(results, metric, partial(_naive_bayes, factors)).tolist()
     best = np.fmax.reduce(metric.merit(np.array(scores)))
     if best > metric.merit(plain.score) + _ROUNDING:
         return Baseline(float(metric.merit(best)), "batch")
@@ -55,17 +67,31 @@ def _majority_score(results: SweepResults, metric: Metric) -> float:
     return float(results.scoring.with_table(constant).score(metric)[0])
 
 
-def _batch_only_scores(results: SweepResults, metric: Metric, batches: np.ndarray) -> np.ndarray:
-    """Predicting a batch's commonest class in the training rows, on the same folds: by count, and class-weighted."""
+def _counts_in_batch(batches: np.ndarray, training: np.ndarray) -> np.ndarray:
+    """For each sample, the training samples of each class in its batch. ``training`` marks them, samples × classes."""
+    counts = np.zeros((batches.max() + 1, training.shape[1]))
+    np.add.at(counts, batches, training)
+    counts[~counts.any(axis=1)] = training.sum(axis=0)  # of a batch that was not seen, nothing more is known
+    return counts[batches]
+
+
+def _naive_bayes(factors: list[np.ndarray], training: np.ndarray) -> np.ndarray:
+    """For each sample, the odds of the classes given several kinds of batch, which may be too fine to cross."""
+    prior = np.maximum(training.sum(axis=0), 1) / training.sum()
+    ratios = [_counts_in_batch(batches, training) / prior + _PSEUDOCOUNT / prior.min() for batches in factors]
+    return prior * np.prod(ratios, axis=0)
+
+
+def _batch_only_scores(results: SweepResults, metric: Metric, odds: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+    """Predicting the likeliest class from a sample's batch, on the same folds: by count, and class-weighted."""
     table = results.table
     splits = results.sweep.splits
     shares = np.zeros((2, len(table.rows), table.n_classes))
     for number, fold in enumerate(splits.folds):
-        counts = np.zeros((batches.max() + 1, table.n_classes))
-        np.add.at(counts, (batches[fold.train], table.y[fold.train]), 1)
-        class_sizes = counts.sum(axis=0)
-        counts[~counts.any(axis=1)] = class_sizes  # of a batch that was not seen, nothing more is known
-        tested = counts[batches[fold.test]]
+        training = np.zeros((len(table.y), table.n_classes))
+        np.add.at(training, (fold.train, table.y[fold.train]), 1)
+        class_sizes = training.sum(axis=0)
+        tested = odds(training)[fold.test]
         shares[:, splits.columns([number])] = tested, tested / np.maximum(class_sizes, 1)
     shares /= shares.sum(axis=2, keepdims=True)
     scores = shares[..., 1] if table.n_classes == 2 else shares

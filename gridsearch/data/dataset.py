@@ -44,6 +44,7 @@ class Dataset:
     batches_inferred : True where ``batches`` were found in a column or in the files, and not declared with ``batch``.
     renamed_genes : the id as written, such as ``A2M``, for each that a repeat was given, such as ``A2M_2``.
     covariates : the columns of ``sheet`` that enter every model beside the genes.
+    batch_columns : every column of ``sheet`` that was found to hold batches. ``batches`` may cross only some of them.
     """
 
     X: np.ndarray
@@ -59,6 +60,7 @@ class Dataset:
     batches_inferred: bool = False
     renamed_genes: dict[str, str] = field(default_factory=dict)
     covariates: tuple[str, ...] = ()
+    batch_columns: tuple[str, ...] = ()
 
     @property
     def written_genes(self) -> np.ndarray:

@@ -7,7 +7,7 @@ from gridsearch import load_dataset
 from gridsearch.data.audit.batches import is_batch
 from gridsearch.data.loading.labels import candidates
 from gridsearch.validation.schemes import SCHEMES
-from tests.support import frame, planted
+from tests.support import frame, planted, sweep
 
 X, Y = planted()
 
@@ -86,3 +86,13 @@ def test_scan_times_count_by_their_day_and_blanks_are_a_batch():
     times = [f"{day} 10:{minute:02}:00" for minute, day in enumerate(days)]
     assert load_dataset(frame(X, Y, scan_date=times)).batches.tolist() == days.tolist()
     assert len(set(load_dataset(frame(X, Y, batch=column("", "rerun"))).batches)) == 2
+
+
+def test_chance_covers_batches_that_are_too_many_to_cross(tmp_path):
+    rng = np.random.default_rng(0)
+    columns = {name: rng.integers(6, size=180) for name in ("centre", "plate", "operator")}
+    y = (sum(levels % 2 for levels in columns.values()) >= 2).astype(int)
+    values = rng.normal(8, 1, (180, 300)) + sum(rng.normal(size=(6, 300))[levels] for levels in columns.values())
+    table = frame(values, y, **{name: [f"k{level}" for level in levels] for name, levels in columns.items()})
+    estimate = sweep(tmp_path, {"expression": table}).estimate()
+    assert estimate.baseline > 0.9 and not estimate.beats_chance

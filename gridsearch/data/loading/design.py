@@ -23,6 +23,7 @@ class Design(NamedTuple):
     groups: np.ndarray | None
     batches: np.ndarray | None
     batches_inferred: bool
+    batch_columns: tuple[str, ...] = ()
 
 
 def find_design(
@@ -53,7 +54,7 @@ def find_design(
         "what the batch alone gives. To change that, set `batch` to a column, or batch = false.",
         "batches_inferred",
     )
-    return Design(groups, batches, True)
+    return Design(groups, batches, True, tuple(columns))
 
 
 def _batch_values(table: Table, label: str | Pattern, y: np.ndarray) -> dict[str, np.ndarray]:
