@@ -1,3 +1,6 @@
+import shutil
+from html import escape
+
 import numpy as np
 import pytest
 
@@ -16,8 +19,8 @@ def opened(page, results):
 
 
 def column(page, title):
-    place = page.locator("#board th").all_text_contents().index(title) + 1
-    return page.locator(f"#board td:nth-child({place})").all_text_contents()
+    position = page.locator("#board th").all_text_contents().index(title) + 1
+    return page.locator(f"#board td:nth-child({position})").all_text_contents()
 
 
 def test_the_page_renders_and_names_stay_text(browser_page, tmp_path):
@@ -38,6 +41,91 @@ def test_the_page_renders_and_names_stay_text(browser_page, tmp_path):
         page.set_viewport_size({"width": width, "height": 800})
         assert page.evaluate("document.documentElement.scrollWidth") <= width
     assert (page.errors, page.outside) == ([], [])
+
+
+@pytest.fixture(scope="module")
+def results(tmp_path_factory):
+    keys = {"gene_counts": [50, 100, "all"], "classifiers": {"linear_svm": {"C": [100, 0.05, 0.1, 1e-5, 2, 10]}}}
+    table = frame(*planted(30, 150, n_planted=50, shift=2))
+    return sweep(tmp_path_factory.mktemp("browser"), table, **keys)
+
+
+def test_every_download_works_from_the_page_alone(browser_page, results, tmp_path):
+    report = write_report(results)
+    browser_page.goto(shutil.copy(report, tmp_path / "sent.html").as_uri())
+    browser_page.wait_for_selector('a[download][href^="figures"]', state="detached")
+    names = set()
+    for link in browser_page.locator("a[download]").all():
+        browser_page.wait_for_timeout(110)  # Chromium drops downloads beyond ten a second
+        with browser_page.expect_download() as download:
+            link.click()
+        names.add(download.value.suggested_filename)
+        beside = report.parent / "figures" / download.value.suggested_filename
+        assert download.value.path().read_bytes() == beside.read_bytes()
+    assert names == {file.name for file in (report.parent / "figures").glob("data-*")}
+    assert (browser_page.errors, browser_page.outside) == ([], [])
+
+
+def test_in_a_frame_that_forbids_downloads_the_text_is_shown(browser_page, results):
+    report = write_report(results)
+    source = escape(report.read_text("utf-8"))
+    browser_page.set_content(f'<iframe sandbox="allow-scripts" width=900 height=700 srcdoc="{source}"></iframe>')
+    inside = browser_page.frame_locator("iframe")
+    inside.locator('a[download="data-confusion.csv"][href^="blob"]').click()
+    inside.locator("dialog[open]").wait_for()
+    assert inside.locator("textarea").input_value() == (report.parent / "figures/data-confusion.csv").read_text()
+    inside.get_by_role("button", name="Close").click()
+    assert not inside.locator("textarea").is_visible()
+
+
+def test_more_genes_unfold(browser_page, results):
+    page = opened(browser_page, results)
+    genes = results.gene_table()["gene"][:50].tolist()
+    assert page.locator(".chips span:visible").all_text_contents() == genes[:20]
+    page.get_by_text("and 30 more").click()
+    assert page.locator(".chips span:visible").all_text_contents() == genes
+
+
+def test_filtering_and_sorting(browser_page, results):
+    page = opened(browser_page, results)
+    page.fill("#words", "100")
+    assert column(page, "genes") == ["100"] * 6
+    page.fill("#words", "10")
+    assert page.text_content("#count") == "No run matches."
+    page.fill("#words", page.locator(".answer dd strong").text_content())
+    assert page.locator("#board td code").all_text_contents() == [results.estimate().run[:8]]
+    page.fill("#words", "all genes")
+    assert column(page, "selector") == ["all genes"] * 6
+    page.fill("#words", "")
+    page.get_by_label("genes", exact=True).select_option(label="50")
+    page.get_by_role("button", name="parameters").click()
+    assert column(page, "parameters") == ["C=1e-05", "C=0.05", "C=0.1", "C=2", "C=10", "C=100"]
+
+
+@pytest.mark.parametrize("width", [1024, 360])
+def test_a_narrow_window_keeps_the_contents_and_the_score(browser_page, results, width):
+    browser_page.set_viewport_size({"width": width, "height": 800})
+    page = opened(browser_page, results)
+    page.locator("nav").get_by_text("Leaderboard").click()
+    assert page.locator("nav").bounding_box()["y"] == 0
+    score = page.get_by_role("button", name="balanced accuracy").bounding_box()
+    assert score["x"] + score["width"] < width and 0 < score["y"] < 800
+
+
+def test_printing_loses_nothing(browser_page, tmp_path):
+    classifiers = {"linear_svm": {"C": [0.01, 1]}, "knn": {"k": [1, 3, 5, 7]}}
+    schemes = {"kfold": {"folds": 3}, "leaky": {"use": "kfold", "folds": 3, "select_on": "all_samples"}}
+    results = sweep(tmp_path, validation=schemes, gene_counts=[50, 60, 70, 80], classifiers=classifiers)
+    page = opened(browser_page, results)
+    page.set_viewport_size({"width": 718, "height": 1000})  # A4 within margins of a centimetre
+    page.emulate_media(media="print")
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    assert page.locator("#board tbody tr").count() == 48
+    assert page.locator(".chips span:visible").count() >= 50
+    overflowing = "cards => cards.filter(card => card.scrollWidth > card.clientWidth + 1).map(card => card.innerText)"
+    assert page.eval_on_selector_all(".card, html", overflowing) == []
+    page.evaluate("dispatchEvent(new Event('afterprint'))")
+    assert page.locator("#board tbody tr").count() == 20
 
 
 def test_a_hundred_thousand_runs(browser_page, tmp_path):

@@ -4,7 +4,8 @@ import base64
 import io
 import os
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from html import escape
@@ -107,7 +108,8 @@ class Figure:
         with styled(), warnings.catch_warnings():
             if kind == "svg":  # its text is set by the viewer, whose fonts have the letters that matplotlib's lack
                 warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-            self.figure.savefig(buffer, format=kind, dpi=_DOTS_PER_INCH, metadata=_METADATA[kind])
+            with _laid_out(self.figure):
+                self.figure.savefig(buffer, format=kind, dpi=_DOTS_PER_INCH, metadata=_METADATA[kind])
         return buffer.getvalue()
 
     def __repr__(self) -> str:
@@ -119,6 +121,19 @@ class Figure:
         image = f'<img alt="{title}" src="{data_url(svg)}">'
         html = f'<p><b>{title}</b></p>{image}<p style="max-width: 45em">{escape(self.caption)}</p>'
         return {"text/html": html, "image/svg+xml": svg.decode()}
+
+
+@contextmanager
+def _laid_out(figure: matplotlib.figure.Figure) -> Iterator[None]:
+    """Lay the figure out now. With a layout engine in place, ``savefig`` would draw it twice."""
+    engine = figure.get_layout_engine()
+    if engine is not None:
+        engine.execute(figure)
+    figure.set_layout_engine(None)
+    try:
+        yield
+    finally:
+        figure.set_layout_engine(engine)
 
 
 def data_url(svg: bytes) -> str:
