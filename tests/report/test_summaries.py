@@ -136,7 +136,7 @@ def test_calibration_bins_agree_with_scikit_learn_and_scipy():
     is_case = rng.random(90) < probabilities
     bins = calibration_bins(probabilities, is_case, np.ones(90))
     observed, predicted = calibration_curve(is_case, probabilities, n_bins=6, strategy="quantile")
-    assert bins[["observed", "probability"]].to_numpy().T == pytest.approx(np.array([observed, predicted]))
+    assert pytest.approx(np.array([observed, predicted])) == bins[["observed", "probability"]].to_numpy().T
     wilson = binomtest(round(15 * observed[2]), 15).proportion_ci(method="wilson")
     assert bins.loc[2, ["low", "high"]].tolist() == pytest.approx(list(wilson))
 
