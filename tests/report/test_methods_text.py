@@ -15,7 +15,7 @@ from tests.support import ROOT, frame, planted, sweep
 def test_left_out_samples_defaults_real_gene_counts_and_a_limited_grid(tmp_path):
     table = frame(*planted(40, 50))
     table.loc["s3", "label"] = None
-    data = {"expression": table, "drop_samples": ["s0"], "preprocess": [{"use": "variance_filter", "keep": 0.4}]}
+    data = {"expression": table, "drop_samples": ["s0"], "preprocess": [{"use": "variance_filter", "top": 20}]}
     classifiers = {"knn": {}, "dlda": {"selectors": ["t_test"], "gene_counts": [3]}}
     keys = {"gene_counts": [3, 5000], "selectors": ["snr", "t_test"], "classifiers": classifiers}
     text = Page(sweep(tmp_path, data, **keys)).methods
@@ -75,4 +75,4 @@ def test_built_in_sources_have_their_dois():
         for name in built_in_names(package):
             references.cite(built_in(package, name).citation)
     without_doi = {reference.text.split()[0] for reference in references.entries if not reference.doi}
-    assert without_doi <= {"Breiman", "Fayyad", "Lee", "Leung", "Mishra", "Pedregosa", "Tong"}
+    assert without_doi <= {"Breiman", "Fayyad", "Leung", "Mishra", "Pedregosa", "Tong"}

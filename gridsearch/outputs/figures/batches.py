@@ -6,6 +6,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from gridsearch.analysis.bbc_cv import metric_name
+from gridsearch.analysis.cohort_pairs import cohort_pairs
 from gridsearch.metrics import metric_named
 from gridsearch.outputs.figures import charts, heat_maps
 from gridsearch.outputs.figures.canvas import short
@@ -35,14 +36,25 @@ def by_batch(summary: Summary) -> Figure | None:
 
 
 def train_by_test(summary: Summary) -> Figure | None:
-    table = transfers(summary.results)
-    if len(table) < 2 or summary.name not in set(table["train"]):
+    """From the study's external tests or, failing those, from the cohorts that this dataset pools."""
+    results = summary.results
+    metric = metric_named(results.rule.metric)
+    table = transfers(results)
+    if len(table) > 1 and summary.name in set(table["train"]):
+        caption = f"The {metric.title} of each cohort's locked model on each other cohort. The table has the intervals."
+    elif summary.estimate:
+        if metric.needs == "probabilities":  # they could be calibrated only on the tested cohorts
+            metric = metric_named("balanced_accuracy")
+        table = cohort_pairs(results.store, summary.sweep_results, metric)
+        caption = (
+            f"The {metric.title} of the recommended run when trained on one cohort alone. It was picked with all "
+            "cohorts, so use these to compare, not to quote. Cohorts without enough of each class are left out."
+        )
+    else:
         return None
-    metric = metric_named(summary.results.rule.metric)
 
     def draw(table: pd.DataFrame) -> Axes:
         cells = heat_maps.crossed(table, "train", "test", "score").sort_index().sort_index(axis=1)
         return heat_maps.scores(cells, ("Tested on", "Trained on"), metric.greater_is_better)
 
-    caption = f"The {metric.title} of each cohort's locked model on each other cohort. The table has the intervals."
     return Figure("From cohort to cohort", caption, table, draw)

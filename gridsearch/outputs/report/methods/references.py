@@ -18,6 +18,7 @@ DOIS = {
     "Hornung et al. 2017": "10.1093/bioinformatics/btw650",
     "Johnson, Li and Rabinovic 2007": "10.1093/biostatistics/kxj037",
     "Kononenko 1994": "10.1007/3-540-57868-4_57",
+    "Lee et al. 2013": "10.1007/s00521-012-0847-z",
     "Li et al. 2001": "10.1093/bioinformatics/17.12.1131",
     "Liu and Setiono 1995": "10.1109/TAI.1995.479783",
     "Nadeau and Bengio 2003": "10.1023/A:1024068626366",
@@ -31,6 +32,7 @@ DOIS = {
     "Tsamardinos et al. 2018": "10.1007/s10994-018-5714-4",
     "Vickers and Elkin 2006": "10.1177/0272989X06295361",
     "Welch 1947": "10.1093/biomet/34.1-2.28",
+    "Zou and Hastie 2005": "10.1111/j.1467-9868.2005.00503.x",
 }
 _OF_STEPS_AND_SCHEMES = {
     "bootstrap": "Efron and Tibshirani 1997, Journal of the American Statistical Association",
