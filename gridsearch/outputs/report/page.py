@@ -20,12 +20,11 @@ from gridsearch.outputs.remarks import remarks
 from gridsearch.outputs.report import board, folder
 from gridsearch.outputs.report.chapter import Chapter
 from gridsearch.outputs.report.methods import MethodsText
-from gridsearch.outputs.summary import ALL_GENES, Summary
+from gridsearch.outputs.summary import ALL_GENES, Summary, transfers
 from gridsearch.results import Results
 
 _TEMPLATES = Path(__file__).parent / "templates"
 _SCRIPTS = ("page.js", "leaderboard.js")
-_ONCE_A_PAGE = {"train_by_test"}  # figures that are the same for every dataset
 _MAX_REASONS = 20
 _MAX_NAMES = 4
 _SMALLEST_P = 0.001
@@ -67,9 +66,11 @@ def write_page(results: Results) -> None:
 def _chapters(results: Results) -> list[Chapter]:
     chapters = []
     shown: set[str] = set()
+    is_one_matrix = len(transfers(results)) > 1  # the same for every dataset, so that the page shows it once
     for name, stem in file_stems(results.datasets).items():
         chapters.append(Chapter(Summary(results, name), stem, shown))
-        shown |= _ONCE_A_PAGE & chapters[-1].figures.keys()
+        if is_one_matrix and "train_by_test" in chapters[-1].figures:
+            shown.add("train_by_test")
     return chapters
 
 
