@@ -165,5 +165,5 @@ def test_all_genes_are_never_named_none(tmp_path, printed):
 
 
 def test_fallbacks_reach_the_answer(tmp_path):
-    results = sweep(tmp_path, frame(*planted(20, 3, shift=0)), selectors=["chi2"], gene_counts=["auto"])
+    results = sweep(tmp_path, selectors={"chi2": {"threshold": 1000}}, gene_counts=["auto"])
     assert "No gene passed chi2" in Page(results).answer
