@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import signal
 import sys
 from typing import Any
@@ -53,4 +54,6 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a scheduler's or container's stop is a Ctrl-C
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
     atexit.register(gc.freeze)  # so that the exit does not search every library's objects for cycles
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a console that lacks a character, such as χ, gets its escape
+        sys.stdout.reconfigure(errors="backslashreplace")
     commands(prog_name="gridsearch")

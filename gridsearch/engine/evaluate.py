@@ -9,6 +9,7 @@ import numpy as np
 from gridsearch.classification._third_party import SklearnAdapter
 from gridsearch.classification.base import Calls, GeneLists, UsedGenes
 from gridsearch.core.estimators import is_built_in, isolated
+from gridsearch.engine.clock import working_seconds
 from gridsearch.engine.fold import FoldData, FoldFeatures
 from gridsearch.engine.guard import FAILURES, UNGUARDED, Guard, MethodCall, reason
 from gridsearch.engine.prevalidation import INNER_FOLDS, add_covariates
@@ -110,7 +111,7 @@ class _Evaluation:
 
     def _select(self, job: Job, data: FoldData, selector: Setting, selections: SolvesBySelection) -> None:
         """Call a selector once for all its gene counts."""
-        start = perf_counter()
+        start = working_seconds()
         counts = [self._grid.selections[selection].gene_count for selection in selections]
         about = MethodCall("selector", selector.label, self._prepared, [selector.key], selections)
         try:
@@ -122,7 +123,7 @@ class _Evaluation:
                 for selection, solves in selections.items():
                     self._select(job, data, selector, {selection: solves})
             return
-        seconds = perf_counter() - start
+        seconds = working_seconds() - start
         for selection, genes in zip(selections, gene_lists, strict=True):
             self._gene_lists[job.selection_rows_key][selection] = genes
             key = self._selection_keys[selection]
@@ -148,12 +149,12 @@ class _Evaluation:
         return remaining
 
     def _solve_lists(self, job: Job, data: FoldData, selections: Iterable[int], solve: Solve, lists: GeneLists) -> None:
-        start = perf_counter()
+        start = working_seconds()
         keys = [self._selection_keys[selection] for selection in selections]
         about = MethodCall("classifier", solve.label, self._prepared, solve.keys, keys)
         predictions = self._guard.call(about, lambda: type(solve.methods[0]).solve_lists(solve.methods, lists))
         predictions = self._over_all_classes(data, solve, predictions)
-        seconds_each = (perf_counter() - start) / len(keys)
+        seconds_each = (working_seconds() - start) / len(keys)
         for key, of_list in zip(keys, _split(predictions, len(keys)), strict=True):
             self.rows.add_predictions(job.key, key, solve.keys, of_list, seconds_each, used_genes=[])
         self._has_progressed = True
@@ -169,7 +170,7 @@ class _Evaluation:
             self._has_progressed = True
 
     def _solve(self, job: Job, data: FoldData, selection_key: int, solve: Solve, features: FoldFeatures) -> None:
-        start = perf_counter()
+        start = working_seconds()
         try:
             predictions, used_genes = self._predict(data, selection_key, solve, features)
         except FAILURES as error:
@@ -179,7 +180,9 @@ class _Evaluation:
                 for setting in solve.settings:
                     self._solve(job, data, selection_key, Solve.from_settings([setting]), features)
             return
-        self.rows.add_predictions(job.key, selection_key, solve.keys, predictions, perf_counter() - start, used_genes)
+        self.rows.add_predictions(
+            job.key, selection_key, solve.keys, predictions, working_seconds() - start, used_genes
+        )
 
     def _predict(
         self, data: FoldData, selection_key: int, solve: Solve, features: FoldFeatures
