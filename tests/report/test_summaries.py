@@ -165,5 +165,6 @@ def test_all_genes_are_never_named_none(tmp_path, printed):
 
 
 def test_fallbacks_reach_the_answer(tmp_path):
-    results = sweep(tmp_path, selectors={"chi2": {"threshold": 1000}}, gene_counts=["auto"])
-    assert "No gene passed chi2" in Page(results).answer
+    selectors = {"strict": {"use": "sklearn.feature_selection.SelectFdr", "alpha": 1e-30}}
+    results = sweep(tmp_path, selectors=selectors, gene_counts=["auto"])
+    assert "No gene passed strict in 5 of 5 folds" in Page(results).answer
