@@ -18,10 +18,13 @@ BATCH = f"(.*[ _.])?(batch|plate|site|cent(er|re)|hospital|lab|platform|cohort|s
 ROW_NUMBER = "unnamed 0|index|idx|level 0|row( (ids?|names?|no|num|number))?|no|nr|#|x"
 SAMPLE_ID = f"(sample|specimen|array|run)s?{_ID}|id|barcode|geo accession|gsm|names?|cell id"  # IDS is a gene
 GENE_ID = (
-    "id ref|(probe|probe set|reporter|feature|transcript|tracking|target)s?( (ids?|names?))?|"
+    "id ref|(probe|probe set|reporter|feature|transcript|tracking|target)s?( (ids?|names?|identifier))?|"
     "(gene )?accession( number)?|(ensembl )?gene ids?|ensembl( id)?|genes?|hybridization ref|ilmn id"
 )
-SYMBOL = "(gene |hugo |hgnc |mgi )?symbols?|(external )?gene (short )?names?|identifier|ilmn gene|feature name"
+SYMBOL = (
+    "(gene |hugo |hgnc |mgi )?symbols?|(external )?gene (short )?names?|identifier|ilmn gene|feature name|"
+    "peptide target"
+)
 ENTREZ = "entrez( gene)?( id)?"
 DESCRIPTION = "(gene )?(descriptions?|title)|definition|desc"
 ABOUT_SAMPLES = (
@@ -31,19 +34,27 @@ ABOUT_SAMPLES = (
     "(.*[ _.])?(status|stage|grade|(sub)?type|event|survival|months|days|purity|class|label)|(os|dfs|pfs|rfs)( time)?|"
     "relapse|recurrence|tumou?r size|library size|survival time|(class|label|diagnosis)[ _.].*"
 )
-SUMMARY = "(grand |row )?(total|sum|mean|average|median|variance)|base mean|ave expr|st(d|dev)|sd"
+SUMMARY = (
+    "(grand |row )?(total|sum|mean|average|median|variance)|base mean|ave expr|st(d|dev)|sd|"
+    "(max |plate )?[lu]?lo[dq]|missing data freq(uency)? "
+)
 ABOUT_GENES = (
     f"{GENE_ID}|{SYMBOL}|{ENTREZ}|{DESCRIPTION}|{ROW_NUMBER}|{SUMMARY}|ids?|chr|chrom(osome)?|seqnames?|strand|"
     "(gene |effective |transcript )?(start|end|stop|length|width)|position|gc( content)?|g(weight|order)|"
     "(.*[ _.])?(t test|[pq] val(ue)?|fold change|detection|abs call)([ _.].*)?|log2? (fc|fold change)|fdr|p adj|"
-    "adj p val|lfc se|stat"
+    "adj p val|lfc se|stat|copies|"
+    r"(n|#|pg)? (proteotypic |unique )?(peptides|psms|sequences|mol(ecular)? weight|mw|coverage)( \[(kda|%)\])?"
 )
-UNASSIGNED_READS = "__[a-z_]+|n_(unmapped|multimapping|nofeature|ambiguous)|eweight"
+UNASSIGNED_READS = (
+    "__[a-z_]+|no_feature|ambiguous|too_low_aqual|not_aligned|alignment_not_unique|"
+    "n_(unmapped|multimapping|nofeature|ambiguous)|eweight"
+)
 NOT_GENES = f"{ABOUT_SAMPLES}|{SUMMARY}|{UNASSIGNED_READS}"
 FLY_GENES = ("run", "y", "sd", "os")  # runt, yellow, scalloped and outstretched
 _FILE_ENDING = (
     r"(?i)(aligned.*|[._]sorted|([._-](htseq|counts?))*)\.(bam|sam|cram|cel|fastq|txt|[ct]sv|counts?)(\.gz)?$"
 )
+NO_SYMBOL = ("", "-", "--", "---", "NA", "na", "N/A", "#N/A", "null", "nan")
 MISSING = (
     *("na", "n/a", "n.a.", "nan", "-nan", "<na>", "null", "?", "missing"),
     *("#n/a", "#na", "#nv", "#div/0!", "#value!", "#num!", "#null!", "#ref!"),

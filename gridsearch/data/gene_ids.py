@@ -13,7 +13,6 @@ from gridsearch.data.table import Table
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
 _DATE = rf"\d\d?[-/. ]{_MONTH}([-/. ]\d+)?|{_MONTH}-\d\d|\d{{4}}-\d\d-\d\d([ t][\d:]+)?|\d\d?[/.]\d\d?[/.](\d\d)?\d\d"
 _SPREADSHEET_DAY = r"(3[6-9]|4[0-7])\d{3}"  # the years 1998 to 2031, as spreadsheets count days
-_NO_SYMBOL = ("", "-", "--", "---", "NA", "na", "N/A", "null", "nan")
 
 
 def annotations_from(columns: pd.DataFrame) -> pd.DataFrame:
@@ -26,8 +25,15 @@ def annotations_from(columns: pd.DataFrame) -> pd.DataFrame:
         position = column_names.first_named(columns.columns.tolist(), *patterns)
         if position is not None:
             values = columns.iloc[:, position]
-            found[name] = values.mask(values.isin(_NO_SYMBOL), "").to_numpy(object)
+            found[name] = values.mask(values.isin(column_names.NO_SYMBOL), "").to_numpy(object)
     return pd.DataFrame(found, dtype=object)
+
+
+def are_placeholders(ids: np.ndarray) -> np.ndarray:
+    """Which ids stand for none. They must repeat, since ``NA`` alone is influenza's neuraminidase."""
+    found = pd.Index(ids, dtype=object).isin(column_names.NO_SYMBOL)
+    found[found] = pd.Index(ids[found], dtype=object).duplicated(keep=False)
+    return found | (ids == "")
 
 
 def settle_ids(table: Table) -> dict[str, str]:

@@ -1,5 +1,8 @@
 """R objects, instrument files and long tables as people bring them: read truly, or refused with the true cause."""
 
+import tomllib
+from collections import Counter
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,7 +11,7 @@ from gridsearch import InputError
 from gridsearch.data.loading.pipeline import load
 from gridsearch.data.readers import read
 from gridsearch.data.source import DataSource
-from tests.support import public_file
+from tests.support import cli, public_file
 
 
 @pytest.mark.parametrize(
@@ -71,3 +74,26 @@ def test_labels_from_r_objects_and_family_files(folder, keys, sizes):
 def test_a_file_is_refused_with_its_true_cause(name, cause):
     with pytest.raises(InputError, match=cause):
         read(public_file(name))
+
+
+def started(tmp_path, case, data, sheet=None):
+    """The dataset and the preprocessing that `init` writes for a case."""
+    folder = public_file(f"cases/files/{case}")
+    cli("init", folder / data, *(["--samples", folder / sheet] if sheet else []), cwd=tmp_path)
+    written = (tmp_path / "experiment.toml").read_text()
+    (keys,) = tomllib.loads(written)["datasets"].values()
+    steps = keys.pop("preprocess")
+    return load(DataSource.parse(keys), tmp_path), steps
+
+
+def test_fractional_counts_get_a_library_size_step(tmp_path):
+    assert started(tmp_path, "05_fractional_counts", "est.gene_counts.tsv")[1] == ["log_cpm"]
+
+
+def test_a_placeholder_is_no_third_class(tmp_path):
+    data, _ = started(tmp_path, "07_placeholder_labels", "data_mrna.txt", "data_clinical.txt")
+    assert Counter(data.y) == {"Negative": 25, "Positive": 25}
+
+
+def test_death_is_the_positive_class(tmp_path):
+    assert started(tmp_path, "14_positive_class", "d.csv")[0].positive == "1:DECEASED"

@@ -86,3 +86,8 @@ def test_other_objects_and_broken_files_are_named(tmp_path):
     (tmp_path / "half").write_bytes(gzip.decompress((FILES / "dge_list.rds").read_bytes())[:300])
     with pytest.raises(InputError, match="Cannot read it as an R object"):
         read(tmp_path / "half")
+
+
+def test_a_table_with_ids_is_not_joined_by_position_to_a_matrix_without():
+    with pytest.raises(InputError, match="samples is not used"):
+        load_dataset(FILES / "list_without_ids.rds", label="dx")

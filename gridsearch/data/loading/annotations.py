@@ -5,7 +5,7 @@ import pandas as pd
 
 from gridsearch.core.errors import InputError, listing
 from gridsearch.data import column_names, gene_matching
-from gridsearch.data.gene_ids import annotations_from
+from gridsearch.data.gene_ids import annotations_from, are_placeholders
 from gridsearch.data.source import Collapse
 from gridsearch.data.table import Table
 
@@ -112,7 +112,10 @@ def are_bare_numbers(table: Table) -> np.ndarray:
 
 def collapse(table: Table, how: Collapse, file: str = "") -> None:
     """Combine, within each sample, the probes or transcripts of one symbol. One without a symbol goes by its id."""
-    codes, genes = pd.factorize(symbols_or_ids(table))
+    names = symbols_or_ids(table).copy()
+    is_nameless = are_placeholders(names)
+    names[is_nameless] = column_names.unique(names[is_nameless])
+    codes, genes = pd.factorize(names)
     if len(genes) == len(codes) and "symbol" not in table.annotations:
         raise InputError("`collapse` needs gene symbols, and the file has none. Give a table of them as `annotations`.")
     if np.array_equal(genes, table.genes):

@@ -105,6 +105,8 @@ def _pooled(tables: list[Table], parts: Sequence[Any], gene_sheets: list[pd.Data
                 return stack(by_symbol, files, by_symbol=True)
             platforms.to_one_scale(tables, files)
         table = stack(tables, files)
+        if len(table.samples) == len(parts) and (shared_folders := file_names.shared_folders(parts)):
+            table.sheet["folder"] = np.array(shared_folders, object)
     if isinstance(source.collapse, list):
         raise InputError('A list for `collapse` needs as many files of several samples. Give one way, such as "mean".')
     for sheet in gene_sheets:

@@ -49,6 +49,13 @@ def aliases(paths: Sequence[Path]) -> list[np.ndarray]:
     return [np.array(choice, object) for choice in dict.fromkeys(map(tuple, choices)) if _are_distinct(choice)]
 
 
+def shared_folders(parts: Sequence[Any]) -> list[str]:
+    """Each file's folder, where the samples are sorted into several, as by class. Else none."""
+    if not all(isinstance(part, Path) for part in parts):
+        return []
+    return next((names for names in _folders(parts) if 1 < len(set(names)) <= len(names) / 2), [])
+
+
 def _stem(path: Path) -> str:
     return path.name.removesuffix(ending(path)).rstrip("._-")
 

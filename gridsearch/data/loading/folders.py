@@ -18,16 +18,17 @@ PROBED_BYTES = 2**14
 
 _TABLE = re.compile(r"(?i)\.(sf|[ct]sv|txt|c?tab|results|counts?|out|quantification|fpkm_tracking)(\.gz)?$")
 _NOT_EXPRESSION = re.compile(r"Log\.|SJ\.out|(?i:(^|[._])(summary|manifest|annotations|ambig_info|[ei]2t|[ei]_data)\.)")
+_DIGITS = re.compile(r"\d+")
 _HOLDS_A_NUMBER = re.compile(rb'[\t,;]"?-?[\d.]+(e[-+]?\d+)?"?([\t,;]|$)|^\S+ +[\d.]+$')
 
 
 def patterns_for(folder: Path) -> list[str]:
     """The largest set of like tables under a folder, relative to it: one pattern, or else each file's path."""
     kinds: dict[tuple[object, ...], list[Path]] = defaultdict(list)
-    for path in _tables_under(folder):
-        if (layout := _layout(path)) is not None:
-            depth = len(path.relative_to(folder).parts)
-            kinds[depth, file_names.ending(path).lower().removesuffix(".gz"), layout].append(path)
+    layouts = {path: _layout(path) for path in _tables_under(folder)}
+    for path, layout in layouts.items():
+        if layout is not None:
+            kinds[_place(path), layout].append(path)
     if not kinds:
         raise InputError(
             f"The folder {folder} holds no text files of genes and values. Give the path of a file, or a pattern "
@@ -37,7 +38,24 @@ def patterns_for(folder: Path) -> list[str]:
     if len(ranked[0]) == 1 and len(ranked) > 1:
         names = listing(paths[0].relative_to(folder) for paths in ranked)
         raise InputError(f"The folder {folder} holds unlike tables ({names}), not a file for each sample. Name one.")
-    return _patterns(ranked[0], folder)
+    return _patterns(_with_odd_samples(ranked[0], layouts), folder)
+
+
+def _place(path: Path) -> tuple[int, str]:
+    """How deep a file lies, and how its name ends."""
+    return len(path.parts), file_names.ending(path).lower().removesuffix(".gz")
+
+
+def _with_odd_samples(samples: list[Path], layouts: dict[Path, int | None]) -> list[Path]:
+    """Add the files that are named like the samples but laid out otherwise, lest a failed or edited one vanish."""
+    place = _place(samples[0])
+    has_pipelines_ending = not place[1].startswith(".")
+    forms = {_DIGITS.sub("0", path.name) for path in samples}
+    return [
+        path
+        for path, layout in layouts.items()
+        if _place(path) == place and (_DIGITS.sub("0", path.name) in forms or (layout is None and has_pipelines_ending))
+    ]
 
 
 def _merit(paths: list[Path]) -> tuple[int, bool]:

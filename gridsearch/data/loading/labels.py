@@ -41,6 +41,8 @@ def as_written(table: Table, rule: str | Pattern, key: str) -> np.ndarray:
         texts = table.samples
     elif (column := column_names.find(name, table.sheet.columns)) is not None:
         texts = table.sheet[column].to_numpy(object)
+    elif unjoined := [finding.text for finding in table.findings if finding.code == "object_not_joined"]:
+        raise InputError(f"There is no {key} column '{name}'. {unjoined[0]} Give both the same ids.")
     elif table.sheet.columns.empty:
         raise InputError(f"There is no {key} column '{name}': the file has only ids and values. {_where_labels(table)}")
     else:

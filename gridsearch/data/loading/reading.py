@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,14 +11,14 @@ import numpy as np
 import pandas as pd
 
 from gridsearch.core.errors import InputError, listing
+from gridsearch.core.schema import located
 from gridsearch.data import column_names
-from gridsearch.data.loading import file_names, sheets
+from gridsearch.data.loading import file_names, sample_matching
 from gridsearch.data.loading.sample_files import read_sample_files
 from gridsearch.data.readers import Hints, measurement_names, read
 from gridsearch.data.source import DataSource, Pattern
 from gridsearch.data.table import Table
 
-MANY_ROWS = 50
 MOST_ID_COLUMNS = 8
 MOST_COLUMNS_OF_A_SAMPLE = 12
 FEWEST_NAMELESS_FILES = 4  # fewer files without a header are likelier to be cohorts or classes than samples
@@ -27,20 +28,22 @@ def read_tables(
     parts: Sequence[Any], sheet_of_each: Sequence[pd.DataFrame | None], source: DataSource, known_genes: Collection[str]
 ) -> list[Table]:
     """Read each part, with its sample sheet as evidence of its layout."""
-    first_hints = _hints(source, sheet_of_each[0], known_genes)
-    first = _read(parts[0], first_hints)
-    if len(parts) > 1 and len(first.genes) == 1 and len(first.samples) > MANY_ROWS and source.orientation is None:
-        # A pattern meant for the files' names can fit the gene ids in them, but one column is one sample.
-        first_hints = replace(first_hints, orientation="genes_in_rows")
-        first = _read(parts[0], first_hints)
-    share_a_sheet = all(sheet is sheet_of_each[0] for sheet in sheet_of_each)
     are_files = all(isinstance(part, Path) for part in parts)
+    names_repeat = are_files and len({part.name for part in parts}) < len(parts)
+
+    def read_part(part: Any, hints: Hints) -> Table:
+        with located(part.parent.name) if names_repeat else nullcontext():
+            return _read(part, replace(hints, is_one_of_several=len(parts) > 1))
+
+    first_hints = _hints(source, sheet_of_each[0], known_genes)
+    first = read_part(parts[0], first_hints)
+    share_a_sheet = all(sheet is sheet_of_each[0] for sheet in sheet_of_each)
     if len(parts) > 1 and len(first.samples) == 1 and are_files and share_a_sheet:
-        tables = read_sample_files(parts, first, lambda path: _read(path, first_hints))
+        tables = read_sample_files(parts, first, lambda path: read_part(path, first_hints))
     else:
         tables = [first]
         for part, sheet in zip(parts[1:], sheet_of_each[1:], strict=True):
-            tables.append(_read(part, first_hints if share_a_sheet else _hints(source, sheet, known_genes)))
+            tables.append(read_part(part, first_hints if share_a_sheet else _hints(source, sheet, known_genes)))
             _check_columns_are_samples(tables, len(parts), source)
     if source.values not in (None, measurement_names.EVERY_COLUMN) and not known_genes:  # a panel's may not apply
         _check_values_were_chosen(tables, source)
@@ -60,7 +63,7 @@ def _hints(source: DataSource, sheet: pd.DataFrame | None, known_genes: Collecti
     sheet_ids = []
     if sheet is not None:
         about_samples = [name for name in about_samples if column_names.find(name, sheet.columns) is None]
-        id_columns = sheets.id_columns(sheet, source.sample_id)[:MOST_ID_COLUMNS]
+        id_columns = sample_matching.id_columns(sheet, source.sample_id)[:MOST_ID_COLUMNS]
         sheet_ids = [set(map(column_names.loose_id, sheet[name])) - {""} for name in id_columns]
     cuts_sample_names = isinstance(source.label, Pattern) and not source.label.column
     return Hints(

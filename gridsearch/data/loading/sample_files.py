@@ -25,6 +25,8 @@ MOST_LINES_ABOVE = 100
 BLOCK_BYTES = 2**18
 
 _NUMBER_OR_COMMENT = re.compile(rb"(?m)(?<=[\t,;])[\d.]+(?=[\t,;]|\r?$)|^#[^\t\n]*$")
+# featureCounts ends its header with the path of the sample's alignment.
+_ALIGNMENT = re.compile(rb'(?<=\t)(?:[^\t\n"]*/)?([^\t\n"/\\]+\.(?:bam|sam|cram))\r?\n\Z')
 
 
 def read_sample_files(paths: Sequence[Path], first: Table, read: Callable[[Path], Table]) -> list[Table]:
@@ -48,22 +50,28 @@ def read_sample_files(paths: Sequence[Path], first: Table, read: Callable[[Path]
     model = tables[-1]
     rows = range(len(tables), len(paths))
 
-    def fill(row: int) -> bool:
-        return layout is not None and layout.read_into(paths[row], matrix[row])
+    def fill(row: int) -> bytes | None:
+        return None if layout is None else layout.read_into(paths[row], matrix[row])
 
     with ThreadPoolExecutor(min(MOST_THREADS, pa.cpu_count())) as pool:
-        filled = list(pool.map(fill, rows))
-    for row, is_filled in zip(rows, filled, strict=True):
-        if is_filled:
-            tables.append(replace(model, X=matrix[row : row + 1], findings=list(model.findings)))
-        else:
+        headings = list(pool.map(fill, rows))
+    for row, heading in zip(rows, headings, strict=True):
+        if heading is None:
             tables.append(in_matrix(read(paths[row]), row))
+            continue
+        alignment = _ALIGNMENT.search(heading)
+        samples = np.array([alignment[1].decode(errors="backslashreplace")], object) if alignment else model.samples
+        tables.append(replace(model, X=matrix[row : row + 1], samples=samples, findings=list(model.findings)))
     return tables
+
+
+def _alike_in_all_files(heading: bytes) -> bytes:
+    return _NUMBER_OR_COMMENT.sub(b"", _ALIGNMENT.sub(b".bam", heading))
 
 
 @dataclass(frozen=True)
 class _Layout:
-    """Where a file has its ids and values. ``heading`` is what precedes the genes, less comments and numbers."""
+    """Where a file has its ids and values. ``heading`` is what precedes the genes in every file."""
 
     heading: bytes
     lines_above: int
@@ -96,7 +104,7 @@ class _Layout:
         if not with_ids or len(with_values) != 1 or above.count(b"\n") > MOST_LINES_ABOVE:
             return None
         return cls(
-            heading=_NUMBER_OR_COMMENT.sub(b"", above),
+            heading=_alike_in_all_files(above),
             lines_above=above.count(b"\n"),
             separator=separator,
             ids=cells[with_ids[0]],
@@ -106,23 +114,23 @@ class _Layout:
             value_type=cells[with_values[0]].type,
         )
 
-    def read_into(self, path: Path, values: np.ndarray) -> bool:
-        """Fill in a file's values. False if it differs in any way, so that the full reader must judge it."""
+    def read_into(self, path: Path, values: np.ndarray) -> bytes | None:
+        """Fill in a file's values, and return its heading. None if it differs, so that the full reader must judge."""
         types = {self.id_column: pa.string(), self.value_column: self.value_type}
         try:
             text = contents(path)
             start = 0
             for _ in range(self.lines_above):
                 start = text.find(b"\n", start) + 1
-            if _NUMBER_OR_COMMENT.sub(b"", text[:start]) != self.heading:
-                return False
+            if _alike_in_all_files(text[:start]) != self.heading:
+                return None
             cells = _parse(text, start, self.separator, types)
         except (InputError, pa.ArrowException):
-            return False
+            return None
         if not cells[self.id_column].equals(self.ids):
-            return False
+            return None
         values[:] = cells[self.value_column][: self.n_genes].to_numpy()
-        return bool(np.isfinite(values).all())
+        return text[:start] if np.isfinite(values).all() else None
 
 
 def _parse(text: bytes, start: int, separator: str, types: dict[str, pa.DataType]) -> pa.Table:

@@ -75,6 +75,7 @@ def choose_samples(samples: Axis, hints: Hints, known_by_format: bool, result: T
         key = column_names.loose_id(samples.names[position])
         is_suspect[position] = not any(key in ids for ids in hints.sheet_ids)
     is_sample = ~(is_suspect | samples.is_blank | samples.is_text | samples.set_apart)
+    is_sample |= column_names.among(samples.names, hints.dropped_samples) & ~samples.set_apart  # dropped later
     left_out = ~is_sample & ~samples.set_apart
     if not samples.is_rows:
         left_out &= ~samples.is_text  # columns of text annotate the genes

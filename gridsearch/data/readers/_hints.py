@@ -19,6 +19,7 @@ class Hints:
     n_samples : the length of a list of labels that has no ids.
     pattern : the expression that cuts labels from sample names.
     known_genes : the gene ids that a model expects.
+    is_one_of_several : whether the file is stacked with others.
     """
 
     orientation: Orientation | None = None
@@ -35,3 +36,4 @@ class Hints:
     n_samples: int | None = None
     pattern: str | None = None
     known_genes: Collection[str] = ()
+    is_one_of_several: bool = False

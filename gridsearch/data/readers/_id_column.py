@@ -26,6 +26,7 @@ _ROWS_PROBED_FOR_FRACTIONS = 50
 _MIN_DISTINCT_SAMPLE_IDS = 0.9
 _MIN_DISTINCT_ROW_NAMES = 0.2  # gene ids repeat, and so do samples that are named by their class
 _MIN_IN_SHEET_FOR_NUMBERS = 0.9  # a few values of a gene can equal numeric ids by chance
+_MIN_GENE_NUMBERS = 100  # among so many counts, some repeat
 _BONUS_FOR_NAME = 0.01  # decides between columns that the sheet lists equally
 
 
@@ -165,6 +166,16 @@ def _gene_numbers_unlike_the_samples(columns: _Candidates) -> int | None:
     return 0 if is_not_in_sheet or not columns.is_whole[1:].any() else None
 
 
+def _gene_numbers_before_one_sample(columns: _Candidates) -> int | None:
+    """HTSeq's two columns without a header, where the ids are Entrez's."""
+    if columns.table.has_header or len(columns.is_text) != 2:
+        return None
+    ids = columns.table.cells.values[columns.table.rows, columns.table.columns[0]]
+    numbers = ids[~np.isnan(ids)]
+    are_distinct = len(np.unique(numbers)) == len(numbers) >= _MIN_GENE_NUMBERS
+    return 0 if are_distinct and columns.is_whole[0] else None
+
+
 def _starts_with_distinct_whole_numbers(columns: _Candidates) -> bool:
     names, hints = columns.table.names, columns.hints
     if not columns.table.has_header or len(names) < 2 or not columns.is_whole[0]:
@@ -186,4 +197,5 @@ _RULES_FOR_GENES = (
     _first_column_of_distinct_genes,
     _first_column_of_text,
     _gene_numbers_unlike_the_samples,
+    _gene_numbers_before_one_sample,
 )

@@ -10,7 +10,7 @@ from gridsearch.core.errors import InputError, listing
 from gridsearch.core.text import counted
 from gridsearch.data import column_names
 from gridsearch.data.column_names import DESCRIPTION, ENTREZ, GENE_ID, SYMBOL, named
-from gridsearch.data.gene_ids import annotations_from
+from gridsearch.data.gene_ids import annotations_from, are_placeholders
 from gridsearch.data.limits import check_axes
 from gridsearch.data.readers._cells import block, count_true, transposed
 from gridsearch.data.readers._genes_and_samples import Axis, choose_genes, choose_samples
@@ -125,7 +125,7 @@ def _find_body(table: RawTable, hints: Hints, ids: int | None, about: np.ndarray
     if rows_are_samples:
         _number_nameless_rows(table, rows, "sample")
         return _Body(table, rows, columns, ids, is_text_cell)
-    if ids is not None and (names == "").any():
+    if ids is not None and are_placeholders(names).any():
         _name_by_other_ids(evidence, rows, ids)
         _set_apart_rows_above_genes(evidence, rows)
         _number_nameless_rows(table, rows, "gene")
@@ -149,13 +149,14 @@ def _name_by_other_ids(columns: Columns, genes: Axis, ids: int) -> None:
     """A gene without a symbol often has an id in another column, such as Entrez's in cBioPortal's files."""
     table = columns.table
     for position in np.flatnonzero(named(table.names, f"{GENE_ID}|{SYMBOL}|{ENTREZ}")):
-        nameless = np.flatnonzero((genes.names == "") & genes.has_numbers)
+        nameless = np.flatnonzero(are_placeholders(genes.names) & genes.has_numbers)
         texts = table.cells.text(table.rows[nameless], table.columns[position])
         # Among missing values, pandas writes whole numbers as 100.0.
-        others = np.array([re.sub(r"^(\d+)\.0$|^NA$", r"\1", text) for text in texts], object)
-        found = others[others != ""]
+        others = np.array([re.sub(r"^(\d+)\.0$", r"\1", text) for text in texts], object)
+        is_given = ~np.isin(others, column_names.NO_SYMBOL)
+        found = others[is_given]
         if len(found):
-            genes.names[nameless] = others
+            genes.names[nameless[is_given]] = found
             table.note(
                 f"Named by '{table.names[position]}', for lack of a value in '{table.names[ids]}': "
                 f"{counted(len(found), 'gene')} ({listing(found, _EXAMPLES)}).",

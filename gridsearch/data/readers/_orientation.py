@@ -18,6 +18,7 @@ GENES_IN_ROWS: Orientation = "genes_in_rows"
 _CLEAR_LEAD = 1 / 4  # by which one side's share of the sheet's ids must pass the other's
 _MIN_PATTERN_MATCHES = 1 / 2
 _MAX_SAMPLES_PER_GENE = 5  # in a taller table, a column of classes is likelier to describe genes
+_MAX_SAMPLES_OF_ONE_GENE = 50
 _TEXT_COLUMNS_PROBED = 9
 _MIN_GENES_BY_SHAPE = 500
 _MIN_GENES_PER_SAMPLE = 3
@@ -48,6 +49,15 @@ def _where_the_known_genes_are(columns: Columns) -> Orientation | None:
         return None
     down = max(count_among(columns.text(position), genes) for position in columns.id_candidates)
     return _likelier(samples_in_rows=count_among(table.names, genes), genes_in_rows=down)
+
+
+def _one_column_in_each_of_several_files(columns: Columns) -> Orientation | None:
+    """A sheet or a pattern that is meant for the files' names can fit the gene ids in them, so this comes first."""
+    n_rows, n_columns = _shape(columns)
+    if not columns.hints.is_one_of_several or n_rows <= _MAX_SAMPLES_OF_ONE_GENE:
+        return None
+    has_one_column = n_columns == 1 or (len(columns.is_text) == 2 and not columns.table.has_header)
+    return GENES_IN_ROWS if has_one_column and _where_the_label_is(columns) is None else None
 
 
 def _where_the_sheets_ids_are(columns: Columns) -> Orientation | None:
@@ -121,8 +131,9 @@ def _column_of_classes(columns: Columns) -> Orientation | None:
 
 
 def _one_sample_as_htseq_writes_it(columns: Columns) -> Orientation | None:
-    is_pair = len(columns.is_text) == 2 and columns.is_text.sum() == 1
-    return GENES_IN_ROWS if is_pair and label_column(columns.table) is None else None
+    """One column of values, after the genes' ids and perhaps their symbols."""
+    has_one_column = columns.is_text.any() and _shape(columns)[1] == 1
+    return GENES_IN_ROWS if has_one_column and label_column(columns.table) is None else None
 
 
 def _genes_outnumber_samples(columns: Columns) -> Orientation | None:
@@ -153,6 +164,7 @@ def _first_or_last_row_of_classes(columns: Columns) -> Orientation | None:
 
 _RULES = (
     _where_the_known_genes_are,
+    _one_column_in_each_of_several_files,
     _where_the_sheets_ids_are,
     _column_of_probe_classes,
     _where_the_label_is,

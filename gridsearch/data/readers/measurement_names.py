@@ -17,7 +17,7 @@ MEASUREMENTS = (
     "lfq intensity|max lfq intensity",
     "avg beta|beta( values?)?",
     "avg signal|g processed signal",
-    "(reporter )?intensity( corrected)?|signal|values?|expression|abundances?|quantity|i baq|ct|cq",
+    "(reporter )?intensity( corrected)?|signal|values?|(protein )?expression|abundances?|quantity|i baq|ct|cq",
 )
 # Values that are used only when asked for.
 ALTERNATIVES = (
@@ -29,7 +29,7 @@ COMPANIONS = (
     "detection( (p val(ue)?|score))?|[pq] val(ue)?|(bead |array )?(std err(or)?|st dev|std dev)|s[ed]|error|variance|"
     "(avg )?n beads( [ab])?|n arrays|(min|max) signal|conf (lo|hi)|flags?|(abs )?call|quality|"
     "(eff |effective )?length|start|end|(sequence )?cov(erage)?|((razor )?unique )?peptides|ms ms count|"
-    "chromosome|genomic coordinate|num exons"
+    "chromosome|genomic coordinate|num exons|lab id|catalog number"
 )
 KNOWN = "|".join([*MEASUREMENTS, ALTERNATIVES, COMPANIONS])
 EVERY_COLUMN = "all"  # as `values`, it says that each column is a sample

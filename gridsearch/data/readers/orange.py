@@ -18,14 +18,17 @@ _FLAGS = r"(class|c|meta|m|ignore|i|weight|w)(\s.*)?"
 _PREFIX = re.compile(r"([cmi]?[CDST]?)#(.+)")
 _ROWS_PROBED = 20
 _COLUMNS_PROBED = 20
+_MAX_FILLED_IN_TITLE = 0.5  # of the cells of a full row
 _MIN_CONTINUOUS = 0.3  # of the types, unless a column is flagged as the class
 _MIN_VALID = 0.8  # of the types, and of the flags
 
 
 def _header_rows(cells: Cells) -> np.ndarray:
-    """Up to three rows before the first numbers, blank ones aside."""
+    """Up to three rows before the first numbers, titles and blank ones aside."""
     top = cells.kinds[:_ROWS_PROBED]
-    rows = np.flatnonzero((top != EMPTY).any(axis=1))[:3]
+    n_filled = (top != EMPTY).sum(axis=1)
+    is_past_titles = np.logical_or.accumulate(n_filled > n_filled.max(initial=0) * _MAX_FILLED_IN_TITLE)
+    rows = np.flatnonzero(is_past_titles & (n_filled > 0))[:3]
     has_numbers = (top[rows[1:]] == NUMBER).any(axis=1)
     return rows[: 1 + has_numbers.argmax()] if has_numbers.any() else rows
 

@@ -210,13 +210,14 @@ def _attach(table: Table, sheet: pd.DataFrame, name: str, is_vector: bool) -> No
     """Add what another object says about the samples: by id, or by position where it has no ids."""
     samples = set(table.samples.tolist())
     key = next((key for key in sheet if sheet[key].is_unique and samples.issubset(sheet[key])), None)
-    has_ids = "id" in sheet if is_vector else table.has_ids
+    has_ids = "id" in sheet or (table.has_ids and not is_vector)  # a bare vector is in order, as a CLS file is
     if key is not None:
         sheet = sheet.set_index(key).loc[table.samples].reset_index(drop=True)
     elif len(sheet) != len(table.samples) or len(sheet) == len(table.genes):
         return
-    elif has_ids and table.has_ids:
-        table.note(f"The object {name} is not used, since it lacks the samples' ids.", "object_not_joined")
+    elif has_ids:
+        text = f"The object {name} is not used, since it and the values do not name the samples alike."
+        table.note(text, "object_not_joined")
         return
     else:
         report = table.warn if table.has_ids else table.note

@@ -29,6 +29,7 @@ LEAST_SHARE_OF_COLUMNS = 0.25  # MaxQuant writes many columns about the proteins
 LEAST_SHARE_OF_DISTINCT_IDS = 0.6  # with fewer, it is a long table
 LEAST_SHARE_OF_KNOWN_NAMES = 1 / 3
 FEWEST_SAMPLES_TO_COMPARE = 3
+FEWEST_VALUES_TO_ORDER = 20
 UNLIKE_MAGNITUDE = 20  # times; classes do not differ that much in depth or brightness
 
 _SEPARATOR = re.compile(r"[\s._:|/()\[\]-]+")
@@ -187,6 +188,8 @@ def _splits(name: str) -> Iterator[tuple[str, str, str]]:
     """Each way to read a name as (where the measurement stands, measurement, sample)."""
     for separator in _SEPARATOR.finditer(name):
         start, end = name[: separator.start()], name[separator.end() :].rstrip(")]")
+        if start.count("(") > start.count(")"):
+            start += ")"
         if start and end:
             yield "first", start, end
             yield "last", end, start
@@ -240,7 +243,7 @@ def _needs_narrowing(columns: Columns, table: RawTable, hints: Hints) -> bool:
 
 
 def _differ_in_kind(columns: Columns, table: RawTable) -> bool:
-    """Whether, in every sample, one measurement is far larger than another, or whole where the other is not."""
+    """Whether, in every sample, one measurement is far larger than another, whole where it is not, or a rescaling."""
     rows = table.rows[spread(len(table.rows), PROBED_ROWS)]
     positions = np.array([list(samples.values()) for samples in columns.values()])
     values = np.abs(np.nan_to_num(table.cells.values[rows[:, None, None], table.columns[positions]]))
@@ -248,7 +251,17 @@ def _differ_in_kind(columns: Columns, table: RawTable) -> bool:
     largest, smallest = magnitudes.min(axis=1).max(), magnitudes.max(axis=1).min()
     fractional = has_fraction(values).sum(axis=0) > 0
     within_one = values.max(axis=0) <= 1
-    return bool(largest > UNLIKE_MAGNITUDE * smallest) or _divides(fractional) or _divides(within_one)
+    is_far_larger = bool(largest > UNLIKE_MAGNITUDE * smallest)
+    return is_far_larger or _divides(fractional) or _divides(within_one) or _are_rescaled(values)
+
+
+def _are_rescaled(values: np.ndarray) -> bool:
+    """Whether two measurements differ but put each sample's genes in one order, as raw and normalised values do."""
+    if values.shape[1] < 2 or len(np.unique(values[:, 0, 0])) < FEWEST_VALUES_TO_ORDER:
+        return False
+    first, second = values[:, 0], values[:, 1]
+    in_order = np.take_along_axis(second, np.lexsort((second, first), axis=0), axis=0)
+    return bool((np.diff(in_order, axis=0) >= 0).all()) and not np.array_equal(first, second)
 
 
 def _divides(has_trait: np.ndarray) -> bool:
