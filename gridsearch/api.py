@@ -13,6 +13,7 @@ import pandas as pd
 from filelock import FileLock
 
 from gridsearch.analysis import permutation
+from gridsearch.analysis.cohort_pairs import on_single_cohorts
 from gridsearch.analysis.stability import on_half_samples
 from gridsearch.analysis.sweep_results import SweepResults
 from gridsearch.core.csv import write_csv
@@ -85,7 +86,8 @@ def run(
     report : bool, default=True
         Whether to write ``report.html``.
     stability : bool, optional
-        Whether to choose genes on half-samples too, for ``Results.stability``. By default, if there is a report.
+        Whether to choose genes on half-samples too, for ``Results.stability``, and to train on each pooled cohort
+        alone, for the figure ``train_by_test``. By default, if there is a report.
     progress : bool, optional
         Whether to show a bar. By default, in a terminal.
 
@@ -576,8 +578,10 @@ class _Session:
         self.resources.check_disk(self.out, plans)
         results = Results(self.study, self.out, n_computed=sum(plan.n_missing for plan in plans))
         if with_stability:
-            halves = [on_half_samples(results.sweep(name), self.study.seed) for name in results.datasets]
-            plans += plans_for(self.store, [sweep for sweep in halves if sweep])
+            primaries = [results.sweep(name) for name in results.datasets]
+            auxiliary = [on_half_samples(sweep, self.study.seed) for sweep in primaries]
+            auxiliary += [on_single_cohorts(sweep) for sweep in primaries]
+            plans += plans_for(self.store, [sweep for sweep in auxiliary if sweep])
         n_missing = sum(plan.n_missing for plan in plans)
         if n_missing:
             runner = self.runner()

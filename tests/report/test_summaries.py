@@ -4,13 +4,16 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 from sklearn.calibration import calibration_curve
-from sklearn.metrics import confusion_matrix, roc_auc_score
+from sklearn.metrics import balanced_accuracy_score, confusion_matrix, roc_auc_score
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import gridsearch
 from gridsearch.outputs.figures.decisions import calibration_bins
 from gridsearch.outputs.terminal import show_results, show_run
 from tests.report.reading import Page
-from tests.support import frame, planted, sweep
+from tests.support import experiment, frame, planted, sweep
 
 
 @pytest.fixture
@@ -168,3 +171,19 @@ def test_fallbacks_reach_the_answer(tmp_path):
     selectors = {"strict": {"use": "sklearn.feature_selection.SelectFdr", "alpha": 1e-30}}
     results = sweep(tmp_path, selectors=selectors, gene_counts=["auto"])
     assert "No gene passed strict in 5 of 5 folds" in Page(results).answer
+
+
+def test_pooled_cohorts_give_a_matrix(tmp_path):
+    X, y = planted(100, 10, shift=1.0)
+    site = np.repeat(list("abcd"), [30, 30, 30, 10])
+    y[site == "d"] = 0
+    data = {"expression": frame(X, y, site=site), "batch": "site"}
+    keys = {"gene_counts": ["all"], "selectors": None, "classifiers": {"knn": {"k": 3}}}
+    keys = experiment(data, validation={"leave_one_group_out": {}}, **keys)
+    results = gridsearch.run(keys, tmp_path, threads=1, track=False, report=False)
+    assert "train_by_test" not in gridsearch.figures(results)
+    table = Page(gridsearch.run(keys, tmp_path, threads=1, track=False)).assert_sound().table("data-train_by_test")
+    assert len(table) == 6
+    for train, test, score in table.to_numpy():
+        model = make_pipeline(StandardScaler(), KNeighborsClassifier(3)).fit(X[site == train], y[site == train])
+        assert score == pytest.approx(balanced_accuracy_score(y[site == test], model.predict(X[site == test])))
