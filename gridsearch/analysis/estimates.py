@@ -36,11 +36,13 @@ def estimate(results: SweepResults, run_ids: np.ndarray, metric_name: str) -> Es
     metric = metric_named(metric_name)
     recommended = checked_recommendation(results)
     _check_scorable(results, metric)
+    of_recommended = results.scoring_of(recommended, metric)
     models = resampled_models(results, metric)
     resampled = models.scores(metric)
     resampled = resampled[~np.isnan(resampled)]
     n_repeats = len({sweep.splits.folds[fold].repeat for fold in results.folds})
-    sizes = intervals.sample_sizes(results.scoring, n_repeats, cross_validated=not sweep.is_locked)
+    assessed = of_recommended if results.held_out_run() is None else models.scoring
+    sizes = intervals.sample_sizes(assessed, n_repeats, cross_validated=not sweep.is_locked)
     if len(resampled) < _MIN_RESAMPLES or sizes.n_groups < _MIN_GROUPS:
         raise NoEstimate(f"'{sweep.validation}' tests too few samples of each class to resample them. Test more.")
     score = float(resampled.mean() if results.held_out_run() is None else models.scoring.score(metric)[0])
@@ -50,7 +52,7 @@ def estimate(results: SweepResults, run_ids: np.ndarray, metric_name: str) -> Es
     if "percentile" in kinds:
         spans.append(intervals.percentile_interval(resampled))
     if "student" in kinds:
-        site_scores = split_scores(results, results.scoring_of(recommended), metric)[0]
+        site_scores = split_scores(results, of_recommended, metric)[0]
         spans.append(intervals.student_interval(score, site_scores))
     low, high = intervals.spanning(metric, score, spans)
     baseline = chance_level(results, metric, models.scoring, models.runs)
@@ -62,7 +64,7 @@ def estimate(results: SweepResults, run_ids: np.ndarray, metric_name: str) -> Es
         score=score,
         low=low,
         high=high,
-        naive=results.best_score() if is_ranked_by_it else float(results.scoring_of(recommended).score(metric)[0]),
+        naive=results.best_score() if is_ranked_by_it else float(of_recommended.score(metric)[0]),
         baseline=baseline.score,
         run=str(run_ids[recommended]),
         method=_method(results),

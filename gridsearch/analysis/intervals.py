@@ -55,16 +55,19 @@ def spanning(metric: Metric, score: float, intervals: list[Interval]) -> Interva
 
 
 def sample_sizes(scoring: Scoring, n_repeats: int, cross_validated: bool) -> SampleSizes:
-    """The numbers of groups behind a score."""
+    """The numbers of groups behind the score of a table's first run."""
     table = scoring.table
 
     def by_class(rows: np.ndarray) -> np.ndarray:
         pairs = np.unique(table.groups[rows] * table.n_classes + table.y[rows])
         return np.bincount(pairs % table.n_classes, minlength=table.n_classes)
 
+    class_sizes = by_class(scoring.rows)
+    times_predicted = np.bincount(table.labels[0, scoring.columns], minlength=table.n_classes)
     return SampleSizes(
         n_groups=len(np.unique(table.groups[scoring.rows])),
-        by_class=by_class(scoring.rows),
+        by_class=class_sizes,
+        by_predicted_class=np.maximum(class_sizes.sum() * times_predicted / len(scoring.columns), 1),
         by_fold=np.array([by_class(table.rows[columns]) for columns in scoring.folds]),
         n_repeats=n_repeats,
         positive=table.positive,

@@ -57,12 +57,14 @@ class SampleSizes(NamedTuple):
     ----------
     n_groups : tested in all.
     by_class : the tested groups that hold each class.
-    by_fold : the same in each fold, as folds × classes.
+    by_predicted_class : as many in all, shared out as the first run's predictions are.
+    by_fold : those of each class in each fold, as folds × classes.
     cross_validated : whether the folds' models learned from each other's test samples.
     """
 
     n_groups: int
     by_class: np.ndarray
+    by_predicted_class: np.ndarray
     by_fold: np.ndarray
     n_repeats: int
     positive: int | None

@@ -181,6 +181,8 @@ class Bootstrap632(Scoring):
         # Every sample counts once, however often it was left out.
         times_left_out = np.maximum(np.bincount(self.rows, minlength=len(weights)), 1)[:, None]
         out_of_bag = super()._score_block(metric, runs, weights if metric.within_folds else weights / times_left_out)
+        if metric.needs == "probabilities":  # a calibration of out-of-bag scores does not hold for the training data's
+            return out_of_bag
         on_training_data = Scoring(self.table, [self.apparent], [0])
         apparent = on_training_data._score_block(metric, runs, weights)
         no_information = on_training_data.by_chance(metric, runs, weights)

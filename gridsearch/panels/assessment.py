@@ -10,7 +10,6 @@ from gridsearch.metrics.scoring import PredictionTable, Scoring
 
 _SEED = 0  # of the bootstrap
 _MIN_GROUPS_FOR_PROBABILITIES = 10  # fewer seldom hold one of the confident errors that make up a mean loss
-_IF_SWAPPED = {"ppv": "sensitivity", "npv": "specificity"}  # what each is once labels and predictions change places
 
 
 def scoring_of(predictions: pd.DataFrame, classes: np.ndarray, positive: str | None) -> Scoring:
@@ -57,11 +56,7 @@ def _interval(scoring: Scoring, name: str) -> Interval:
     metric = metric_named(name)
     if metric.needs == "probabilities" and len(np.unique(table.groups)) < _MIN_GROUPS_FOR_PROBABILITIES:
         return np.nan, np.nan
-    if name not in _IF_SWAPPED:
-        return fixed_model_interval(scoring, metric, _SEED)
-    # A predictive value is a share of the samples predicted as a class, and as precise as those are many.
-    swapped = table._replace(labels=table.y.astype(np.int16)[None], y=table.labels[0].astype(np.int64))
-    return fixed_model_interval(scoring.with_table(swapped), metric_named(_IF_SWAPPED[name]), _SEED)
+    return fixed_model_interval(scoring, metric, _SEED)
 
 
 def _available(scoring: Scoring) -> dict[str, Metric]:

@@ -120,3 +120,18 @@ def test_a_target_is_checked(target):
 def test_a_target_needs_two_classes(tmp_path):
     with pytest.raises(gridsearch.InputError, match="two classes"):
         sweep(tmp_path, frame(*planted(n_classes=3)), target={"sensitivity": 0.9})
+
+
+def test_the_bootstrap_judges_probabilities_out_of_bag(tmp_path):
+    results = sweep(tmp_path, frame(*planted(shift=1.5)), validation={"bootstrap": {"repeats": 10}})
+    table = results.probabilities()
+    squares = (table["probability"] - (table["label"] == "class1")) ** 2
+    assert results.recommended()["brier"] == pytest.approx(squares.groupby(table["sample"]).mean().mean())
+
+
+def test_a_predictive_value_is_as_precise_as_its_predictions_are_many(tmp_path):
+    X, y = planted(100, 20, shift=8)
+    X[64:, :5] = X[64:, 5:10]  # of the test set's 20 cases, two can be found
+    table = frame(X, y, split=np.repeat(["train", "test"], [60, 40]))
+    estimate = sweep(tmp_path, table, validation=["predefined"]).estimate(metric="ppv")
+    assert (estimate.score, estimate.low) == pytest.approx((1, 2 / (2 + 1.96**2)), abs=1e-4)
