@@ -1,9 +1,14 @@
-"""Scale: the quickstart, two cores against one, a 5,000 × 20,000 dataset, the large sweep, and many shards.
+"""Scale: the starter, two cores against one, a 5,000 × 20,000 dataset, large sweeps, and many shards.
 
-python -m benchmarks.scale [quickstart] [cores] [tall] [large] [shards]
+    python -m benchmarks.scale [starter] [threads] [cores] [tall] [large] [wide_export] [shards] [--other PYTHON]
+
+With --other, `starter` and `threads` also time another installation, such as an earlier release.
 """
 
+import argparse
+import json
 import os
+import subprocess
 import sys
 import tempfile
 import threading
@@ -13,30 +18,82 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import psutil
 import pyarrow as pa
 
 import gridsearch
 from benchmarks import peers
-from benchmarks.cases import SVM, Case
+from benchmarks.cases import C_VALUES, COUNTS, SVM, Case
 from benchmarks.common import GRIDSEARCH, ROOT, header, measured, row, timed, times
 from benchmarks.speed import experiment_of, our_sums, problem_of, time_peer
 from gridsearch.store.shard_file import list_shards, new_shard_path, read_shard, write_shard
 
 LARGE = ROOT / "experiments/large_sweep.toml"
 
+ON_THREADS = """
+import json, sys, tempfile, time
+import gridsearch
+
+keys = json.loads(sys.argv[1])
+for name, entry in keys["datasets"].items():
+    entry["expression"] = gridsearch.load_dataset(name)
+seconds = {1: [], 2: []}
+for threads in [2, 1, 2, 1, 2]:
+    with tempfile.TemporaryDirectory() as out:
+        start = time.perf_counter()
+        gridsearch.run(keys, out, threads=threads, track=False, report=False, progress=False)
+        seconds[threads].append(time.perf_counter() - start)
+print([min(seconds[1]), min(seconds[2])])
+"""
+
 
 def gigabytes(n_bytes):
     return f"{n_bytes / 1e9:.2f} GB"
 
 
-def quickstart(folder):
-    header("Quickstart, with report and tracking", "Seconds", "Peak memory")
-    os.environ["NUMBA_CACHE_DIR"] = str(folder / "compiled")
-    for name, out in ("first run, compiling", "a"), ("in a new folder", "b"), ("again, finished", "b"):
-        seconds, own, child = measured(*GRIDSEARCH, "run", ROOT / "experiments/quickstart.toml", "--out", folder / out)
-        row(name, f"{seconds:.1f}", gigabytes(own + child))
-    del os.environ["NUMBA_CACHE_DIR"]
+def starter(folder, pythons):
+    """`init`, then `run` with the report and tracking. Each installation runs the starter that it writes."""
+    header("The starter", "Installation", "Seconds", "Peak memory")
+    for name, python in pythons.items():
+        home = folder / name
+        home.mkdir()
+        command = ["env", f"NUMBA_CACHE_DIR={home / 'compiled'}", python, "-P", "-m", "gridsearch"]
+        measured(*command, "init", "-o", home / "alon.toml")
+        jobs = {"first run, compiling": "alon", "in a new folder": "alon"}
+        if python == sys.executable:
+            write_planted(home / "planted.csv", 100, 20_000)
+            measured(*command, "init", home / "planted.csv", "-o", home / "planted.toml")
+            jobs["100 samples × 20,000 genes"] = "planted"
+        for number, (job, file) in enumerate(jobs.items()):
+            seconds, own, child = measured(*command, "run", home / f"{file}.toml", "--out", home / str(number))
+            row(job, name, f"{seconds:.1f}", gigabytes(own + child))
+
+
+def write_planted(path, n_samples, n_genes):
+    """Logged values, of which 50 genes differ between two classes."""
+    y = np.arange(n_samples) % 2
+    X = np.random.default_rng(0).normal(8, 1, (n_samples, n_genes))
+    X[y == 1, :50] += 0.6
+    table = pd.DataFrame(X.round(3)).add_prefix("g").rename(index="s{}".format).rename_axis("sample")
+    table.insert(0, "label", np.array(["normal", "tumour"])[y])
+    table.to_csv(path)
+
+
+def threads(folder, pythons):
+    """Two threads against one on quick cells: the whole call, from data in memory."""
+    header("SVM grid", "Installation", "One thread, seconds", "Two threads, seconds", "Ratio")
+    for dataset, steps, repeats in ("singh", [], 10), ("singh", [], 50), ("alon", ["log2"], 30):
+        keys = {
+            "datasets": {dataset: {"preprocess": steps}},
+            "selectors": ["snr"],
+            "gene_counts": COUNTS,
+            "classifiers": {"linear_svm": {"C": C_VALUES}},
+            "validation": {"kfold": {"repeats": repeats}},
+        }
+        for name, python in pythons.items():
+            one, two = json.loads(subprocess.check_output([python, "-P", "-c", ON_THREADS, json.dumps(keys)]))
+            row(f"{dataset}, {repeats} × 10-fold", name, f"{one:.2f}", f"{two:.2f}", f"{one / two:.2f}×")
 
 
 def cores(folder):
@@ -123,6 +180,20 @@ def large(folder):
     print(f"\n{runs:,} runs in MLflow. Disk:", {name: gigabytes(size) for name, size in disk.items()})
 
 
+def wide_export(folder):
+    """Gene lists of every gene in 1,000 folds, exported to MLflow."""
+    write_planted(folder / "wide.csv", 40, 60_000)
+    file = folder / "wide.toml"
+    file.write_text(
+        'gene_counts = ["all"]\nselectors = ["snr"]\nclassifiers = ["dlda"]\n'
+        'datasets.wide.expression = "wide.csv"\nvalidation.kfold.repeats = 100\n'
+    )
+    forecast = gridsearch.check(file, folder / "out").needs.memory
+    seconds, own, child = measured(*GRIDSEARCH, "run", file, "--out", folder / "out", "--no-report")
+    header("All of 60,000 genes, 100 repeats", "Seconds", "Peak memory", "Forecast")
+    row("run and export", f"{seconds:.0f}", gigabytes(own + child), gigabytes(forecast))
+
+
 def shards(folder):
     """The same results in 300 shards and in 3,000, as many short or interrupted runs leave them."""
     keys = {
@@ -149,9 +220,19 @@ def shards(folder):
         row(name, f"{few:.2f}", f"{many:.2f}", times(many / few))
 
 
-if __name__ == "__main__":
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("names", nargs="*")
+    parser.add_argument("--other", metavar="PYTHON")
+    arguments = parser.parse_args()
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    for benchmark in quickstart, cores, tall, large, shards:
-        if benchmark.__name__ in sys.argv[1:] or not sys.argv[1:]:
-            with tempfile.TemporaryDirectory() as name:
-                benchmark(Path(name))
+    pythons = {"this": sys.executable} | ({"other": arguments.other} if arguments.other else {})
+    benchmarks = {benchmark.__name__: partial(benchmark, pythons=pythons) for benchmark in (starter, threads)}
+    benchmarks |= {benchmark.__name__: benchmark for benchmark in (cores, tall, large, wide_export, shards)}
+    for name in arguments.names or benchmarks:
+        with tempfile.TemporaryDirectory() as folder:
+            benchmarks[name](Path(folder))
+
+
+if __name__ == "__main__":
+    main()

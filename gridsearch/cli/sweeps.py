@@ -87,6 +87,13 @@ def track(experiment: "Experiment", out: Path, tracking_uri: str | None) -> None
 
 
 def _run_and_show(call: Callable[..., "Results"], arguments: dict[str, Any]) -> None:
+    from gridsearch.engine.warm_up import compiling_ahead
+
+    with compiling_ahead(arguments["threads"] or arguments["workers"]):
+        _call_and_show(call, arguments)
+
+
+def _call_and_show(call: Callable[..., "Results"], arguments: dict[str, Any]) -> None:
     from gridsearch.analysis.wording import duration
     from gridsearch.api import TrackingWarning
     from gridsearch.core.text import counted

@@ -1,7 +1,9 @@
 """The decorator for compiled kernels."""
 
+import inspect
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -25,6 +27,15 @@ def summing_kernel(function: Function) -> Function:
 def inlined_kernel(function: Function) -> Function:
     """A part of other kernels that is compiled into them, which spares a hot loop the cost of passing arrays."""
     return cast(Function, numba.njit(error_model="numpy", inline="always")(function))
+
+
+def awaits_caching(compiled: Any) -> bool:
+    """Whether a kernel has a cache folder, and has not been compiled into it since its source last changed."""
+    if numba.config.DISABLE_JIT or compiled.stats.cache_path is None:
+        return False
+    source = Path(inspect.getfile(compiled.py_func))
+    indexes = Path(compiled.stats.cache_path).glob(f"{source.stem}.{compiled.__name__}-*.nbi")
+    return all(index.stat().st_mtime < source.stat().st_mtime for index in indexes)
 
 
 def _compile(function: Function, fastmath: bool | set[str]) -> Function:

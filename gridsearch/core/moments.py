@@ -1,5 +1,6 @@
 """Per-class means and spreads of every gene, which most filters and several classifiers start from."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -27,16 +28,7 @@ class Moments(NamedTuple):
 
     def merged(self, codes: Sequence[int]) -> "Moments":
         """These classes as one. Merged one by one, so that a gene constant across them keeps a spread of zero."""
-        size = self.sizes[codes[0]]
-        mean = self.means[codes[0]]
-        square = self.squares[codes[0]]
-        for code in codes[1:]:
-            step = self.means[code] - mean
-            share = self.sizes[code] / (size + self.sizes[code])
-            mean = mean + step * share
-            square = square + self.squares[code] + step**2 * (size * share)
-            size = size + self.sizes[code]
-        return Moments(np.array([size]), mean[None], square[None])
+        return self._regrouped([codes])
 
     def standardisation(self, ddof: int) -> tuple[np.ndarray, np.ndarray]:
         """Each gene's mean and standard deviation (n − ddof) over all classes; a constant gene is divided by 1."""
@@ -46,8 +38,18 @@ class Moments(NamedTuple):
 
     def against_rest(self, code: int) -> "Moments":
         """Two classes: all the others as class 0, and class ``code`` as class 1."""
-        rest = self.merged([other for other in range(len(self.sizes)) if other != code])
-        return Moments(*(np.concatenate(pair) for pair in zip(rest, self.merged([code]), strict=True)))
+        return self._regrouped([[other for other in range(len(self.sizes)) if other != code], [code]])
+
+    def _regrouped(self, groups: Sequence[Sequence[int]]) -> "Moments":
+        """Each group of classes as one class."""
+        firsts = [codes[0] for codes in groups]
+        sizes, means, squares = (values.take(firsts, axis=0) for values in self)
+        for group, codes in enumerate(groups):
+            for code in codes[1:]:
+                added = (self.sizes[code], self.means[code], self.squares[code])
+                _merge_into(sizes[group], means[group], squares[group], *added)
+                sizes[group] += self.sizes[code]
+        return Moments(sizes, means, squares)
 
 
 def class_moments(X: np.ndarray, y: np.ndarray, rows: np.ndarray | None = None) -> Moments:
@@ -77,8 +79,9 @@ def standardised(X: np.ndarray) -> np.ndarray:
 
 def signal_to_noise(moments: Moments) -> np.ndarray:
     """(mean₁ − mean₀) / (sd₁ + sd₀) for two classes: ±inf where only the means differ, 0 for a constant gene."""
-    deviations = np.sqrt(moments.variances)
-    return ratio(moments.means[1] - moments.means[0], deviations[0] + deviations[1])
+    ratios = np.empty(moments.means.shape[1])
+    _signal_to_noise(np.maximum(moments.sizes - 1.0, 1), moments.means, moments.squares, ratios)
+    return ratios
 
 
 def welch_t(moments: Moments) -> np.ndarray:
@@ -106,6 +109,31 @@ def ratio(signal: np.ndarray, noise: np.ndarray) -> np.ndarray:
     """``signal / noise``, where no signal gives 0 and a signal without noise gives ±inf."""
     with np.errstate(divide="ignore", over="ignore", invalid="ignore"):
         return np.where(signal == 0, 0.0, signal / noise)
+
+
+@kernel
+def _signal_to_noise(degrees: np.ndarray, means: np.ndarray, squares: np.ndarray, ratios: np.ndarray) -> None:
+    for gene in range(len(ratios)):
+        signal = means[1, gene] - means[0, gene]
+        noise = math.sqrt(squares[0, gene] / degrees[0]) + math.sqrt(squares[1, gene] / degrees[1])
+        ratios[gene] = 0.0 if signal == 0 else signal / noise
+
+
+@kernel
+def _merge_into(
+    size: int,
+    means: np.ndarray,
+    squares: np.ndarray,
+    added_size: int,
+    added_means: np.ndarray,
+    added_squares: np.ndarray,
+) -> None:
+    """Chan, Golub and LeVeque's update of one class's moments by another's."""
+    share = added_size / (size + added_size)
+    for gene in range(len(means)):
+        step = added_means[gene] - means[gene]
+        means[gene] += step * share
+        squares[gene] = squares[gene] + added_squares[gene] + step * step * (size * share)
 
 
 @kernel

@@ -1,5 +1,6 @@
 """From scores to rankings, with ties that do not hang on the last bits."""
 
+from collections import deque
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -12,10 +13,13 @@ _ROUNDER = 3.0 * 2**24  # added to this, digits past the eighth decimal find no 
 
 def rounded(scores: np.ndarray) -> np.ndarray:
     """Unitless scores to about nine digits (nine decimals below 1), so that equal ones tie in any unit of ``X``."""
-    bits = (np.abs(scores) + 1.0).view(np.int64)
+    values = np.abs(scores, dtype=np.float64)
+    values += 1.0
+    bits = values.view(np.int64)
     bits += 1 << (_DROPPED_BITS - 1)
     bits &= -1 << _DROPPED_BITS
-    return np.copysign(bits.view(np.float64) - 1.0, scores)
+    values -= 1.0
+    return np.copysign(values, scores, out=values)
 
 
 def unitless(X: np.ndarray) -> np.ndarray:
@@ -48,9 +52,10 @@ def best_first(scores: np.ndarray, count: int, then: np.ndarray | None = None) -
     >>> best_first(np.array([0.1, np.nan, 0.7, 0.1]), 3)
     array([2, 0, 3])
     """
-    losses = np.fmin(-np.asarray(scores, dtype=np.float64), np.inf)
+    losses = -np.asarray(scores, dtype=np.float64)
+    np.fmin(losses, np.inf, out=losses)
     last = min(count, len(losses)) - 1
-    contenders = np.flatnonzero(losses <= np.partition(losses, last)[last])
+    contenders = (losses <= np.partition(losses, last)[last]).nonzero()[0]
     keys = [losses[contenders]] if then is None else [-then[contenders], losses[contenders]]
     return contenders[np.lexsort(keys)[:count]]
 
@@ -60,9 +65,9 @@ def round_robin(rankings: Sequence[np.ndarray], count: int) -> np.ndarray:
     if len(rankings) == 1:
         return rankings[0][:count]
     taken: dict[int, None] = {}
-    queues = [iter(ranking.tolist()) for ranking in rankings]
+    queues = deque(iter(ranking.tolist()) for ranking in rankings)
     while queues and len(taken) < count:
-        queue = queues.pop(0)
+        queue = queues.popleft()
         for gene in queue:
             if gene not in taken:
                 taken[gene] = None
