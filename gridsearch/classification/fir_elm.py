@@ -29,6 +29,11 @@ class FIRELM(Classifier):
         Where the pass band ends, as a share of the Nyquist frequency.
     band : {"low", "high"}, default="low"
         Which side of the cutoff passes.
+
+    Notes
+    -----
+    The genes are in the order of the dataset's columns, with zeros past the ends. It draws no random numbers and does
+    not search for the filter: put ``cutoff`` and ``band`` in the grid.
     """
 
     citation: ClassVar[str] = "Lee et al. 2013, Neural Computing and Applications"

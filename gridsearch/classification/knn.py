@@ -47,6 +47,11 @@ class KNN(Classifier):
         How many neighbours vote.
     distance : {"euclidean", "mahalanobis"}, default="euclidean"
         Mahalanobis uses the covariance within classes, with Ledoit and Wolf's shrinkage.
+
+    Notes
+    -----
+    ``k`` may not exceed the number of training samples. Shrinkage lets the Mahalanobis distance work with more genes
+    than samples.
     """
 
     citation: ClassVar[str] = "Cover and Hart 1967, IEEE Transactions on Information Theory"

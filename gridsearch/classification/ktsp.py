@@ -37,6 +37,12 @@ class KTSP(Classifier):
     ----------
     k : int, default=5
         How many pairs vote, or as many as the genes allow. An odd number avoids tied votes.
+
+    Notes
+    -----
+    A pair scores the size of P(xᵢ > xⱼ | class 1) − P(xᵢ > xⱼ | class 0), with equal values counting half. Ties go to
+    the pair whose gap in rank differs more between the classes. The score is the mean vote, from −1 to 1, and a pair of
+    equal values abstains. It needs two genes, and its time grows with the square of the gene count.
     """
 
     citation: ClassVar[str] = "Tan et al. 2005, Bioinformatics"

@@ -26,6 +26,12 @@ class LinearSVM(Classifier):
         The cost of a sample inside the margin.
     class_weight : "balanced", "none" or dict, optional
         Multiplies ``C`` for each class.
+
+    Notes
+    -----
+    The score is the signed margin, ±1 on the margin's edges. The solver is sequential minimal optimisation at libsvm's
+    tolerance of 0.001, with an interior-point solve where that is slow. A problem that cannot be solved to that
+    tolerance is an error. At least 99.9% of predictions equal ``SVC``'s in the tests.
     """
 
     citation: ClassVar[str] = "Cortes and Vapnik 1995, Machine Learning"

@@ -46,6 +46,13 @@ class Logistic(Classifier):
     random_state : int, optional
         Has no effect on the fit.
 
+    Notes
+    -----
+    All values of ``C`` are solved together by proximal Newton steps, until the conditions for the optimum hold to 10⁻⁵
+    of the penalty. Every solve starts from one fixed ladder of ``C``, so no result depends on the rest of the grid.
+    Where ``C`` is so small that no gene is left, a run predicts the classes' weighted shares, counts as a baseline, and
+    makes no panel.
+
     Examples
     --------
     >>> X = [[0.0, 1.0], [0.2, 0.0], [2.0, 0.0], [2.2, 1.0]]

@@ -72,6 +72,12 @@ class PairSVMEnsemble(Classifier):
         The most generations that the search runs.
     random_state : int, optional
         Seeds the search.
+
+    Notes
+    -----
+    These details are not the paper's. Pairs are ranked by the score of ``KTSP``. The search wants the fewest wrong or
+    tied predictions, then the most voters. It starts from the whole set and random halves, and breeds by tournaments of
+    two, uniform crossover and a mutation rate of one over the number of pairs. The best set always survives.
     """
 
     citation: ClassVar[str] = "Tong et al. 2013, Computers in Biology and Medicine"

@@ -33,6 +33,10 @@ class PNN(Classifier):
     ----------
     sigma : float, default=1.0
         The kernel's standard deviation. A tiny one gives the nearest neighbour's class.
+
+    Notes
+    -----
+    A huge ``sigma`` gives the largest class. Distances grow with the root of the gene count, so try several values.
     """
 
     citation: ClassVar[str] = "Specht 1990, Neural Networks"

@@ -58,6 +58,10 @@ class RBFSVM(Classifier):
         "scale" is 1 / (genes × the variance of all training values); "auto" is 1 / genes.
     class_weight : "balanced", "none" or dict, optional
         Multiplies ``C`` for each class.
+
+    Notes
+    -----
+    It has the solver of ``LinearSVM``, and caches at most 200 MB of the kernel matrix.
     """
 
     citation: ClassVar[str] = "Cortes and Vapnik 1995, Machine Learning"

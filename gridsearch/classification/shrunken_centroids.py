@@ -18,6 +18,12 @@ class ShrunkenCentroids(Classifier):
     ----------
     threshold : float, default=1.0
         How many standard errors come off each gene's offset in each class. Genes left with none drop out.
+
+    Notes
+    -----
+    A standard error is m(s + s₀), where s is the gene's pooled standard deviation, s₀ the median of those, and m =
+    √(1/class size − 1/samples). Distances are scaled by s + s₀, and priors are the classes' shares. To run it as
+    published, use ``gene_counts = ["all"]`` and ``scale = false``.
     """
 
     citation: ClassVar[str] = "Tibshirani et al. 2002, PNAS"

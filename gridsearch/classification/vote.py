@@ -40,6 +40,10 @@ class Vote(Classifier):
     ----------
     members : list, default=("linear_svm", "knn", "weighted_voting")
         Names, tables such as ``{"use": "knn", "k": 5}``, or estimators.
+
+    Notes
+    -----
+    A member has one value for each parameter. Members are standardised as described even under ``scale = false``.
     """
 
     cost: ClassVar[float] = 0.3

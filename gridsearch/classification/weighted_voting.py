@@ -16,6 +16,10 @@ class WeightedVoting(Classifier):
     """Each gene votes its signed signal-to-noise ratio times the sample's offset from the class means' midpoint.
 
     The score is the sum of the votes. Several classes go one against one.
+
+    Notes
+    -----
+    There is no threshold of prediction strength. A ratio is capped at 10⁶, for genes with no spread within the classes.
     """
 
     citation: ClassVar[str] = "Golub et al. 1999, Science"

@@ -77,7 +77,7 @@ def _sections() -> dict[str, list[_Listed]]:
     return {
         "Selectors": listed(classes_in("gridsearch.selection")),
         "Classifiers": listed(classes_in("gridsearch.classification")),
-        "Preprocessing": [_Listed(step.name, step.parameters, step.summary) for step in list_steps()],
+        "Preprocessing": [_Listed(step.name, step.parameters, step.description) for step in list_steps()],
         "Validation": listed(SCHEMES),
     }
 

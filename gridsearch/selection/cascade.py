@@ -26,6 +26,11 @@ class Cascade(Selector):
     random_state : int, optional
         Seeds the stages that have no seed of their own.
 
+    Notes
+    -----
+    ``pool`` must be a number where ``first`` has no count of its own. If ``first`` takes no count, the list ends with
+    the pool.
+
     Examples
     --------
     >>> y = np.arange(40) % 2

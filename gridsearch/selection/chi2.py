@@ -28,6 +28,12 @@ class Chi2(Selector):
     n_genes : int or "auto", default=10
         How many genes ``fit`` keeps. ``"auto"`` keeps those that score above zero, and at least one.
 
+    Notes
+    -----
+    A gene's sorted values are cut where the class entropy is least. The cut stays if its gain passes Fayyad and Irani's
+    description-length test, with the number of candidate cuts in place of N − 1, and both halves are then cut likewise.
+    A gene without a cut scores 0.
+
     Examples
     --------
     >>> y = np.arange(40) % 2

@@ -45,6 +45,17 @@ class GAKNN(Selector):
     random_state : int, optional
         Seeds the searches.
 
+    Notes
+    -----
+    These details are not the paper's. A search has one population and no crossover. Two random sets meet, the fitter
+    has a child, and the child replaces the other set unless it is less fit. A child has one to five genes replaced,
+    each further one half as likely. In a class of ``k`` or fewer, a sample needs all the other members as its
+    neighbours.
+
+    A search that runs out of generations still gives its best set, so the time is bounded on noise. It grows with the
+    square of the number of samples. The defaults use few, small sets, since every fold repeats the searches; more
+    ``searches`` steady the ranking.
+
     Examples
     --------
     >>> y = np.arange(40) % 2

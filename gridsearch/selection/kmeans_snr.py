@@ -32,6 +32,12 @@ class KMeansSNR(Selector):
     random_state : int, optional
         Seeds the starts.
 
+    Notes
+    -----
+    Distances are Euclidean, with the training samples as coordinates. The best remaining genes stand in for empty
+    clusters. Each gene count is clustered anew, in a time that grows with genes × samples × count: with tens of
+    thousands of genes, set ``pool``.
+
     Examples
     --------
     >>> y = np.arange(40) % 2

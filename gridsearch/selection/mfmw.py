@@ -36,6 +36,11 @@ class MFMW(Selector):
     C : float, default=1.0
         The SVM's cost.
 
+    Notes
+    -----
+    These details are not the paper's. The neighbours leave out the sample itself, and the other two classifiers are
+    fitted on all training samples. Ties go to the earlier gene in the filters' order, in which the three take turns.
+
     Examples
     --------
     >>> y = np.arange(40) % 2

@@ -22,6 +22,11 @@ class ModeratedT(MomentSelector):
     n_genes : int, default=10
         How many genes ``fit`` keeps.
 
+    Notes
+    -----
+    It is meant for logged values. Shrinking gives every gene some variance, so a tiny difference without spread does
+    not come first.
+
     Examples
     --------
     >>> y = np.arange(40) % 2

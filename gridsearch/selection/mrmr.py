@@ -38,6 +38,12 @@ class MRMR(Selector):
     threshold : float, default=1.0
         For mutual information, a value counts as high or low this many standard deviations from the gene's mean.
 
+    Notes
+    -----
+    Ties go to the more relevant gene. ``miq`` adds 0.0001 to its denominator, and ``fcq`` takes each correlation as at
+    least 0.001. Coding values as high, low or neither can hide a gene whose classes do not overlap, so, unlike Peng's
+    program, ``mid`` and ``miq`` start with one: the most relevant gene if it is one, else that of highest F.
+
     Examples
     --------
     >>> y = np.arange(40) % 2

@@ -25,6 +25,11 @@ class ReliefF(Selector):
     neighbours : int, default=10
         How many hits, and how many misses from each other class, count for a sample.
 
+    Notes
+    -----
+    Genes are scaled by their range, distances are Manhattan, and each other class's misses are weighted by its share.
+    Time grows with the square of the number of samples.
+
     Examples
     --------
     >>> y = np.arange(40) % 2

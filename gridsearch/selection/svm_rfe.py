@@ -25,6 +25,12 @@ class SVMRFE(Selector):
     step : float or int, default=0.1
         Below 1, the share of the remaining genes that a round drops (at least one); from 1, their number.
 
+    Notes
+    -----
+    With several classes, the squared weights of all pairs are summed. In scikit-learn's ``RFE``, ``step`` is a share of
+    all genes. Two genes whose weights differ by less than the solver's tolerance can change places, which alters all
+    later rounds; so among near-duplicate genes the list can differ from ``RFE``'s.
+
     Examples
     --------
     >>> y = np.arange(40) % 2

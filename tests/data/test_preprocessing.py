@@ -296,7 +296,7 @@ def test_listed_steps_say_what_they_are():
     for step in list_steps():
         parsed = Preprocessing.parse({"use": step.name} | step.parameters | ({"low": 1} if step.name == "clip" else {}))
         assert parsed.learns == step.fitted
-        assert step.summary.endswith(".") and "\n" not in step.summary
+        assert step.description.splitlines()[0].endswith(".")
 
 
 @pytest.mark.parametrize(

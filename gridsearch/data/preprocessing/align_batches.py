@@ -38,7 +38,13 @@ class Aligned(BatchCorrection):
 
 
 class AlignBatches(BatchStep):
-    """Put each batch on the training scale, gene by gene, whatever its shares of the classes."""
+    """Put each batch on the training scale, gene by gene, whatever its shares of the classes.
+
+    Class effects are estimated within training batches, and only those that pass a false discovery rate of 5% are kept,
+    so that a classifier cannot learn the batch from chance effects. A new batch's class shares come from the mixture of
+    its scores on the 50 best genes, and from the way its mean profile leans. A batch that seems to hold one class is
+    aligned as that class, or stops the run if its values do not tell which.
+    """
 
     name = "align_batches"
 

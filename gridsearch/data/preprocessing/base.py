@@ -74,7 +74,7 @@ class TrainingRows(NamedTuple):
 
 
 class Step(Settings):
-    """One entry of ``preprocess``. Its fields are its parameters, and its docstring is shown by ``gridsearch list``.
+    """One entry of ``preprocess``. Its fields are its parameters, and its docstring is shown by ``gridsearch methods``.
 
     A subclass sets ``name`` and writes ``fit``; or ``fit_rows``, to read metadata or to spare a copy of the rows.
     """

@@ -27,7 +27,11 @@ class ComBatAddOn(BatchCorrection):
 
 
 class ComBat(BatchStep):
-    """Remove batch effects by empirical Bayes, as sva::ComBat; a new batch leaves the training data unchanged."""
+    """Remove batch effects by empirical Bayes, as sva::ComBat; a new batch leaves the training data unchanged.
+
+    It has no covariates (Johnson et al. 2007), and adds new batches on (Hornung et al. 2017). It stops where a new
+    batch seems to hold one class.
+    """
 
     name = "combat"
 

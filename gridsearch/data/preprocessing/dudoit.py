@@ -10,7 +10,10 @@ from gridsearch.data.preprocessing.per_sample import Clip, Log10, StandardiseSam
 
 
 class Dudoit(Step):
-    """clip, range_filter, log10 and standardise_samples, for raw Affymetrix intensities (Dudoit 2002)."""
+    """clip, range_filter, log10 and standardise_samples, for raw Affymetrix intensities (Dudoit 2002).
+
+    On ``golub`` it keeps 3,051 genes when fitted on the 38 training samples, and 3,571 on all 72.
+    """
 
     name = "dudoit"
     low: Annotated[Number, Field(gt=0)] = 100.0

@@ -28,7 +28,10 @@ class Filter(Step):
 
 
 class VarianceFilter(Filter):
-    """Keep the genes whose variance is over above; with top, only that many of the most variable."""
+    """Keep the genes whose variance is over above; with top, only that many of the most variable.
+
+    The variance has n − 1 in its denominator, and ties go to the earlier gene.
+    """
 
     name = "variance_filter"
     above: NonNegative = 0.0
@@ -46,7 +49,10 @@ class VarianceFilter(Filter):
 
 
 class ExpressionFilter(Filter):
-    """Keep the genes whose value is over above in at least this share of the samples."""
+    """Keep the genes whose value is over above in at least this share of the samples.
+
+    A missing value is not over it.
+    """
 
     name = "expression_filter"
     above: Number = 0.0

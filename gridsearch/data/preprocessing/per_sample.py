@@ -71,7 +71,10 @@ class Clip(SampleStep):
 
 
 class LogCPM(SampleStep):
-    """log₂(counts per million + offset), for RNA-seq read counts."""
+    """log₂(counts per million + offset), for RNA-seq read counts.
+
+    There are no TMM or other size factors. Totals cover the genes that reach the step, so put it before any filter.
+    """
 
     name = "log_cpm"
     removes_depth = True
@@ -107,7 +110,10 @@ class LogCPM(SampleStep):
 
 
 class StandardiseSamples(SampleStep):
-    """Give each sample a mean of 0 and a standard deviation of 1 across its genes."""
+    """Give each sample a mean of 0 and a standard deviation of 1 across its genes.
+
+    The standard deviation has n − 1 in its denominator. A constant sample becomes 0.
+    """
 
     name = "standardise_samples"
     removes_depth = True

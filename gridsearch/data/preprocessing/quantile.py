@@ -31,7 +31,11 @@ class ToQuantiles(FittedStep):
 
 
 class Quantile(Step):
-    """Give every sample the mean distribution of the training samples."""
+    """Give every sample the mean distribution of the training samples.
+
+    Tied values take the value at their mean rank. A sample with missing values is stretched over the whole
+    distribution.
+    """
 
     name = "quantile"
     removes_depth = True

@@ -12,7 +12,10 @@ if TYPE_CHECKING:
 
 
 class Ranks(SampleStep):
-    """Replace each value by the normal score of its rank within the sample, so that platforms can be compared."""
+    """Replace each value by the normal score of its rank within the sample, so that platforms can be compared.
+
+    The score is Φ⁻¹(rank / (n + 1)), and ties share their mean rank. Two cohorts are ranked on their shared genes.
+    """
 
     name = "ranks"
     across_genes = True

@@ -14,11 +14,11 @@ from gridsearch.data.preprocessing.third_party import SklearnAdapter
 
 
 class StepInfo(NamedTuple):
-    """A built-in step: its parameters with their defaults, a one-line summary, and whether each fold fits it."""
+    """A built-in step: its parameters with their defaults, its docstring, and whether each fold fits it."""
 
     name: str
     parameters: dict[str, Any]
-    summary: str
+    description: str
     fitted: bool
 
 
@@ -42,7 +42,7 @@ def listed_steps() -> dict[str, type[Step]]:
 
 
 def list_steps() -> list[StepInfo]:
-    """The built-in steps, as ``gridsearch list`` shows them."""
+    """The built-in steps, as ``gridsearch methods`` shows them."""
     infos = []
     for name, step in listed_steps().items():
         defaults = {key: field.default for key, field in step.model_fields.items()}

@@ -14,7 +14,12 @@ if TYPE_CHECKING:
 
 
 class Bootstrap(Scheme):
-    """The .632+ bootstrap, with genes selected anew in each resample."""
+    """The .632+ bootstrap, with genes selected anew in each resample.
+
+    Efron and Tibshirani's rule blends the score on the samples that each resample leaves out with the score on the
+    training samples, and caps the overfitting rate at 1. For metrics other than accuracy, one minus the metric stands
+    for the error. ``Results.predictions`` holds the left-out predictions alone.
+    """
 
     name = "bootstrap"
     repeats: Repeats = 100

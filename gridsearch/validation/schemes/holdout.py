@@ -15,7 +15,10 @@ if TYPE_CHECKING:
 
 
 class Holdout(Scheme):
-    """A stratified share of the samples is held out, repeated with new draws."""
+    """A stratified share of the samples is held out, repeated with new draws.
+
+    The share is of groups, rounded up.
+    """
 
     name = "holdout"
     test_size: Annotated[float, Field(gt=0, lt=1)] = 0.33

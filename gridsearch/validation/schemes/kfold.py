@@ -17,7 +17,10 @@ if TYPE_CHECKING:
 
 
 class KFold(Scheme):
-    """Stratified k-fold cross-validation, repeated with new folds."""
+    """Stratified k-fold cross-validation, repeated with new folds.
+
+    Groups that hold the same classes are spread evenly. A class may be smaller than ``folds``.
+    """
 
     name = "kfold"
     folds: Annotated[StrictInt, Field(ge=2)] = 10

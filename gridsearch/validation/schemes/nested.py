@@ -17,7 +17,10 @@ if TYPE_CHECKING:
 
 
 class Nested(KFold):
-    """K-fold in which the other folds pick the run that each fold scores."""
+    """K-fold in which the other folds pick the run that each fold scores.
+
+    The fit that leaves out two folds serves both, so ten folds take 45 more fits.
+    """
 
     name = "nested"
     is_nested = True

@@ -16,7 +16,10 @@ _VALIDATED_PAIRS = [{name, "validation"} for name in ("train", "training", "disc
 
 
 class Predefined(GivenScheme):
-    """A column holds `train` and `test` (or `discovery` and `validation`), or else names of folds, each tested once."""
+    """A column holds `train` and `test` (or `discovery` and `validation`), or else names of folds, each tested once.
+
+    An empty cell leaves a sample out.
+    """
 
     name = "predefined"
     column: Name = "split"
