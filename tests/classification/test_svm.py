@@ -11,6 +11,7 @@ from sklearn.svm import SVC
 
 from gridsearch.classification import KNN, RBFSVM, LinearSVM
 from gridsearch.classification._svm import solver
+from gridsearch.classification._svm.solver import solve_gene_pairs
 from gridsearch.classification.base import TrainingSet
 from gridsearch.core.errors import InputError
 from tests.support import planted, public_file, sweep
@@ -176,3 +177,13 @@ def test_a_problem_on_which_the_corrector_cycles_is_solved(tmp_path, monkeypatch
     results = sweep(tmp_path, datasets=["khan"], classifiers=classifiers, **keys)
     first, second = (results.predictions(run)["predicted"] for run in results.leaderboard()["run"])
     assert first.tolist() == second.tolist()
+
+
+@pytest.mark.parametrize(("n_samples", "C"), [(50, 0.1), (50, 100.0), (230, 1.0)])
+def test_pairs_of_genes_solved_together_equal_those_solved_alone(n_samples, C):
+    X, y = planted(n_samples, 8, shift=1)
+    pairs = np.array([[0, 1], [5, 2], [7, 6], [1, 7]])
+    weights, intercepts = solve_gene_pairs(TrainingSet(X, y, 2), pairs, C)
+    for pair, w, b in zip(pairs, weights, intercepts, strict=True):
+        alone = LinearSVM(C=C).fit(X[:, pair], y).model_
+        np.testing.assert_allclose([*w, b], [*alone.weights[0], *alone.intercepts], atol=1e-8)

@@ -72,16 +72,27 @@ def finish_linear(
 def solve_gene_pairs(training: TrainingSet, gene_pairs: np.ndarray, C: float) -> tuple[np.ndarray, np.ndarray]:
     """``solve_linear`` for two classes on each pair of columns: weights (pairs × 2) and intercepts."""
     X = training.X
+    if len(X) > ALWAYS_A_MATRIX:  # one compiled call for all would save little
+        solved = [solve_linear(training.with_genes(X.take(pair, axis=1)), [C], None) for pair in gene_pairs]
+        return np.array([w[0, 0] for w, _ in solved]), np.array([b[0, 0] for _, b in solved])
+    ((rows, n_first, _),) = weighted_class_pairs(training, None)
+    values = X[rows].T[gene_pairs].copy()  # pairs × 2 × samples
     weights = np.zeros((len(gene_pairs), 2))
-    intercepts = np.full(len(gene_pairs), np.nan)
-    if len(X) <= ALWAYS_A_MATRIX:  # with more samples, one compiled call for all would save little
-        ((rows, n_first, _),) = weighted_class_pairs(training, None)
-        values = np.ascontiguousarray(X[rows][:, gene_pairs].transpose(1, 2, 0))
-        _smo_on_each(values, n_first, C, max_linear_steps(len(X), 2), row_cache(len(X)), weights, intercepts)
-    for unsolved in np.isnan(intercepts).nonzero()[0]:
-        w, b = solve_linear(training.with_genes(X.take(gene_pairs[unsolved], axis=1)), [C], None)
-        weights[unsolved] = w[0, 0]
-        intercepts[unsolved] = b[0, 0]
+    intercepts = np.empty(len(gene_pairs))
+    _smo_on_each(values, n_first, C, max_linear_steps(len(X), 2), row_cache(len(X)), weights, intercepts)
+
+    stalled = np.isnan(intercepts).nonzero()[0]
+    if len(stalled):  # as in ``finish_linear``, but prepared for all pairs at once
+        centres = values[stalled].mean(axis=2)
+        coordinates = np.ones((len(stalled), 3, len(X)))
+        coordinates[:, :2] = values[stalled] - centres[:, :, None]
+        y = np.where(np.arange(len(X)) >= n_first, 1.0, -1.0)
+        costs = np.full(len(X), float(C))
+        solutions = np.empty((len(stalled), 3))
+        b = np.array([interior_point(A, True, y, costs, out) for A, out in zip(coordinates, solutions, strict=True)])
+        _check_solved(b.sum(), C)
+        weights[stalled] = solutions[:, :2]
+        intercepts[stalled] = b + solutions[:, 2] - (solutions[:, :2] * centres).sum(axis=1)
     return weights, intercepts
 
 
