@@ -121,7 +121,7 @@ def grid_seconds(dataset, gene_counts, classifier):
         "selectors": ["snr"],
         "gene_counts": gene_counts,
         "classifiers": {classifier: {"C": GRID_COSTS}},
-        "validation": {"kfold": {"folds": 10, "repeats": 5}},
+        "validation": {"kfold": {"folds": 10, "repeats": 3}},
     }
 
     def run():
@@ -133,7 +133,7 @@ def grid_seconds(dataset, gene_counts, classifier):
 
 def grids():
     header("Set", "Gene counts", "SVM grid, s", "Ridge grid, s", "Ridge / SVM")
-    for name in ("singh", "khan"):
+    for name in ("singh", "khan", "nakayama"):
         dataset = gridsearch.load_dataset(name)
         for gene_counts in ([5, 10, 20, 50, 100, 200], ["all"]):
             svm, ridge = (grid_seconds(dataset, gene_counts, classifier) for classifier in ("linear_svm", "logistic"))

@@ -19,7 +19,8 @@ def by_frequency(lists: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray, n
         genes = np.concatenate(some)
         ranks = np.concatenate([all_ranks[: len(gene_list)] for gene_list in some])
         counts = _added(counts, np.bincount(genes, minlength=len(counts)))
-        rank_sums = _added(rank_sums, np.bincount(genes, ranks, minlength=len(rank_sums)))
+        sums = np.bincount(genes, ranks, minlength=len(rank_sums)).astype(float)  # of empty lists they are integers
+        rank_sums = _added(rank_sums, sums)
     chosen = np.flatnonzero(counts)
     mean_ranks = rank_sums[chosen] / counts[chosen]
     order = np.lexsort([mean_ranks, -counts[chosen]])
