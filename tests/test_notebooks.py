@@ -1,10 +1,11 @@
 """The notebooks run from top to bottom in an empty folder, and show what their text says."""
 
 import json
+import shutil
 
 import pytest
 
-from tests.support import ROOT
+from tests.support import ROOT, public_file
 
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 SHOWN = {
@@ -12,6 +13,7 @@ SHOWN = {
     "2_selection_bias": ["no better than chance", "alon: p = 0.02", "Could it be luck?"],
     "3_panel_and_new_samples": ["not for diagnosis", "far from the training data", "lacks 2 of the panel's"],
     "4_comparing_runs_in_mlflow": ["30 new runs", "linear_svm (C=1) on alon", "predicted"],
+    "5_added_value": ["are not shown to add anything", "kfold (covariates only)", "61 of 128 genes found", "'grade'"],
 }
 
 
@@ -29,8 +31,13 @@ def test_a_notebook_runs_without_warnings(path, tmp_path, monkeypatch):
     from nbclient import NotebookClient
 
     monkeypatch.setenv("IPYTHONDIR", str(tmp_path / "ipython"))
+    folder = tmp_path / "notebooks"
+    folder.mkdir()
+    if path.stem == "5_added_value":  # its data is exported from R
+        shutil.copytree(public_file("data/cohorts/breast"), tmp_path / "experiments/nki")
+        shutil.copy(ROOT / "experiments/nki.toml", tmp_path / "experiments")
     notebook = nbformat.read(path, as_version=4)
-    NotebookClient(notebook, timeout=300, resources={"metadata": {"path": tmp_path}}).execute()
+    NotebookClient(notebook, timeout=300, resources={"metadata": {"path": folder}}).execute()
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
     assert [output.text for output in outputs if output.get("name") == "stderr" and "warn" in output.text.lower()] == []
     shown = [output.get("text") or output.data.get("text/html") or output.data["text/plain"] for output in outputs]

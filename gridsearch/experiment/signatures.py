@@ -12,6 +12,7 @@ from gridsearch.core.errors import listing
 from gridsearch.core.keys import combined, number_from
 from gridsearch.core.metadata import Metadata
 from gridsearch.core.schema import located
+from gridsearch.core.text import counted
 from gridsearch.data.dataset import Dataset, Finding
 from gridsearch.experiment.grid import Grid, Selection
 from gridsearch.experiment.methods import Setting
@@ -41,7 +42,7 @@ class Signature(NamedTuple):
         n_found = match.n_listed - len(match.not_found)
         text = f"The data has {n_found:,} of the {match.n_listed:,} genes of the list {self.label}"
         if len(match.columns) != n_found:
-            text += f", as {len(match.columns):,} of its columns"
+            text += f", measured by {counted(len(match.columns), 'probe')}"
         text += f". Not found: {listing(match.not_found)}." if match.not_found else "."
         return Finding("note" if n_found >= _MOSTLY_FOUND * match.n_listed else "warning", text, "gene_list_matched")
 
