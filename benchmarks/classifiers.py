@@ -1,4 +1,5 @@
-"""Grids of single classifiers here and in another installation, such as an earlier release. Takes about a minute.
+"""Grids of single classifiers, and `ga_knn`, here and in another installation, such as an earlier release.
+It takes about a minute.
 
     python -m benchmarks.classifiers OTHER_PYTHON
 
@@ -58,8 +59,11 @@ def main(other_python):
         }
         for classifier, dataset in cases
     ]
+    cases.append(("ga_knn", "alon"))
+    genetic = {"selectors": ["ga_knn"], "classifiers": ["knn"], "validation": {"kfold": {"folds": 5}}}
+    experiments.append({"datasets": {"alon": DATASETS["alon"]}} | genetic)
     theirs, ours = (measure(python, experiments) for python in (other_python, sys.executable))
-    header("Classifier", "Set", "Other, s", "This, s", "Ratio", "Same predictions")
+    header("Method", "Set", "Other, s", "This, s", "Ratio", "Same predictions")
     for case, (their_seconds, their_labels), (seconds, labels) in zip(cases, theirs, ours, strict=True):
         same = np.mean(np.array(their_labels) == np.array(labels))
         row(*case, f"{their_seconds:.2f}", f"{seconds:.2f}", times(their_seconds / seconds), f"{same:.2%}")
