@@ -181,3 +181,12 @@ def test_row_numbers_do_not_outbid_a_column_of_ids_that_lacks_a_sample(tmp_path,
     with pytest.raises(InputError, match=f"fit both 'column_1' and '{id_column}'.*`sample_id`"):
         loaded(tmp_path, "x.tsv", samples="sheet.csv")
     assert loaded(tmp_path, "x.tsv", samples="sheet.csv", sample_id=id_column).y.tolist() == CLASSES[:7]
+
+
+def test_samples_of_a_folder_may_lie_at_different_depths(tmp_path):
+    write(tmp_path, "out/{}/quant.sf", salmon)
+    (tmp_path / "out/z_rerun").mkdir()
+    (tmp_path / "out" / SAMPLES[-1]).rename(tmp_path / "out/z_rerun" / SAMPLES[-1])
+    data = loaded(tmp_path, "out", samples="sheet.csv")
+    np.testing.assert_array_equal(data.X, TPM)
+    assert data.y.tolist() == CLASSES

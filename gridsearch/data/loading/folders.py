@@ -47,14 +47,14 @@ def _place(path: Path) -> tuple[int, str]:
 
 
 def _with_odd_samples(samples: list[Path], layouts: dict[Path, int | None]) -> list[Path]:
-    """Add the files that are named like the samples but laid out otherwise, lest a failed or edited one vanish."""
+    """Add the files that are named like the samples but differ in layout or depth, lest a failed or late one vanish."""
     place = _place(samples[0])
     has_pipelines_ending = not place[1].startswith(".")
     forms = {_DIGITS.sub("0", path.name) for path in samples}
     return [
         path
         for path, layout in layouts.items()
-        if _place(path) == place and (_DIGITS.sub("0", path.name) in forms or (layout is None and has_pipelines_ending))
+        if _DIGITS.sub("0", path.name) in forms or (layout is None and has_pipelines_ending and _place(path) == place)
     ]
 
 
