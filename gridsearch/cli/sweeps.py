@@ -86,14 +86,14 @@ def track(experiment: "Experiment", out: Path, tracking_uri: str | None) -> None
         click.echo(gridsearch.track(experiment, out, tracking_uri=tracking_uri))
 
 
-def _run_and_show(call: Callable[..., "Results"], arguments: dict[str, Any]) -> None:
+def _run_and_show(compute: Callable[..., "Results"], arguments: dict[str, Any]) -> None:
     from gridsearch.engine.warm_up import compiling_ahead
 
     with compiling_ahead(arguments["threads"] or arguments["workers"]):
-        _call_and_show(call, arguments)
+        _call_and_show(compute, arguments)
 
 
-def _call_and_show(call: Callable[..., "Results"], arguments: dict[str, Any]) -> None:
+def _call_and_show(compute: Callable[..., "Results"], arguments: dict[str, Any]) -> None:
     from gridsearch.analysis.wording import duration
     from gridsearch.api import TrackingWarning
     from gridsearch.core.text import counted
@@ -101,10 +101,12 @@ def _call_and_show(call: Callable[..., "Results"], arguments: dict[str, Any]) ->
     from gridsearch.outputs.terminal import show_results
 
     start = time.monotonic()
-    warnings.simplefilter("ignore", TrackingWarning)  # it is the closing error instead
-    results = call(**arguments)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", TrackingWarning)  # it is the closing error instead
+        results = compute(**arguments)
     show_results(results, _TOP)
-    cells, runs = sum(sweep.n_cells for sweep in results.study.sweeps_to_compute), len(results.leaderboard())
+    cells = sum(sweep.n_cells for sweep in results.study.sweeps_to_compute)
+    runs = len(results.leaderboard())
     say()
     took = duration(time.monotonic() - start)
     say(f"{counted(runs, 'run')} in {took}: {results.n_computed:,} of {counted(cells, 'cell')} had to be computed.")
