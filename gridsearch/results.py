@@ -396,7 +396,10 @@ class Results:
             rows.append(("genes chosen on all samples (optimistic)", most_alike.validation, top_score))
         with suppress(NoEstimate):
             unbiased = self.estimate(dataset)
-            rows.append(("genes chosen inside folds, best run", primary.validation, unbiased.naive))
+            chosen = (
+                "best run on the test set (optimistic)" if primary.is_locked else "genes chosen inside folds, best run"
+            )
+            rows.append((chosen, primary.validation, unbiased.naive))
             rows.append((wording.ESTIMATE_PROTOCOLS[unbiased.method], primary.validation, unbiased.score))
         return pd.DataFrame(rows, columns=["protocol", "validation", metric])
 
@@ -633,15 +636,16 @@ class Results:
             estimate = self.estimate(dataset)
             lines = [
                 f"<b>{wording.estimate_name(estimate)}: {escape(str(estimate))}</b>",
-                f"Naive best of {estimate.n_runs:,} runs: {estimate.naive:.3f}. Baseline: {estimate.baseline:.3f}.",
+                f"Picked among {estimate.n_runs:,} runs. Baseline: {estimate.baseline:.3f}.",
                 f"Recommended: {escape(wording.run_line(self.recommended(dataset)))}",
             ]
         except NoEstimate as reason:
             lines = [escape(str(reason))]
-        top_runs = self.runs_of(sweep).head(_NOTEBOOK_ROWS)[[*_NOTEBOOK_COLUMNS, self.rule.metric]]
+        n_rows = 0 if sweep.is_locked else _NOTEBOOK_ROWS  # the best on a test set would read as a result
+        top_runs = self.runs_of(sweep).head(n_rows)[[*_NOTEBOOK_COLUMNS, self.rule.metric]]
         return (
             f"<h4>{escape(dataset)}</h4><p>{escape(wording.dataset_line(sweep.data))}</p><p>{'<br>'.join(lines)}</p>"
-            + top_runs.to_html(index=False, float_format="{:.3f}".format)
+            f"{top_runs.to_html(index=False, float_format='{:.3f}'.format) if n_rows else ''}"
         )
 
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from gridsearch.core.errors import InputError, listing, unknown
+from gridsearch.core.text import counted
 from gridsearch.validation import splits
 from gridsearch.validation.base import Scheme
 from gridsearch.validation.splits import Fold, Groups
@@ -27,15 +28,14 @@ class GivenScheme(Scheme):
 
     def notes(self, data: "Dataset") -> list[str]:
         asked = self.parts(data)
-        action = "were not tested" if self.has_test_set(data) else "were moved to its fold"
-        changes = {
-            f"share a group with, or duplicate, a sample on the other side, and {action}": asked
-            != self._undivided(data),
-            "have no fold and were left out": asked == LEFT_OUT,
-        }
+        action = "Not tested" if self.has_test_set(data) else "Moved to their group's first fold"
+        changes = [
+            (f"{action}, for sharing a group with a sample on the other side", asked != self._undivided(data)),
+            ("Left out, for having no fold", asked == LEFT_OUT),
+        ]
         return [
-            f"{affected.sum()} samples {text}: {listing(data.samples[affected])}."
-            for text, affected in changes.items()
+            f"{text}: {counted(int(affected.sum()), 'sample')} ({listing(data.samples[affected])})."
+            for text, affected in changes
             if affected.any()
         ]
 

@@ -87,6 +87,7 @@ def test_values_whose_squares_overflow_get_a_message(l1_ratio):
         Logistic(l1_ratio=l1_ratio).fit(X * 1e200, y)
 
 
+@pytest.mark.system
 @pytest.mark.parametrize("n_classes", [2, 3])
 def test_the_path_is_glmnets(n_classes):
     if not shutil.which("Rscript") or subprocess.call(["Rscript", "-e", "invisible(find.package('glmnet'))"]):
