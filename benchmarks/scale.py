@@ -182,7 +182,7 @@ def large(folder):
 
 def wide_export(folder):
     """Gene lists of every gene in 1,000 folds, exported to MLflow."""
-    write_planted(folder / "wide.csv", 40, 60_000)
+    write_planted(folder / "wide.csv", 20, 60_000)
     file = folder / "wide.toml"
     file.write_text(
         'gene_counts = ["all"]\nselectors = ["snr"]\nclassifiers = ["dlda"]\n'

@@ -25,6 +25,9 @@ _MEMORY_PER_CELL = 20
 _DISK_PER_CELL = 10
 _LABEL_BYTES = 2
 _SCORE_BYTES = 8
+_GENE_BYTES = 4
+_GENE_LIST_COPIES = 3  # as read, in parts, and joined
+_GENES_IF_AUTO = 100  # a guess
 _TRACKING_PER_RUN = 9000
 _TRIAL_SECONDS = 3.0
 _QUICK_COST = 100  # milliseconds
@@ -47,7 +50,7 @@ class ResourceEstimate:
         copies = cores * max(X.nbytes for X in matrices)  # each running task holds its fold's training rows
         reading = max(map(_reading_bytes, study.sweeps_to_compute))  # one sweep is read at a time
         memory = _BASE_MEMORY + sum(held.values()) + _MEMORY_PER_RUN * runs + max(copies, reading)
-        store = sum(_prediction_bytes(sweep) + _DISK_PER_CELL * sweep.n_cells for sweep in study.sweeps_to_compute)
+        store = sum(map(_stored_bytes, study.sweeps_to_compute))
         return cls(memory, store, _TRACKING_PER_RUN * runs)
 
     def check_memory(self) -> None:
@@ -135,6 +138,19 @@ def _prediction_bytes(sweep: Sweep) -> int:
     return sweep.n_runs * len(sweep.splits.rows) * (_LABEL_BYTES + _SCORE_BYTES * n_scores)
 
 
+def _gene_list_bytes(sweep: Sweep) -> int:
+    n_genes = len(sweep.data.genes)
+    lengths = {"all": n_genes, "auto": _GENES_IF_AUTO}
+    counts = (selection.gene_count for selection in sweep.grid.selections)
+    per_fold = sum(min(lengths[count] if isinstance(count, str) else count, n_genes) for count in counts)
+    return _GENE_BYTES * per_fold * len(sweep.splits.folds) * len(sweep.preprocessings)
+
+
+def _stored_bytes(sweep: Sweep) -> int:
+    return _prediction_bytes(sweep) + _gene_list_bytes(sweep) + _DISK_PER_CELL * sweep.n_cells
+
+
 def _reading_bytes(sweep: Sweep) -> int:
     copies = 2 if len(sweep.preprocessings) > 1 else 1  # preprocessings are joined by copying
-    return copies * _prediction_bytes(sweep) + _MEMORY_PER_CELL * sweep.n_cells
+    gene_lists = _GENE_LIST_COPIES * _gene_list_bytes(sweep)
+    return copies * _prediction_bytes(sweep) + gene_lists + _MEMORY_PER_CELL * sweep.n_cells

@@ -115,17 +115,21 @@ def _newton(
     n_runs, _, n_classes = evidence.shape
     parameters = np.tile(np.r_[0.0, log_priors], (n_runs, 1))
     active = np.arange(n_runs)
+    # Runs × classes × columns from here on: NumPy is slow to sum over a short last axis.
+    evidence = np.ascontiguousarray(evidence.transpose(0, 2, 1))
+    weighted_targets = np.ascontiguousarray(targets.T * weights)
+    offsets = np.transpose(offsets).copy()
     for _ in range(_NEWTON_STEPS):
         z = evidence[active]
-        p = softmax(parameters[active, :1, None] * z + parameters[active, None, 1:] + offsets, axis=2)
-        weighted_p = p * weights[:, None]
-        residuals = weighted_p - targets * weights[:, None]
-        deviations = z - (p * z).sum(axis=2, keepdims=True)
-        gradient = np.column_stack([(residuals * z).sum(axis=(1, 2)), residuals.sum(axis=1)])
+        p = softmax(parameters[active, :1, None] * z + parameters[active, 1:, None] + offsets, axis=1)
+        weighted_p = p * weights
+        residuals = weighted_p - weighted_targets
+        deviations = z - (p * z).sum(axis=1, keepdims=True)
+        gradient = np.column_stack([(residuals * z).sum(axis=(1, 2)), residuals.sum(axis=2)])
         hessian = np.empty((len(active), n_classes + 1, n_classes + 1))
         hessian[:, 0, 0] = (weighted_p * deviations**2).sum(axis=(1, 2))
-        hessian[:, 0, 1:] = hessian[:, 1:, 0] = (weighted_p * deviations).sum(axis=1)
-        hessian[:, 1:, 1:] = np.eye(n_classes) * weighted_p.sum(axis=1)[:, None] - weighted_p.transpose(0, 2, 1) @ p
+        hessian[:, 0, 1:] = hessian[:, 1:, 0] = (weighted_p * deviations).sum(axis=2)
+        hessian[:, 1:, 1:] = np.eye(n_classes) * weighted_p.sum(axis=2)[:, None] - weighted_p @ p.transpose(0, 2, 1)
         step = np.linalg.solve(hessian + _RIDGE * np.eye(n_classes + 1), gradient[..., None])[..., 0]
         decrement = (step * gradient).sum(axis=1)
         # Far from the optimum a full step can overshoot; this is the damping for self-concordant functions.
