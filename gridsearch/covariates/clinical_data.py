@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gridsearch.covariates.clinical_model import ClinicalModel
-from gridsearch.data.covariates import Covariates
+from gridsearch.data.loading.covariate_values import Covariates
 
 _VERSION = 1  # raise it when a model with covariates would predict otherwise
 _FITS_KEPT = 256  # a fold asks for its fit several times

@@ -10,8 +10,8 @@ from gridsearch.core.keys import digest
 from gridsearch.covariates.clinical_data import ClinicalData
 from gridsearch.covariates.stacking import NoGenes
 from gridsearch.data import column_names
-from gridsearch.data.covariates import Covariates
 from gridsearch.data.dataset import Dataset, Finding
+from gridsearch.data.loading.covariate_values import Covariates
 from gridsearch.data.preprocessing import Preprocessing
 from gridsearch.experiment.grid import Grid, Selection
 from gridsearch.experiment.methods import AllGenes, Setting

@@ -15,8 +15,8 @@ from gridsearch.covariates.clinical_data import ClinicalData
 from gridsearch.covariates.clinical_model import ClinicalModel
 from gridsearch.covariates.stacking import stacked
 from gridsearch.data import column_names
-from gridsearch.data.covariates import Covariates
 from gridsearch.data.dataset import Dataset
+from gridsearch.data.loading.covariate_values import Covariates
 from gridsearch.metrics.calibration import Calibration
 
 _NAMES_SHOWN = 5

@@ -41,6 +41,13 @@ def test_a_list_as_people_save_it(tmp_path, text):
     assert read_gene_list(tmp_path / "list.txt") == [("ESR1",), ("UNK",), ("TP53",)]
 
 
+@pytest.mark.parametrize("text", ["", "probe,symbol,weight\n"])
+def test_a_file_without_genes_is_no_list(tmp_path, text):
+    (tmp_path / "list.csv").write_text(text)
+    with pytest.raises(InputError, match="It lists no gene"):
+        read_gene_list(tmp_path / "list.csv")
+
+
 def test_a_set_of_a_gmt_file(tmp_path):
     path = tmp_path / "sets.gmt"
     path.write_text("FIRST\tna\tA\tB\nSECOND\t\tC\tD\t\n")

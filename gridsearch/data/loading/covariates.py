@@ -10,7 +10,7 @@ from gridsearch.core.text import counted
 from gridsearch.data import column_names
 from gridsearch.data.audit.batches import determines
 from gridsearch.data.audit.non_gene_columns import move_to_sheet
-from gridsearch.data.covariates import MAX_COVARIATES, Covariates
+from gridsearch.data.loading.covariate_values import MAX_COVARIATES, Covariates
 from gridsearch.data.source import Pattern
 from gridsearch.data.table import Table
 

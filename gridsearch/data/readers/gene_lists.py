@@ -60,14 +60,13 @@ def _from_gmt(text: str, set_name: str | None) -> list[ListedGene]:
 def _from_cells(cells: np.ndarray) -> list[ListedGene]:
     cells = np.vectorize(_cleaned, otypes=[object])(cells)
     cells = cells[(cells != "").any(axis=1)][:, (cells != "").any(axis=0)]
-    if len(cells) == 1:  # a list written across
-        return [(name,) for name in cells[0] if not column_names.named([name], "|".join(_KINDS))[0]]
     for number, row in enumerate(cells[:_HEADER_ROWS]):
         columns = [column for kind in _KINDS for column in np.flatnonzero(column_names.named(row, kind))]
         if columns:
             rows = cells[number + 1 :, columns]
             return [tuple(dict.fromkeys(filter(None, names))) for names in rows.tolist() if any(names)]
-    return [(name,) for name in _only_column_of_names(cells) if name]
+    is_written_across = len(cells) == 1
+    return [(name,) for name in (cells[0] if is_written_across else _only_column_of_names(cells)) if name]
 
 
 def _only_column_of_names(cells: np.ndarray) -> list[str]:
