@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
 
-.PHONY: demo test test-all lint benchmarks
+.PHONY: demo test test-all lint docs benchmarks
 
 demo: $(VENV)/.base
 	$(BIN)/gridsearch run experiments/quickstart.toml
@@ -21,6 +21,11 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Rewrites the generated tables, and builds build/manual/index.html. Any warning is an error.
+docs: $(VENV)/.dev
+	$(BIN)/python -m tools.reference
+	$(BIN)/python -m sphinx -q -W -E -c docs/site -d build/doctrees . build/manual
 
 benchmarks: $(VENV)/.benchmarks
 	$(BIN)/python -m benchmarks.speed

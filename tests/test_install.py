@@ -4,11 +4,29 @@ import os
 import subprocess
 import sys
 import sysconfig
+import tomllib
+import zipfile
 from pathlib import Path
 
 import pytest
 
 from tests.support import ROOT
+
+
+def test_a_wheel_holds_every_file_of_the_package(tmp_path):
+    from hatchling.builders.wheel import WheelBuilder
+
+    (wheel,) = WheelBuilder(str(ROOT)).build(directory=str(tmp_path), versions=["standard"])
+    with zipfile.ZipFile(wheel) as archive:
+        packed = {name for name in archive.namelist() if name.startswith("gridsearch/")}
+    files = [path for path in (ROOT / "gridsearch").rglob("*") if path.is_file() and "__pycache__" not in path.parts]
+    assert packed == {path.relative_to(ROOT).as_posix() for path in files}
+    assert {"gridsearch/py.typed", "gridsearch/__init__.pyi", "gridsearch/outputs/report/templates/page.html"} < packed
+
+
+def test_the_citation_has_the_version_of_the_package():
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]["version"]
+    assert f"\nversion: {version}\n" in (ROOT / "CITATION.cff").read_text(encoding="utf-8")
 
 
 @pytest.mark.system
@@ -34,5 +52,5 @@ def test_init_then_run(source, tmp_path):
     offline = ["unshare", "--net"] if os.geteuid() == 0 else []
     run(*offline, "env/bin/gridsearch", "init")
     outputs = [] if source == "wheel" else ["--no-track"]
-    assert "Corrected score" in run(*offline, "env/bin/gridsearch", "run", "experiment.toml", *outputs)
+    assert "Nested score" in run(*offline, "env/bin/gridsearch", "run", "experiment.toml", *outputs)
     assert len(list(tmp_path.glob("results/*/report.html"))) == 1

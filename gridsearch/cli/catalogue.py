@@ -69,7 +69,7 @@ def _sections() -> dict[str, list[_Listed]]:
     from gridsearch.validation.schemes import SCHEMES
 
     def listed(classes: Mapping[str, Any]) -> list[_Listed]:
-        return [_Listed(name, _defaults(kind), kind.__doc__ or "") for name, kind in classes.items()]
+        return [_Listed(name, parameter_defaults(kind), kind.__doc__ or "") for name, kind in classes.items()]
 
     def classes_in(package: str) -> dict[str, Any]:
         return {name: built_in(package, name) for name in built_in_names(package)}
@@ -82,7 +82,10 @@ def _sections() -> dict[str, list[_Listed]]:
     }
 
 
-def _defaults(method: Any) -> dict[str, Any]:
+def parameter_defaults(method: Any) -> dict[str, Any]:
+    """The parameters that an entry may set, with their defaults."""
+    if hasattr(method, "model_rebuild"):  # a step or scheme has no signature until it is first used
+        method.model_rebuild()
     parameters = inspect.signature(method).parameters
     return {name: item.default for name, item in parameters.items() if name not in ("n_genes", "random_state")}
 

@@ -100,6 +100,11 @@ def test_the_catalogues_list_everything(tmp_path):
     assert "golub_train" in cli("datasets", cwd=tmp_path).stdout
 
 
+def test_a_scheme_shows_its_parameters_before_its_first_use():
+    done = subprocess.run([*COMMAND, "methods", "holdout"], capture_output=True, text=True)
+    assert "test_size=0.33" in done.stdout
+
+
 @pytest.mark.parametrize("arguments", [["--help"], ["run", "--help"], ["run", "wrong.toml"]])
 def test_help_and_mistakes_import_nothing_heavy(tmp_path, arguments):
     (tmp_path / "wrong.toml").write_text(FILE.replace("knn", "kn"))

@@ -28,7 +28,7 @@ class Filter(Step):
 
 
 class VarianceFilter(Filter):
-    """Keep the genes whose variance is over above; with top, only that many of the most variable.
+    """Keep the genes whose variance exceeds `above`; with `top`, only that many of the most variable.
 
     The variance has n − 1 in its denominator, and ties go to the earlier gene.
     """
@@ -49,9 +49,9 @@ class VarianceFilter(Filter):
 
 
 class ExpressionFilter(Filter):
-    """Keep the genes whose value is over above in at least this share of the samples.
+    """Keep the genes whose value exceeds `above` in at least this `share` of the samples.
 
-    A missing value is not over it.
+    A missing value does not exceed it.
     """
 
     name = "expression_filter"
@@ -64,7 +64,7 @@ class ExpressionFilter(Filter):
 
 
 class RangeFilter(Filter):
-    """Keep the genes with max > ratio × min and max − min > difference."""
+    """Keep the genes with max > `ratio` × min and max − min > `difference`."""
 
     name = "range_filter"
     ratio: Annotated[Number, Field(ge=1)] = 5.0

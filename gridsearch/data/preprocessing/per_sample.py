@@ -52,7 +52,7 @@ class Log10(Log):
 
 
 class Clip(SampleStep):
-    """Raise values below low to it, and lower values above high to it."""
+    """Raise values below `low` to it, and lower values above `high` to it."""
 
     name = "clip"
     low: Number | None = None

@@ -8,6 +8,7 @@ import os
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -15,22 +16,7 @@ from typing import Any
 import pandas as pd
 
 from gridsearch.core.schema import located
-from gridsearch.data.readers import (
-    arff,
-    cls,
-    delimited,
-    excel,
-    frame,
-    gct,
-    geo_family,
-    geo_series,
-    geo_soft,
-    h5ad,
-    matlab,
-    parquet,
-    r_objects,
-    res,
-)
+from gridsearch.data.readers import frame, h5ad
 from gridsearch.data.readers._files import as_text, contents
 from gridsearch.data.readers._hints import Hints
 from gridsearch.data.readers._layout import lay_out
@@ -40,8 +26,8 @@ from gridsearch.data.table import Table
 __all__ = ["Hints", "contents", "read", "read_sheet"]
 
 # The first format that recognises a file reads it. Text formats get valid UTF-8 with plain line ends.
-BINARY_FORMATS = (parquet, h5ad, matlab, excel, r_objects)
-TEXT_FORMATS = (cls, geo_series, geo_family, geo_soft, gct, res, arff, delimited)
+BINARY_FORMATS = ("parquet", "h5ad", "matlab", "excel", "r_objects")
+TEXT_FORMATS = ("cls", "geo_series", "geo_family", "geo_soft", "gct", "res", "arff", "delimited")
 
 
 def read(given: Any, hints: Hints | None = None, **keys: Any) -> Table:
@@ -76,8 +62,9 @@ def _open(path: Path, function: str) -> tuple[Any, bytes]:
     return _first_to_recognise(text, TEXT_FORMATS, function), text
 
 
-def _first_to_recognise(data: bytes, formats: Sequence[ModuleType], function: str) -> ModuleType | None:
-    return next((reader for reader in formats if hasattr(reader, function) and reader.recognises(data)), None)
+def _first_to_recognise(data: bytes, formats: Sequence[str], function: str) -> ModuleType | None:
+    readers = (import_module(f"{__name__}.{name}") for name in formats)
+    return next((reader for reader in readers if hasattr(reader, function) and reader.recognises(data)), None)
 
 
 def _naming(path: Any) -> AbstractContextManager[None]:
