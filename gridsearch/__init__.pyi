@@ -2,9 +2,11 @@
 from . import classification as classification
 from . import selection as selection
 from . import testing as testing
+from .analysis.added_value import AddedValue as AddedValue
 from .analysis.bbc_cv import Estimate as Estimate
 from .analysis.bbc_cv import NoEstimate as NoEstimate
 from .analysis.permutation import PermutationTest as PermutationTest
+from .analysis.signatures import GeneListResult as GeneListResult
 from .api import TrackingWarning as TrackingWarning
 from .api import check as check
 from .api import load_dataset as load_dataset
