@@ -3,6 +3,7 @@
 from typing import ClassVar
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
@@ -14,7 +15,7 @@ from gridsearch.core.metadata import Metadata
 from gridsearch.core.moments import class_moments
 from gridsearch.data.preprocessing import BatchError, Preprocessing
 from gridsearch.selection import Selector
-from tests.support import frame, planted, sweep
+from tests.support import frame, planted, public_file, sweep
 
 BATCH_STEPS = ["align_batches", "combat"]
 SMALL_GRID = {"gene_counts": [20], "classifiers": ["dlda"]}
@@ -112,6 +113,20 @@ def test_a_batch_of_one_class_is_stopped_or_stays_one_class(step, platform):
         except BatchError as error:
             assert "seems to hold one class" in str(error)
             assert step == "combat" or platform > 0.3
+
+
+def test_a_real_cohort_of_one_class_on_another_platform_is_stopped():
+    def read(name):
+        values = pd.read_csv(public_file(f"data/cohorts/bladder/{name}.expr.csv.gz"), index_col=0).T
+        return values, pd.read_csv(public_file(f"data/cohorts/bladder/{name}.clin.csv"), index_col=0)["stage"]
+
+    training, stages = read("GSE89")
+    all_invasive, _ = read("GSE5287")
+    genes = training.columns.intersection(all_invasive.columns)
+    y = (stages[training.index] == "superficial").to_numpy(int)
+    steps = fitted("align_batches", np.ascontiguousarray(training[genes]), y)
+    with pytest.raises(BatchError, match="seems to hold one class"):
+        steps.transform(np.ascontiguousarray(all_invasive[genes]))
 
 
 @pytest.mark.parametrize("step", BATCH_STEPS)

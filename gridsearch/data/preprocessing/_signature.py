@@ -141,13 +141,17 @@ class Signature(NamedTuple):
         variances = (squares[0] + PRIOR_FREEDOM * level * in_training) / (freedom + PRIOR_FREEDOM)
         return means[0], np.sqrt(variances) * varies
 
+    def _independence(self) -> float:
+        """1 if the scored genes are independent within classes; if they all go together, one over their number."""
+        return float(min((self.axes**2).sum(axis=0).mean(), 1.0))
+
     def _coherence(self, stretch: np.ndarray, shares: np.ndarray, strength: float, n_samples: int) -> np.ndarray:
         """The evidence in the scores' spread: standardising a gene shrinks it, the more its classes add to it."""
         effects = strength * self.effects[:, self.genes[:_SCORE_GENES]]
         inflation = 1 + shares @ effects**2 - (shares @ effects) ** 2
         expected = np.average(inflation**-0.5, axis=1, weights=effects.var(axis=0))
         # Genes that go together within classes may do so more, or less, in another cohort. Independent ones cannot.
-        independence = min((self.axes**2).sum(axis=0).mean(), 1.0)
+        independence = self._independence()
         error = ((1 - independence) * _COHERENCE_ERROR) ** 2 + 1 / (2 * n_samples)
         freedom = _EVIDENCE_FREEDOM + independence**2 * _SCORE_FREEDOM
         return _log_t(np.log(stretch / expected) ** 2 / error, freedom, 1)
@@ -170,6 +174,8 @@ class Signature(NamedTuple):
         directions = _directions(effects)
         along = observed @ directions
         noise = (observed @ observed - along @ along) / (len(genes) - len(along))
+        # Genes that go together also share part of a laboratory's error, which then does not average out.
+        noise /= np.sqrt(self._independence())
         positions = effects @ directions
         errors = noise + (2 * _PROFILE_ERROR * _STRENGTHS[:, None]) ** 2 * positions.var(axis=0)
         expected = _STRENGTHS[:, None] * (shares @ positions)[:, None, :]

@@ -14,9 +14,9 @@ import numpy as np
 from gridsearch.data.preprocessing.base import BatchError, TrainingRows
 from gridsearch.data.preprocessing.batches import BatchCorrection, BatchStep, Rescaling, replication
 
-# Probabilities. Taking a batch of one class for the wrong one would misclassify all of it.
-_LIKELY = 0.9
-_SURE = 0.99
+# Taking a batch of one class for the wrong one would misclassify all of it. Above each probability that it holds
+# one class, this is the probability with which that class must be known.
+_CERTAINTY_NEEDED = {0.7: 0.95, 0.9: 0.99}
 
 
 class Aligned(BatchCorrection):
@@ -29,7 +29,8 @@ class Aligned(BatchCorrection):
 
         signature = Signature(**(self.signature or {}))
         composition = signature.composition(X)
-        if composition.one_class > _LIKELY and composition.majority < _SURE:
+        needed = [certainty for likely, certainty in _CERTAINTY_NEEDED.items() if composition.one_class > likely]
+        if composition.majority < max(needed, default=0.0):
             raise BatchError(
                 f"{batch} seems to hold one class, and its values do not tell which: aligning it would split it "
                 'into classes that are not there. Add samples of another class to it, or train with "ranks".'

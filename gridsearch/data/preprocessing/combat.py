@@ -5,7 +5,7 @@ import numpy as np
 from gridsearch.data.preprocessing.base import Array, BatchError, TrainingRows
 from gridsearch.data.preprocessing.batches import BatchCorrection, BatchStep, Rescaling
 
-_LIKELY = 0.85  # a probability
+_LIKELY = 0.75  # a probability
 
 
 class ComBatAddOn(BatchCorrection):
