@@ -338,14 +338,14 @@ class Results:
             Where ``estimate`` does for the AUC.
         """
         sweep = self.sweep(dataset, validation)
-        names = self.study.datasets[sweep.dataset].covariates
-        if not names:
+        data = self.study.datasets[sweep.dataset]
+        if not data.covariates:
             raise InputError(f'{sweep.dataset} has no covariates. Name some in its entry: covariates = ["age"].')
         _check_not_rival(sweep)
         labels = [sweep.validation, *(rival_label(sweep.validation, kind) for kind in (GENES_ONLY, COVARIATES_ONLY))]
         _, genes_only, clinical = (self.estimate(sweep.dataset, label, metric="auc") for label in labels)
         clinical_results = self.search(self.sweep(sweep.dataset, clinical.validation))
-        return added_value(self.search(sweep), clinical_results, names, genes_only.score)
+        return added_value(self.search(sweep), clinical_results, data, genes_only)
 
     def gene_lists(self, dataset: str | None = None, validation: str | None = None) -> list[GeneListResult]:
         """Each published ``gene_list`` against the searched signature and random lists, all without covariates.

@@ -96,7 +96,7 @@ def _alignment(summary: Summary) -> Iterator[Remark]:
 def _added_value(summary: Summary) -> Iterator[Remark]:
     if summary.added_value is not None:
         yield Remark(str(summary.added_value))
-        if summary.added_value.is_shown and summary.estimate and summary.estimate.against_batch:
+        if summary.added_value.low > 0 and summary.estimate and summary.estimate.against_batch:
             text = "The batch tells of the class too, and the genes may owe their gain to it."
             yield Remark(f"{text} To rule that out, list its column in `covariates`.", is_warning=True)
     elif summary.has_covariates:

@@ -74,6 +74,18 @@ def test_hundreds_of_genes_do_not_drown_a_covariate(tmp_path):
     assert not results.added_value().is_shown
 
 
+@pytest.mark.parametrize(("shift", "covariates"), [(0, ["age"]), (2, ["age", "site"])])
+def test_genes_that_only_give_away_the_batch_add_nothing(tmp_path, shift, covariates):
+    X, y = planted(120, 60, shift=shift)
+    random = np.random.default_rng(0)
+    site = np.where(np.arange(120) % 7 == 0, 1 - y, y)
+    table = frame(X + site[:, None] * random.normal(size=60), y, site=np.array(["x", "y"])[site])
+    table["age"] = random.normal(60, 8, 120).round()
+    value = sweep(tmp_path, {"expression": table, "batch": "site", "covariates": covariates}, **SMALL).added_value()
+    assert value.low > 0
+    assert value.is_shown == (shift > 0)
+
+
 def test_nothing_of_a_test_sample_reaches_the_prediction_of_another(tmp_path):
     table = patients().assign(split=["train"] * 70 + ["test"] * 20)
     changed = table.copy()
