@@ -34,6 +34,7 @@ def estimate(results: SweepResults, run_ids: np.ndarray, metric_name: str) -> Es
     """Score the rule on samples that had no part in its pick."""
     sweep = results.sweep
     metric = metric_named(metric_name)
+    _check_classes_tested(results)
     recommended = checked_recommendation(results)
     _check_scorable(results, metric)
     of_recommended = results.scoring_of(recommended, metric)
@@ -109,6 +110,25 @@ def _method(results: SweepResults) -> str:
     if results.sweep.is_locked:
         return "locked"
     return "corrected" if results.nested_run is None else "nested"
+
+
+def _check_classes_tested(results: SweepResults) -> None:
+    """Always predicting its class is perfect on a test set of one class, so no score there says that a model works."""
+    sweep = results.sweep
+    tested = np.unique(sweep.data.y[results.scoring.rows])
+    if len(tested) > 1:
+        return
+    text = f"'{sweep.validation}' tests only the class '{tested[0]}', so no score can be compared with chance."
+    run = results.recommended_run() if sweep.is_locked else None
+    if run is not None:
+        scoring = results.scoring_of(run)
+        accuracy = metric_named("accuracy")
+        low, high = intervals.fixed_model_interval(scoring, accuracy, results.rule.seed)
+        text += (
+            f" The locked model classifies {scoring.score(accuracy)[0]:.3f} of these samples correctly "
+            f"(95% interval {low:.3f} to {high:.3f})."
+        )
+    raise NoEstimate(f"{text} For an estimate, test samples of another class too.")
 
 
 def _check_scorable(results: SweepResults, metric: Metric) -> None:

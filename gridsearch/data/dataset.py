@@ -35,7 +35,7 @@ class Dataset:
     X : samples × genes, C-ordered float64, NaN where missing.
     y : the class name of each sample.
     genes, samples : unique ids.
-    positive : the class that a high score stands for; None with three classes or more.
+    positive : the class that a high score stands for; None unless there are two classes.
     groups : samples that share a value stay on one side of every split. Duplicate samples share one.
     batches : the batch or site of each sample.
     sheet : the other columns about samples, as text, indexed by sample id.
@@ -119,7 +119,7 @@ class Dataset:
                 "fit. Edit them alike, or edit the table and load it again."
             )
         is_one_of_two = len(self.classes) == 2 and self.positive in self.classes.tolist()
-        needs_no_positive = len(self.classes) >= 2 and self.positive is None
+        needs_no_positive = self.positive is None
         if not (is_one_of_two or needs_no_positive):
             raise InputError(
                 f"The dataset's classes are now {listing(self.classes)}, and its positive class is {self.positive!r}. "

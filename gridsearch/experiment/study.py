@@ -99,7 +99,9 @@ class Study:
             name: Preprocessing.parse(plugins.resolve(steps)) for name, steps in (entry.preprocess or {"": []}).items()
         }
         data = (entry.loaded or load(self._source(entry), self.experiment.folder, entry.label, is_external)).snapshot()
-        if self.experiment.target is not None and data.positive is None:
+        if len(data.classes) < 2 and not is_external:
+            raise InputError("Two classes are needed to learn from. A dataset of one class can only be tested.")
+        if self.experiment.target is not None and data.positive is None and not is_external:
             raise InputError(
                 f"A target needs two classes, and this has {len(data.classes)}. "
                 "Use `keep` or `merge` to make two, or remove `target`."

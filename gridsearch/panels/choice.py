@@ -38,6 +38,10 @@ def recommended(results: Results, dataset: str | None) -> Choice:
     try:
         estimate = results.estimate(dataset)
     except NoEstimate as error:
+        sweep_results = results.search(results.sweep(dataset))
+        locked_run = sweep_results.recommended_run() if sweep_results.sweep.is_locked else None
+        if locked_run is not None:  # the training side has picked it, whatever the test set can tell
+            return Choice(sweep_results, locked_run, no_estimate=str(error), n_failed_runs=n_failed_runs)
         other_way = " Or name a run with --run." if results.rule.max_genes is None else ""
         raise NoEstimate(f"No run is recommended. {error}{other_way}") from None
     return Choice(*results.locate(estimate.run), estimate, n_failed_runs=n_failed_runs)

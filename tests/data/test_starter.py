@@ -111,6 +111,20 @@ def test_several_cohorts_are_each_left_out(tmp_path):
     assert table["batch"].tolist() == ["a.csv", "b.csv", "c.csv"] and table["balanced_accuracy"].min() > 0.9
 
 
+def test_a_cohort_of_one_class_is_tested_or_pooled(tmp_path):
+    for seed, name in enumerate("abc"):
+        table = frame(*planted(24, 30, shift=3, seed=seed)).add_prefix(name, axis=0)
+        table[(table["label"] == "class0") | (name != "b")].to_csv(tmp_path / f"{name}.csv")
+    results = run_starter(tmp_path, "a.csv", "--test", "b.csv")
+    assert '["ranks"]' in (tmp_path / "experiment.toml").read_text()
+    with pytest.raises(InputError, match=r"only the class 'class0'.* classifies 1\.000"):
+        results.estimate()
+    assert set(gridsearch.panel(results).predict(tmp_path / "b.csv")["predicted"]) == {"class0"}
+    assert '["ranks"]' in starter_experiment([tmp_path / f"{name}.csv" for name in "abc"], tmp_path)
+    with pytest.raises(InputError, match="two classes are needed"):
+        starter_experiment(tmp_path / "b.csv", tmp_path, test=tmp_path / "a.csv")
+
+
 def test_files_that_are_classes_are_no_cohorts(tmp_path):
     for code in (0, 1):
         frame(X, Y)[code == Y].to_csv(tmp_path / f"{code}.csv")

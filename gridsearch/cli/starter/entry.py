@@ -43,12 +43,14 @@ class Entry(NamedTuple):
     lines: list[str]
     steps: list[str]
     about_steps: str
+    is_external: bool = False
 
     def with_key(self, key: str, value: Any, remark: str, folder: Path) -> "Entry":
         """The entry with one more key, loaded again."""
         keys = self.keys | {key: value}
         line = f"{key} = {as_toml(value)}  # {remark}"
-        return self._replace(keys=keys, dataset=load(DataSource.parse(keys), folder), lines=[*self.lines, line])
+        dataset = load(DataSource.parse(keys), folder, is_external=self.is_external)
+        return self._replace(keys=keys, dataset=dataset, lines=[*self.lines, line])
 
     def with_step(self, step: str, remark: str) -> "Entry":
         """The entry with one more preprocessing step."""
@@ -98,25 +100,32 @@ def entry_for(
     if dropped:
         reason = "too few samples to learn and test" if like is None else "the training cohort has none of these"
         lines.append(f"drop = {as_toml(dropped)}  # {reason}")
-    keys, dataset, group_line = _load_with_groups(keys | {"label": rule, "drop": dropped}, folder, table, y)
+    is_external = like is not None
+    keys, dataset, group_line = _load_with_groups(
+        keys | {"label": rule, "drop": dropped}, folder, table, y, is_external
+    )
     lines.append(group_line)
     if dataset.positive is not None and like is None:
         lines.append(f"positive = {as_toml(dataset.positive)}")
     name = re.sub(r"[^A-Za-z0-9-]+", "_", first_file.name.split(".")[0]).strip("_-")[:_LONGEST_NAME] or "data"
     transform = _transform(dataset, table.defaults.get("values", ""))
-    return Entry(name if len(paths["expression"]) == 1 else "pooled", keys, dataset, lines, *transform)
+    return Entry(name if len(paths["expression"]) == 1 else "pooled", keys, dataset, lines, *transform, is_external)
 
 
 def _shared_label(table: Table, choices: dict[Any, np.ndarray], training: Entry | None) -> str | Pattern | None:
-    """The training cohort's own rule, or else any, if it gives that cohort's classes."""
+    """The training cohort's own rule, or else any, if it gives that cohort's classes: all, or else only some."""
     if training is None:
         return None
     classes = {name.casefold() for name in training.dataset.classes}
+    partial_rules = []
     for rule in (training.keys["label"], *choices):
         with suppress(InputError):
-            if classes <= {name.casefold() for name in labels.values_of(table, rule, "label")}:
+            found = {name.casefold() for name in labels.values_of(table, rule, "label") if name}
+            if classes <= found:
                 return rule
-    return None
+            if found and found < classes:
+                partial_rules.append(rule)
+    return next(iter(partial_rules), None)
 
 
 def _likeliest_label(table: Table, choices: dict[Any, np.ndarray], file: Path) -> str | Pattern:
@@ -148,10 +157,10 @@ def _rare_classes(y: np.ndarray) -> list[str]:
 
 
 def _load_with_groups(
-    keys: dict[str, Any], folder: Path, table: Table, y: np.ndarray
+    keys: dict[str, Any], folder: Path, table: Table, y: np.ndarray, is_external: bool
 ) -> tuple[dict[str, Any], Dataset, str]:
     """The keys, their dataset, and the line on ``group``. What loading finds is not written, lest it stop looking."""
-    dataset = load(DataSource.parse(keys), folder)
+    dataset = load(DataSource.parse(keys), folder, is_external=is_external)
     n_groups = dataset.group_codes.max() + 1
     if n_groups < _MOSTLY_ALONE * len(dataset.y):
         line = f'# group = "patient"  # without it, related samples were found to form {n_groups:,} groups'
@@ -161,7 +170,7 @@ def _load_with_groups(
         return keys, dataset, '# group = "patient"  # set this if a patient has several samples'
     line = f"group = {as_toml(pairs)}  # the names suggest pairs; remove this if the number is no patient's"
     keys = keys | {"group": pairs}
-    return keys, load(DataSource.parse(keys), folder), line
+    return keys, load(DataSource.parse(keys), folder, is_external=is_external), line
 
 
 def _class_files(expression: list[Path]) -> list[Path]:

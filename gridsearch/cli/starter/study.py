@@ -57,7 +57,7 @@ def starter_experiment(
 def _single_study(training: Entry) -> str:
     if not _has_cohorts(training.dataset):
         return _text([training], [grid.cross_validation(training.dataset)])
-    aligned = training.with_step(*_alignment(_file_sizes(training.dataset)))
+    aligned = training.with_step(*_alignment(_cohort_labels(training.dataset)))
     return _text([aligned], ['leave_one_group_out = { column = "file" }  # each cohort is tested once'])
 
 
@@ -66,14 +66,17 @@ def _two_cohort_study(training: Entry, external: Entry, folder: Path) -> str:
     training, external = _on_shared_ids(training, external, folder)
     if external.name == training.name:
         external = external._replace(name=f"{external.name}_test")
-    training = training.with_step(*_alignment([len(external.dataset.y), *_file_sizes(training.dataset)]))
+    training = training.with_step(*_alignment([external.dataset.y], _cohort_labels(training.dataset)))
     sides = f"train = {as_toml(training.name)}, test = {as_toml(external.name)}"
     return _text([training, external], [f"cross_dataset = {{ {sides} }}  # the pick is made on the first alone"])
 
 
-def _file_sizes(data: Dataset) -> list[int]:
-    """The number of samples from each file, where the files are cohorts."""
-    return data.sheet["file"].value_counts().tolist() if _has_cohorts(data) else [len(data.y)]
+def _cohort_labels(data: Dataset) -> list[np.ndarray]:
+    """The labels from each file, where the files are cohorts."""
+    if not _has_cohorts(data):
+        return [data.y]
+    files = data.sheet["file"].to_numpy()
+    return [data.y[files == name] for name in np.unique(files)]
 
 
 def _has_cohorts(data: Dataset) -> bool:
@@ -87,10 +90,12 @@ def _has_cohorts(data: Dataset) -> bool:
     return all(len(set(data.y[files != name])) == len(data.classes) for name in names)
 
 
-def _alignment(cohort_sizes: list[int]) -> tuple[str, str]:
-    """The step that makes cohorts comparable, and why."""
-    if min(cohort_sizes) < MIN_BATCH_SIZE:
+def _alignment(tested: Sequence[np.ndarray], only_trained: Sequence[np.ndarray] = ()) -> tuple[str, str]:
+    """The step that makes cohorts with these labels comparable, and why."""
+    if min(len(y) for y in (*tested, *only_trained)) < MIN_BATCH_SIZE:
         return "ranks", "a cohort is too small to align, so each sample is ranked by itself"
+    if any(len(set(y)) == 1 for y in tested):
+        return "ranks", "a cohort of one class cannot be aligned safely, so each sample is ranked by itself"
     return "align_batches", "each cohort is then put on the training scale"
 
 

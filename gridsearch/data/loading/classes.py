@@ -12,8 +12,11 @@ from gridsearch.data.table import Table
 _CLASSES_ALWAYS_ALLOWED = 10
 
 
-def choose_classes(table: Table, source: DataSource, label: str | Pattern) -> np.ndarray:
-    """Each sample's class. Samples without a label or values, or outside ``keep``, leave the table."""
+def choose_classes(table: Table, source: DataSource, label: str | Pattern, is_external: bool) -> np.ndarray:
+    """Each sample's class. Samples without a label or values, or outside ``keep``, leave the table.
+
+    Nothing is learned from an external cohort, so it may hold one class.
+    """
     y = labels.labels_of(table, label, source)
     if (unlabelled := y == "").any():
         placeholders = labels.sizes(labels.as_written(table, label, "label")[unlabelled])
@@ -30,7 +33,7 @@ def choose_classes(table: Table, source: DataSource, label: str | Pattern) -> np
     table.keep_samples(usable & kept)
     y = y[usable & kept]
     n_classes = len(set(y.tolist()))
-    if n_classes < 2:
+    if n_classes < (1 if is_external else 2):
         found = f"Every sample is of class '{y[0]}'" if n_classes else "No sample has a class"
         if not usable.all():
             found += f" ({(~usable).sum():,} lack values, or have no label or one such as NA)"
@@ -48,8 +51,10 @@ def _named(table: Table, rows: np.ndarray) -> str:
 
 
 def choose_positive(table: Table, source: DataSource, y: np.ndarray) -> str | None:
-    """The class that a high score stands for; None with three classes or more."""
+    """The class that a high score stands for; None unless there are two."""
     classes = set(y.tolist())
+    if len(classes) == 1:
+        return None
     asked = None if source.positive is None else labels.class_named(source.positive, classes, "positive")
     if len(classes) > 2:
         if asked is not None:

@@ -27,7 +27,7 @@ def load(source: DataSource, folder: Path, name: str | None = None, is_external:
     label = _label_rule(table, source)
     if label is None:
         raise labels.no_label(table)
-    y = classes.choose_classes(table, source, label)
+    y = classes.choose_classes(table, source, label, is_external)
     positive = classes.choose_positive(table, source, y)
     groups = named_groups(table, source, y)
     if not is_external:
