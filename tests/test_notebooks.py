@@ -10,7 +10,7 @@ from tests.support import ROOT, public_file
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 SHOWN = {
     "1_first_sweep": ["Corrected score", "144 runs", "How many genes are needed?", "540"],
-    "2_selection_bias": ["no better than chance", "alon: p = 0.02", "Could it be luck?"],
+    "2_selection_bias": ["no better than chance", "alon: p = 0.02", "repeated on 49 permutations"],
     "3_panel_and_new_samples": ["not for diagnosis", "far from the training data", "lacks 2 of the panel's"],
     "4_comparing_runs_in_mlflow": ["30 new runs", "linear_svm (C=1) on alon", "predicted"],
     "5_added_value": ["are not shown to add anything", "kfold (covariates only)", "61 of 128 genes found", "'grade'"],
