@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.extending import is_jitted
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -31,7 +32,7 @@ def inlined_kernel(function: Function) -> Function:
 
 def awaits_caching(compiled: Any) -> bool:
     """Whether a kernel has a cache folder, and has not been compiled into it since its source last changed."""
-    if numba.config.DISABLE_JIT or compiled.stats.cache_path is None:
+    if not is_jitted(compiled) or compiled.stats.cache_path is None:
         return False
     source = Path(inspect.getfile(compiled.py_func))
     indexes = Path(compiled.stats.cache_path).glob(f"{source.stem}.{compiled.__name__}-*.nbi")
@@ -39,7 +40,8 @@ def awaits_caching(compiled: Any) -> bool:
 
 
 def _compile(function: Function, fastmath: bool | set[str]) -> Function:
-    compiled = numba.njit(nogil=True, error_model="numpy", fastmath=fastmath, no_cfunc_wrapper=True)(function)
+    options: dict[str, Any] = {"fastmath": fastmath, "no_cfunc_wrapper": True}  # no kernel is called from C
+    compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
     with suppress(RuntimeError):  # no writable cache folder, as in a read-only container: compile at each start
         compiled.enable_caching()
     return cast(Function, compiled)

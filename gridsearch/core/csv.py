@@ -12,6 +12,7 @@ from gridsearch.core.files import replacing
 
 _FORMULA = r"^\s*[=+\-@]|^[\t\r]"
 _NUMBER = r"^-(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
+_NEEDS_QUOTES = r'[",;\t\r\n]'
 _ROWS_AT_ONCE = 50_000
 
 
@@ -61,7 +62,9 @@ def _cells(column: pd.Series) -> pa.Array:
 
 
 def _text(texts: pa.Array) -> pa.Array:
+    if not pc.any(pc.match_substring_regex(texts, f"{_FORMULA}|{_NEEDS_QUOTES}")).as_py():
+        return texts
     risky = pc.and_not(pc.match_substring_regex(texts, _FORMULA), pc.match_substring_regex(texts, _NUMBER))
     texts = pc.if_else(risky, pc.binary_join_element_wise("'", texts, ""), texts)
     quoted = pc.binary_join_element_wise('"', pc.replace_substring(texts, '"', '""'), '"', "")
-    return pc.if_else(pc.match_substring_regex(texts, r'[",;\t\r\n]'), quoted, texts)
+    return pc.if_else(pc.match_substring_regex(texts, _NEEDS_QUOTES), quoted, texts)

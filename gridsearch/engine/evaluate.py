@@ -1,6 +1,6 @@
 """The one evaluation loop: no files, no Dask. Each piece of work is done once, and a failure stays in its own cells."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from time import perf_counter
 from typing import NamedTuple
 
@@ -101,9 +101,7 @@ class _Evaluation:
             if unselected:
                 self._select(job, data, selector, unselected)
             for batch, solves in batches_of(selections, gene_lists, len(self._prepared.y)):
-                remaining = self._classify_together(job, data, batch, solves) if len(batch) > 1 else solves
-                for selection, genes in batch.items():
-                    self._classify(job, data, selection, genes, remaining)
+                self._classify(job, data, batch, solves)
 
     def _check_time(self) -> None:
         if self._has_progressed and perf_counter() > self._deadline:
@@ -129,28 +127,30 @@ class _Evaluation:
             key = self._selection_keys[selection]
             self.rows.add_genes(job.selection_rows_key, key, genes, seconds, is_fallback(genes))
 
-    def _classify_together(
-        self, job: Job, data: FoldData, batch: dict[int, np.ndarray], solves: list[Solve]
-    ) -> list[Solve]:
-        """Run the classifiers that can take all these gene lists in one call. Returns the others."""
-        features: dict[bool, GeneLists] = {}  # scaled and unscaled
+    def _classify(self, job: Job, data: FoldData, batch: dict[int, np.ndarray], solves: list[Solve]) -> None:
+        """Run every classifier on these gene lists: on all in one call where it can, and else on one after another."""
+        self._check_time()
+        keys = [self._selection_keys[selection] for selection in batch]
+        scalings = {solve.wants_scaling for solve in solves}
+        features = {scaling: data.batch_features(list(batch.values()), scaling) for scaling in scalings}
         remaining = []
         for solve in solves:
-            if not solve.batches_gene_lists(len(self._prepared.y)):
+            if len(keys) > 1 and solve.batches_gene_lists(len(self._prepared.y)):
+                try:
+                    self._solve_lists(job, data, keys, solve, features[solve.wants_scaling].lists)
+                except FAILURES:  # list by list, the failure will stay in its own cells
+                    remaining.append(solve)
+            else:
                 remaining.append(solve)
-                continue
-            self._check_time()
-            if solve.wants_scaling not in features:
-                features[solve.wants_scaling] = data.features_of_lists(list(batch.values()), solve.wants_scaling)
-            try:
-                self._solve_lists(job, data, batch, solve, features[solve.wants_scaling])
-            except FAILURES:  # list by list, the failure will stay in its own cells
-                remaining.append(solve)
-        return remaining
+        for index, key in enumerate(keys if remaining else []):
+            of_list = {scaling: features[scaling].of_list(index) for scaling in scalings}
+            for solve in remaining:
+                self._check_time()
+                self._solve(job, data, key, solve, of_list[solve.wants_scaling])
+                self._has_progressed = True
 
-    def _solve_lists(self, job: Job, data: FoldData, selections: Iterable[int], solve: Solve, lists: GeneLists) -> None:
+    def _solve_lists(self, job: Job, data: FoldData, keys: list[int], solve: Solve, lists: GeneLists) -> None:
         start = working_seconds()
-        keys = [self._selection_keys[selection] for selection in selections]
         about = MethodCall("classifier", solve.label, self._prepared, solve.keys, keys)
         predictions = self._guard.call(about, lambda: type(solve.methods[0]).solve_lists(solve.methods, lists))
         predictions = self._over_all_classes(data, solve, predictions)
@@ -158,16 +158,6 @@ class _Evaluation:
         for key, of_list in zip(keys, _split(predictions, len(keys)), strict=True):
             self.rows.add_predictions(job.key, key, solve.keys, of_list, seconds_each, used_genes=[])
         self._has_progressed = True
-
-    def _classify(self, job: Job, data: FoldData, selection: int, genes: np.ndarray, solves: list[Solve]) -> None:
-        """Run every classifier on one gene list."""
-        features: dict[bool, FoldFeatures] = {}  # scaled and unscaled
-        for solve in solves:
-            self._check_time()
-            if solve.wants_scaling not in features:
-                features[solve.wants_scaling] = data.features(genes, solve.wants_scaling)
-            self._solve(job, data, self._selection_keys[selection], solve, features[solve.wants_scaling])
-            self._has_progressed = True
 
     def _solve(self, job: Job, data: FoldData, selection_key: int, solve: Solve, features: FoldFeatures) -> None:
         start = working_seconds()

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gridsearch.classification._blocks import Blocks
 from gridsearch.classification.base import Classifier, GeneLists, TrainingSet
 from gridsearch.core.keys import seed_from
 from gridsearch.core.metadata import Metadata
@@ -24,6 +25,21 @@ class FoldFeatures(NamedTuple):
     centres: np.ndarray
     scales: np.ndarray
     genes: np.ndarray
+
+
+class BatchFeatures(NamedTuple):
+    """A fold on several gene lists. Their ``centres``, ``scales`` and ``genes`` lie end to end."""
+
+    lists: GeneLists
+    centres: np.ndarray
+    scales: np.ndarray
+    genes: np.ndarray
+
+    def of_list(self, index: int) -> FoldFeatures:
+        labels, training, test = self.lists
+        part = slice(training.bounds[index], training.bounds[index + 1])
+        about_genes = (self.centres[part], self.scales[part], self.genes[part])
+        return FoldFeatures(labels.with_genes(training.matrix(index)), test.matrix(index), *about_genes)
 
 
 class FoldData:
@@ -73,7 +89,10 @@ class FoldData:
 
     def features(self, genes: np.ndarray, wants_scaling: bool) -> FoldFeatures:
         """The genes in the order of their columns, as a scikit-learn pipeline passes them on."""
-        columns = np.sort(self._columns(genes)).astype(np.int32)
+        return self._features_on(np.sort(self._columns(genes)), wants_scaling)
+
+    def _features_on(self, columns: np.ndarray, wants_scaling: bool) -> FoldFeatures:
+        columns = columns.astype(np.int32)
         scale = wants_scaling and self._prepared.scale
         training, test, centres, scales = subset_and_scale(
             self._matrix, self._fold.train, self._fold.test, columns, scale
@@ -81,17 +100,21 @@ class FoldData:
         genes = columns if self._kept is None else self._kept[columns]
         return FoldFeatures(self._without_genes.with_genes(training), test, centres, scales, genes)
 
-    def features_of_lists(self, gene_lists: Sequence[np.ndarray], wants_scaling: bool) -> GeneLists:
+    def batch_features(self, gene_lists: Sequence[np.ndarray], wants_scaling: bool) -> BatchFeatures:
         """What ``features`` gives for each list. A gene that is in several is read and standardised once."""
-        sizes = [len(genes) for genes in gene_lists]
+        if len(gene_lists) == 1:
+            union = self.features(gene_lists[0], wants_scaling)
+            matrices = map(Blocks.from_matrix, (union.training.X, union.test))
+            return BatchFeatures(GeneLists(self._without_genes, *matrices), union.centres, union.scales, union.genes)
         distinct, positions = _distinct(self._columns(np.concatenate(gene_lists)))
-        scale = wants_scaling and self._prepared.scale
-        training, test, _, _ = subset_and_scale(self._matrix, self._fold.train, self._fold.test, distinct, scale)
+        union = self._features_on(distinct, wants_scaling)
+        sizes = [len(genes) for genes in gene_lists]
         offsets = np.repeat(np.arange(len(sizes)) * len(distinct), sizes)
         columns = np.sort(positions + offsets) - offsets  # sorted within each list
         bounds = np.array([0, *accumulate(sizes)])
-        blocks = (as_blocks(values, np.arange(len(values)), columns, bounds) for values in (training, test))
-        return GeneLists(self._without_genes, *blocks)
+        blocks = (as_blocks(X, np.arange(len(X)), columns, bounds) for X in (union.training.X, union.test))
+        about_genes = (union.centres[columns], union.scales[columns], union.genes[columns])
+        return BatchFeatures(GeneLists(self._without_genes, *blocks), *about_genes)
 
     def training_set(self, classifier: Classifier, features: FoldFeatures) -> TrainingSet:
         """The training rows of these features, with the metadata that the classifier asks for."""
