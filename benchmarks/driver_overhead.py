@@ -54,7 +54,7 @@ def results_of(repeats, folder):
         "classifiers": {"linear_svm": {"C": [0.001, 0.01, 0.1, 1, 10, 100]}, "knn": {"k": [1, 3, 5]}},
         "validation": {"kfold": {"folds": 10, "repeats": repeats}},
     }
-    return Results(Study(Experiment.of(keys)), Path(folder))
+    return Results(Study(Experiment.from_any(keys)), Path(folder))
 
 
 def one_fold(sweep):

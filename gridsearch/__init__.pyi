@@ -7,6 +7,7 @@ from .analysis.bbc_cv import Estimate as Estimate
 from .analysis.bbc_cv import NoEstimate as NoEstimate
 from .analysis.permutation import PermutationTest as PermutationTest
 from .analysis.signatures import GeneListResult as GeneListResult
+from .analysis.stability import NotMeasured as NotMeasured
 from .api import TrackingWarning as TrackingWarning
 from .api import check as check
 from .api import load_dataset as load_dataset

@@ -1,4 +1,4 @@
-"""The public calls. Each command of the command line is one of these, and a print."""
+"""The public functions. Each command of the command line is one of these, and a print."""
 
 import os
 import warnings
@@ -213,7 +213,7 @@ def check(experiment: ExperimentLike, out: PathLike = "results", *, threads: int
     (4, 40)
     """
     options = _execution_options(threads=threads)
-    results = Results(Study(Experiment.of(experiment)), _folder(out))
+    results = Results(Study(Experiment.from_any(experiment)), _folder(out))
     return Forecast.from_study(results.study, results.store, options.cores)
 
 
@@ -238,7 +238,7 @@ def load_results(experiment: ExperimentLike | Results, out: PathLike = "results"
     """
     if isinstance(experiment, Results):
         return experiment
-    results = Results(Study(Experiment.of(experiment)), _folder(out))
+    results = Results(Study(Experiment.from_any(experiment)), _folder(out))
     results.study.check_findings()
     if results.leaderboard().empty and not results.failures()["failed"].any():
         unverifiable.check_reusable(results.study.sweeps)
@@ -601,18 +601,18 @@ def _session(
     experiment: ExperimentLike, out: PathLike, options: ExecutionOptions, progress: bool | None
 ) -> Iterator[_Session]:
     folder = _folder(out)
-    study = Study(Experiment.of(experiment))
+    study = Study(Experiment.from_any(experiment))
     study.check_findings()
     resources = ResourceEstimate.from_study(study, options.cores if options.is_local else 0)
     resources.check_memory()
-    own_folder = folder / study.experiment.name
+    experiment_folder = folder / study.experiment.name
     try:
-        own_folder.mkdir(parents=True, exist_ok=True)
+        experiment_folder.mkdir(parents=True, exist_ok=True)
     except (PermissionError, NotADirectoryError, FileExistsError, FileNotFoundError) as error:
-        raise InputError(f"Cannot make {own_folder} ({error.strerror}). Choose another --out folder.") from None
+        raise InputError(f"Cannot make {experiment_folder} ({error.strerror}). Choose another --out folder.") from None
     with ExitStack() as stack:
         # A second driver of the same experiment waits here, and then finds the work done.
-        stack.enter_context(FileLock(own_folder / ".lock"))
+        stack.enter_context(FileLock(experiment_folder / ".lock"))
 
         @cache
         def runner() -> Runner:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtr
 
+from gridsearch.analysis.derived_runs import inner_scorings
 from gridsearch.analysis.per_split import split_scores
 from gridsearch.analysis.sweep_results import SweepResults
 from gridsearch.core.errors import unknown
@@ -74,7 +75,8 @@ def _tuning_merits(results: SweepResults) -> np.ndarray:
     if results.tuning is not None:
         scores = np.where(results.tuning.complete[runs], results.tuning.scoring.score(metric, runs), np.nan)[:, None]
     elif results.sweep.scheme.is_nested:
-        scores = np.column_stack([inner.score(metric, runs) for _, _, inner in results.inner_scorings()])
+        inner = inner_scorings(results.sweep.splits, results.table)
+        scores = np.column_stack([scoring.score(metric, runs) for _, _, scoring in inner])
     else:
         table = results.table
         outside_fold = np.ones((len(table.y), len(results.folds)))

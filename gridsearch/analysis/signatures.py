@@ -102,7 +102,7 @@ def judge(sweep: Sweep, signature: Signature, random: Sweep, read: Callable[[Swe
     listed = read(signatures.with_signature(sweep, signature))
     metric = listed.metric
     unnamed_runs = np.full(listed.sweep.runs.derived("combined") + 1, "")
-    own = estimate(listed, unnamed_runs, listed.rule.metric)
+    list_estimate = estimate(listed, unnamed_runs, listed.rule.metric)
     comparisons: dict[str, Any] = {}
     searching = signatures.searching(sweep)
     if searching is not None:
@@ -118,12 +118,12 @@ def judge(sweep: Sweep, signature: Signature, random: Sweep, read: Callable[[Swe
     match = signature.match
     return GeneListResult(
         selector=signature.label,
-        metric=own.metric,
+        metric=list_estimate.metric,
         n_listed=match.n_listed,
         n_found=match.n_listed - len(match.not_found),
         not_found=tuple(match.not_found),
-        score=own.score,
-        low=own.low,
-        high=own.high,
+        score=list_estimate.score,
+        low=list_estimate.low,
+        high=list_estimate.high,
         **comparisons,
     )

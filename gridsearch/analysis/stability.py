@@ -42,7 +42,7 @@ def on_half_samples(sweep: Sweep, seed: int) -> Sweep | None:
     except InputError:  # too few samples to halve
         return None
     cheapest_classifier = Setting.from_method("majority", Classifier.build("majority"), seed, {})
-    grid = Grid.crossing(selections, cheapest_classifier)
+    grid = Grid.from_selections(selections, cheapest_classifier)
     return replace(sweep, scheme=HalfSamples(), grid=grid, splits=splits, tuning=None)
 
 

@@ -1,12 +1,12 @@
 """Every run's predictions under one scheme, and what the pick makes of them."""
 
 import copy
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
 
+from gridsearch.analysis import derived_runs
+from gridsearch.analysis.derived_runs import DerivedRun
 from gridsearch.analysis.gene_frequency import by_frequency
 from gridsearch.analysis.model_selection import Candidates, Pick, SelectionRule, select, select_per_resample
 from gridsearch.core.keys import combined, number_from
@@ -17,13 +17,6 @@ from gridsearch.metrics.scoring import Bootstrap632, PredictionTable, Scoring
 from gridsearch.store.cells import CellResults
 
 _BYTES_PER_CELL = 9  # whether it is done, its time and its error
-
-
-class DerivedRun(NamedTuple):
-    """A run made from the grid's stored predictions. ``picks`` has what stands behind each tested fold."""
-
-    picks: dict[int, Pick]
-    table: PredictionTable
 
 
 class SweepResults:
@@ -181,21 +174,6 @@ class SweepResults:
         """Runs of the grid × tested folds: the classifier's time."""
         return np.concatenate([cells.seconds[:, self.folds] for cells in self.cell_results])
 
-    def inner_scorings(self) -> Iterator[tuple[int, np.ndarray, Scoring]]:
-        """Each outer fold of a nested scheme, the inner folds that never saw it, and their scoring without it."""
-        splits = self.sweep.splits
-        inner_folds_without = defaultdict(list)  # by repeat and sample
-        for number in splits.having("inner").tolist():
-            for row in splits.folds[number].test.tolist():
-                inner_folds_without[splits.folds[number].repeat, row].append(number)
-        for number in self.folds.tolist():
-            outer = splits.folds[number]
-            inner_folds = inner_folds_without[outer.repeat, int(outer.test[0])]
-            is_held_out = np.zeros(len(self.table.y), bool)
-            is_held_out[outer.test] = True
-            columns = [splits.columns([fold])[~is_held_out[splits.folds[fold].test]] for fold in inner_folds]
-            yield number, np.array(inner_folds), Scoring(self.table, columns, [0] * len(columns))
-
     def _mean_genes(self, folds: np.ndarray) -> np.ndarray:
         if self.sweep.rival == COVARIATES_ONLY:
             return np.zeros(self.sweep.n_runs, np.int64)
@@ -250,24 +228,16 @@ class SweepResults:
         self._resampled_picks: list[Pick] = []
         self.derived: dict[int, DerivedRun] = {}
         if self.sweep.scheme.is_nested and self.can_pick:
-            self.derived[self.sweep.runs.derived("nested")] = self._nested()
+            nested = derived_runs.nested(self.sweep.splits, self.table, self._inner_pick)
+            self.derived[self.sweep.runs.derived("nested")] = nested
         pick = self.pick() if self.rule.combines else None
         if pick is not None:
-            picks = dict.fromkeys(self.folds.tolist(), pick)
-            self.derived[self.sweep.runs.derived("combined")] = DerivedRun(picks, pick.scored_like(self.scoring).table)
+            self.derived[self.sweep.runs.derived("combined")] = derived_runs.combined(pick, self.folds, self.scoring)
 
-    def _nested(self) -> DerivedRun:
-        """Each outer fold takes what the rule picks from the fits that never saw it."""
-        labels = np.zeros_like(self.table.labels[0])
-        scores = np.zeros_like(self.table.scores[0])
-        picks = {}
-        for outer_fold, inner_folds, inner_scoring in self.inner_scorings():
-            candidates = self._eligible(inner_folds)
-            # Where a selector has a count of its own, it may exceed the limit on these inner folds alone.
-            picks[outer_fold] = select(inner_scoring, candidates if len(candidates.runs) else self.eligible, self.rule)
-            columns = self.sweep.splits.columns([outer_fold])
-            labels[columns], scores[columns] = picks[outer_fold].predict(self.table, columns)
-        return DerivedRun(picks, self.table.of_one_run(labels, scores))
+    def _inner_pick(self, inner_folds: np.ndarray, inner_scoring: Scoring) -> Pick:
+        candidates = self._eligible(inner_folds)
+        # Where a selector has a count of its own, it may exceed the limit on these inner folds alone.
+        return select(inner_scoring, candidates if len(candidates.runs) else self.eligible, self.rule)
 
     def _held_out_probabilities(self, run: int, scoring: Scoring) -> np.ndarray | None:
         """Calibrated on the training side, where there is one. None leaves it to cross-fitting."""
@@ -277,12 +247,7 @@ class SweepResults:
             return np.full(scores.shape, np.nan) if calibration is None else calibration.probabilities(scores)
         if run != self.nested_run:
             return None
-        probabilities = np.zeros(scores.shape)
-        for outer_fold, _, inner_scoring in self.inner_scorings():
-            calibration = self.pick_behind(run, outer_fold).scored_like(inner_scoring).calibration()
-            columns = self.sweep.splits.columns([outer_fold])
-            probabilities[:, columns] = calibration.probabilities(scores[:, columns])
-        return probabilities
+        return derived_runs.nested_probabilities(self.derived[run], self.sweep.splits, self.table, scores)
 
 
 def _is_baseline(sweep: Sweep) -> np.ndarray:

@@ -42,11 +42,11 @@ class Table:
         """The gene ids as the file has them."""
         return self.genes
 
-    def note(self, text: str, code: str = "") -> None:
+    def note(self, text: str, code: str) -> None:
         """Record something that was done or noticed."""
         self.findings.append(Finding("note", text, code))
 
-    def warn(self, text: str, code: str = "") -> None:
+    def warn(self, text: str, code: str) -> None:
         """Record something that the user should check."""
         self.findings.append(Finding("warning", text, code))
 

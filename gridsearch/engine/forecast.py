@@ -19,6 +19,8 @@ from gridsearch.experiment.study import Study
 from gridsearch.experiment.sweep import Sweep
 from gridsearch.store.shards import Store
 
+_MEGABYTE = 1e6
+_GIGABYTE = 1e9
 _BASE_MEMORY = 700_000_000  # the libraries, and results that are kept in memory
 _MEMORY_PER_RUN = 2000
 _MEMORY_PER_CELL = 20
@@ -129,7 +131,9 @@ def _is_quick(method: Method) -> bool:
 
 
 def size(n_bytes: float) -> str:
-    return f"{n_bytes / 1e9:,.1f} GB" if n_bytes >= 1e9 else f"{max(n_bytes / 1e6, 1):.0f} MB"
+    if n_bytes >= _GIGABYTE:
+        return f"{n_bytes / _GIGABYTE:,.1f} GB"
+    return f"{max(n_bytes / _MEGABYTE, 1):.0f} MB"
 
 
 def _prediction_bytes(sweep: Sweep) -> int:

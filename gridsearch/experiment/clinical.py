@@ -64,5 +64,5 @@ def _without_genes(sweep: Sweep, clinical: ClinicalData) -> Sweep:
     preprocessed = PreprocessedDataset.from_dataset("", data, Preprocessing(), blank, scale=False, seed=seed)
     no_selector: Setting[Selector] = Setting.from_method(NO_SELECTOR, AllGenes(), seed, {})
     classifier: Setting[Classifier] = Setting.from_method(_CLINICAL_MODEL, NoGenes(), seed, {})
-    grid = Grid.crossing([Selection(no_selector, "all")], classifier)
+    grid = Grid.from_selections([Selection(no_selector, "all")], classifier)
     return replace(sweep, data=data, preprocessings=[_with(preprocessed, clinical)], grid=grid)

@@ -80,6 +80,6 @@ class Grid:
         return replace(self, selections=selections, classifiers=classifiers)
 
     @classmethod
-    def crossing(cls, selections: Sequence[Selection], classifier: Setting[Classifier]) -> "Grid":
+    def from_selections(cls, selections: Sequence[Selection], classifier: Setting[Classifier]) -> "Grid":
         """These selections, each before the one classifier."""
         return cls(list(selections), [classifier], np.arange(len(selections)), np.zeros(len(selections), np.intp))

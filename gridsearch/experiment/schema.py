@@ -21,6 +21,7 @@ from gridsearch.validation.schemes import SCHEMES
 NO_SELECTOR = "none"
 
 _MAX_BYTES = 5_000_000
+_MAX_NAME_BYTES = 200
 _EXAMPLES = {"datasets": "[datasets.alon]", "selectors": "snr = {}", "classifiers": "linear_svm = { C = [0.1, 1] }"}
 _PACKAGES = {"selectors": "gridsearch.selection", "classifiers": "gridsearch.classification"}
 
@@ -65,7 +66,7 @@ class _Keys(Settings):
     @field_validator("name")
     @classmethod
     def _names_a_folder(cls, name: str) -> str:
-        fits = re.fullmatch(r'[^._\s][^/\\:*?"<>|\x00-\x1f]*', name) and len(name.encode()) <= 200
+        fits = re.fullmatch(r'[^._\s][^/\\:*?"<>|\x00-\x1f]*', name) and len(name.encode()) <= _MAX_NAME_BYTES
         if not fits or name[-1] in ". " or name.lower().startswith(("mlflow.", "mlartifacts")):
             raise InputError(
                 f"name = {name!r:.80} cannot name the folder of its results. "
@@ -193,7 +194,7 @@ class Experiment:
         return experiment
 
     @classmethod
-    def of(cls, given: "Experiment | Mapping[str, Any] | str | os.PathLike[str]") -> "Experiment":
+    def from_any(cls, given: "Experiment | Mapping[str, Any] | str | os.PathLike[str]") -> "Experiment":
         """The experiment that a file or a dict of keys stands for."""
         if isinstance(given, Experiment):
             return given

@@ -102,7 +102,7 @@ def against_random(sweep: Sweep, signature: Signature, seed: int) -> Sweep:
     method = RandomLists(signature=signature.selector.method, seed=seed)
     draws: Setting[Selector] = Setting("random lists", method, {}, key, key, "")
     selections = [Selection(signature.selector, "auto"), *(Selection(draws, n + 1) for n in range(N_RANDOM_LISTS))]
-    grid = Grid.crossing(selections, Setting.from_method("dlda", Classifier.build("dlda"), seed, {}))
+    grid = Grid.from_selections(selections, Setting.from_method("dlda", Classifier.build("dlda"), seed, {}))
     label = f"{sweep.validation} (random lists for {signature.label})"
     scheme = sweep.scheme
     splits = sweep.splits

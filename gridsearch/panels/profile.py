@@ -20,6 +20,7 @@ _NEGATIVE_SHARE_OF_LOGGED = 0.25  # a new sample with more was logged, if traini
 # The limits for most of a cohort approach these as it grows.
 _COHORT_DISTANCE_MARGIN = 1.0  # standard deviations beyond the usual distance
 _COHORT_SIZE_FACTOR = 2.0
+_MAX_SHARE_BEYOND_COHORT_LIMITS = 0.5
 
 _FILE_KEYS = {  # key in the panel file: field
     "means": "means",
@@ -102,7 +103,7 @@ class Profile:
         measured = measures.n_genes > 0
         if not measured.any():
             return measured
-        if self._beyond_limits(measures, measured.sum())[measured].mean() > 0.5:
+        if self._beyond_limits(measures, measured.sum())[measured].mean() > _MAX_SHARE_BEYOND_COHORT_LIMITS:
             return np.ones(len(X), bool)
         return self._beyond_limits(measures, 1)
 

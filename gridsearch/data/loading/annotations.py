@@ -11,6 +11,7 @@ from gridsearch.data.table import Table
 
 SAMPLES_AT_ONCE = 64  # collapsing copies its input
 
+_MAX_COLUMNS_WITHOUT_HEADER = 3  # transcript, gene and symbol
 _GENE_OF_TRANSCRIPT = "(ensembl )?gene( stable)? ids?|ensembl( gene)?|ens gene|entrez( gene)?( id)?"
 
 
@@ -47,7 +48,7 @@ def annotate(table: Table, sheet: pd.DataFrame) -> None:
 def _with_first_row(sheet: pd.DataFrame, genes: np.ndarray) -> pd.DataFrame:
     """A transcript-to-gene table often has no header, and its first row was then taken for one."""
     names = sheet.columns.to_numpy(object)
-    if len(names) > 3:
+    if len(names) > _MAX_COLUMNS_WITHOUT_HEADER:
         return sheet
     has_made_up_names = names[0] == "column_1" and names[-1] in ("label", "column_3")
     if not has_made_up_names:

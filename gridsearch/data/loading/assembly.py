@@ -32,7 +32,7 @@ def assemble(source: DataSource, folder: Path, name: str | None, known_genes: Co
     sample_sheets = [_sample_sheet(part) for part in expanded(source.samples, folder)]
     gene_sheets = [read_sheet(part) for part in expanded(source.annotations, folder)]
     is_for_prediction = known_genes is not None
-    each_has_a_sheet = len(parts) == len(sample_sheets) > 1
+    each_has_a_sheet = len(parts) > 1 and len(parts) == len(sample_sheets)
     common_sheet = sheets.combine(sample_sheets) if sample_sheets and not each_has_a_sheet else None
 
     if parts:

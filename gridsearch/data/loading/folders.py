@@ -28,7 +28,7 @@ def patterns_for(folder: Path) -> list[str]:
     layouts = {path: _layout(path) for path in _tables_under(folder)}
     for path, layout in layouts.items():
         if layout is not None:
-            kinds[_place(path), layout].append(path)
+            kinds[_depth_and_ending(path), layout].append(path)
     if not kinds:
         raise InputError(
             f"The folder {folder} holds no text files of genes and values. Give the path of a file, or a pattern "
@@ -41,20 +41,21 @@ def patterns_for(folder: Path) -> list[str]:
     return _patterns(_with_odd_samples(ranked[0], layouts), folder)
 
 
-def _place(path: Path) -> tuple[int, str]:
+def _depth_and_ending(path: Path) -> tuple[int, str]:
     """How deep a file lies, and how its name ends."""
     return len(path.parts), file_names.ending(path).lower().removesuffix(".gz")
 
 
 def _with_odd_samples(samples: list[Path], layouts: dict[Path, int | None]) -> list[Path]:
     """Add the files that are named like the samples but differ in layout or depth, lest a failed or late one vanish."""
-    place = _place(samples[0])
-    has_pipelines_ending = not place[1].startswith(".")
+    depth, ending = _depth_and_ending(samples[0])
+    has_pipelines_ending = not ending.startswith(".")
     forms = {_DIGITS.sub("0", path.name) for path in samples}
     return [
         path
         for path, layout in layouts.items()
-        if _DIGITS.sub("0", path.name) in forms or (layout is None and has_pipelines_ending and _place(path) == place)
+        if _DIGITS.sub("0", path.name) in forms
+        or (layout is None and has_pipelines_ending and _depth_and_ending(path) == (depth, ending))
     ]
 
 

@@ -7,6 +7,7 @@ from gridsearch.core.compiled import kernel
 from gridsearch.core.matrix import LazyMatrix
 
 PRIOR_FREEDOM = 4.0  # how many samples' worth of weight the other batches have in a batch's variance
+_MIN_EIGENVALUE = 1e-9  # counts of samples are far above, and rounding errors far below
 _FALSE_DISCOVERY_RATE = 0.05
 _F_THRESHOLDS = np.geomspace(1.5, 200, 40)
 
@@ -62,7 +63,7 @@ def significance_threshold(f_values: np.ndarray, freedom: int, residual_freedom:
 
 def _pseudo_inverse(symmetric: np.ndarray) -> tuple[np.ndarray, int]:
     values, vectors = np.linalg.eigh(symmetric)
-    positive = values > 1e-9  # counts of samples are far above, and rounding errors far below
+    positive = values > _MIN_EIGENVALUE
     return (vectors[:, positive] / values[positive]) @ vectors[:, positive].T, int(positive.sum())
 
 

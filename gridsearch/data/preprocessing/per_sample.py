@@ -22,7 +22,9 @@ class Log(SampleStep):
         if not bad.any():
             return
         lowest = X[bad].min()
-        kind = f"at or below {-self.offset:g}" if self.offset else "zero or negative" if lowest < 0 else "zero"
+        kind = "zero or negative" if lowest < 0 else "zero"
+        if self.offset:
+            kind = f"at or below {-self.offset:g}"
         if lowest < 0:
             floor = max(1, math.floor(-self.offset) + 1)
             remedy = f'Put {{ use = "clip", low = {floor} }} before it, or leave it out if the values are already logs.'

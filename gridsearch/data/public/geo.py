@@ -4,6 +4,7 @@ import gzip
 import re
 import zlib
 from collections.abc import Iterable
+from http import HTTPStatus
 from pathlib import Path
 
 from gridsearch.core.errors import InputError, listing
@@ -41,7 +42,7 @@ def locate(accession: str) -> Path:
     try:
         return download(url, folder, None, _check_gzip)
     except DownloadError as error:
-        if error.status != 404:
+        if error.status != HTTPStatus.NOT_FOUND:
             more = f'A series on several platforms has a file for each, and is named like "{series}-GPL570".'
             raise by_hand(accession, error, [url], more if accession == series else "") from None
     if parts := _parts(series, _index(url.rpartition("/")[0]), whole=True):

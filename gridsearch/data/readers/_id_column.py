@@ -172,7 +172,7 @@ def _gene_numbers_before_one_sample(columns: _Candidates) -> int | None:
         return None
     ids = columns.table.cells.values[columns.table.rows, columns.table.columns[0]]
     numbers = ids[~np.isnan(ids)]
-    are_distinct = len(np.unique(numbers)) == len(numbers) >= _MIN_GENE_NUMBERS
+    are_distinct = len(numbers) >= _MIN_GENE_NUMBERS and len(np.unique(numbers)) == len(numbers)
     return 0 if are_distinct and columns.is_whole[0] else None
 
 

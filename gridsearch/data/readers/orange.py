@@ -16,6 +16,7 @@ from gridsearch.data.table import Table
 _CONTINUOUS = "c|continuous|numeric"
 _FLAGS = r"(class|c|meta|m|ignore|i|weight|w)(\s.*)?"
 _PREFIX = re.compile(r"([cmi]?[CDST]?)#(.+)")
+_FULL_HEADER_ROWS = 3  # names, types and flags
 _ROWS_PROBED = 20
 _COLUMNS_PROBED = 20
 _MAX_FILLED_IN_TITLE = 0.5  # of the cells of a full row
@@ -57,7 +58,7 @@ def read(cells: Cells, hints: Hints) -> Table:
         is_class = np.array(["c" in prefix for prefix in prefixes])
     else:
         types = cells.row(rows[1])
-        flags = cells.row(rows[2]) if len(rows) == 3 else [""] * cells.width
+        flags = cells.row(rows[2]) if len(rows) == _FULL_HEADER_ROWS else [""] * cells.width
         about = ~named(types, f"{_CONTINUOUS}|") | named(flags, _FLAGS)
         is_class = named(flags, r"(class|c)(\s.*)?")
     matrix = with_header(cells, names, rows[-1] + 1)

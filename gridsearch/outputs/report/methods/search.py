@@ -128,15 +128,15 @@ def _methods(settings: Iterable[Setting], references: References) -> str:
     for setting in dict.fromkeys(settings):
         by_label[setting.label].append(setting)
     texts = []
-    for label, variants in by_label.items():
-        method = variants[0].method
+    for label, same_label in by_label.items():
+        method = same_label[0].method
         name = type(method).__module__.removeprefix(f"{method.package}.")
         details = [name] if name != label and name in built_in_names(method.package) else []
         values: dict[str, dict[str, None]] = defaultdict(dict)
-        for setting in variants:
+        for setting in same_label:
             for parameter, value in setting.parameters.items():
                 values[parameter][as_text(value)] = None
         details += [f"{parameter} = {alternatives(list(taken))}" for parameter, taken in values.items()]
-        details += filter(None, dict.fromkeys(references.cite(setting.method.citation) for setting in variants))
+        details += filter(None, dict.fromkeys(references.cite(setting.method.citation) for setting in same_label))
         texts.append(f"{label} ({'; '.join(details)})" if details else label)
     return joined(texts)
