@@ -120,7 +120,8 @@ def test_a_cohort_of_one_class_is_tested_or_pooled(tmp_path):
     with pytest.raises(InputError, match=r"only the class 'class0'.* classifies 1\.000"):
         results.estimate()
     assert set(gridsearch.panel(results).predict(tmp_path / "b.csv")["predicted"]) == {"class0"}
-    assert '["ranks"]' in starter_experiment([tmp_path / f"{name}.csv" for name in "abc"], tmp_path)
+    pooled = tomllib.loads(starter_experiment([tmp_path / f"{name}.csv" for name in "abc"], tmp_path))
+    assert pooled["datasets"]["pooled"]["preprocess"] == {"align_batches": ["align_batches"], "ranks": ["ranks"]}
     with pytest.raises(InputError, match="two classes are needed"):
         starter_experiment(tmp_path / "b.csv", tmp_path, test=tmp_path / "a.csv")
 

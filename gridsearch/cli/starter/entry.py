@@ -44,6 +44,7 @@ class Entry(NamedTuple):
     steps: list[str]
     about_steps: str
     is_external: bool = False
+    last_steps: tuple[str, ...] = ()  # alternatives, each of which follows ``steps``
 
     def with_key(self, key: str, value: Any, remark: str, folder: Path) -> "Entry":
         """The entry with one more key, loaded again."""
@@ -52,9 +53,9 @@ class Entry(NamedTuple):
         dataset = load(DataSource.parse(keys), folder, is_external=self.is_external)
         return self._replace(keys=keys, dataset=dataset, lines=[*self.lines, line])
 
-    def with_step(self, step: str, remark: str) -> "Entry":
-        """The entry with one more preprocessing step."""
-        return self._replace(steps=[*self.steps, as_toml(step)], about_steps=f"{self.about_steps}; {remark}")
+    def with_last_step(self, alternatives: tuple[str, ...], remark: str) -> "Entry":
+        """The entry with one more preprocessing step. Several alternatives are an axis of the grid."""
+        return self._replace(last_steps=alternatives, about_steps=f"{self.about_steps}; {remark}")
 
     def table(self) -> list[str]:
         """Its lines in the file."""
@@ -62,8 +63,17 @@ class Entry(NamedTuple):
         return [
             f"[datasets.{self.name}]  # {n_samples:,} samples × {n_genes:,} genes",
             *self.lines,
-            f"preprocess = [{', '.join(self.steps)}]  # {self.about_steps}",
+            f"preprocess = {self._preprocess()}  # {self.about_steps}",
         ]
+
+    def _preprocess(self) -> str:
+        def ending_in(*names: str) -> str:
+            return f"[{', '.join([*self.steps, *map(as_toml, names)])}]"
+
+        if len(self.last_steps) <= 1:
+            return ending_in(*self.last_steps)
+        alternatives = ", ".join(f"{name} = {ending_in(name)}" for name in self.last_steps)
+        return f"{{ {alternatives} }}"
 
 
 def bundled_entry(folder: Path) -> Entry:

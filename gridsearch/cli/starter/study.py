@@ -57,7 +57,7 @@ def starter_experiment(
 def _single_study(training: Entry) -> str:
     if not _has_cohorts(training.dataset):
         return _text([training], [grid.cross_validation(training.dataset)])
-    aligned = training.with_step(*_alignment(_cohort_labels(training.dataset)))
+    aligned = training.with_last_step(*_alignment(_cohort_labels(training.dataset)))
     return _text([aligned], ['leave_one_group_out = { column = "file" }  # each cohort is tested once'])
 
 
@@ -66,7 +66,7 @@ def _two_cohort_study(training: Entry, external: Entry, folder: Path) -> str:
     training, external = _on_shared_ids(training, external, folder)
     if external.name == training.name:
         external = external._replace(name=f"{external.name}_test")
-    training = training.with_step(*_alignment([external.dataset.y], _cohort_labels(training.dataset)))
+    training = training.with_last_step(*_alignment(_cohort_labels(training.dataset), external.dataset.y))
     sides = f"train = {as_toml(training.name)}, test = {as_toml(external.name)}"
     return _text([training, external], [f"cross_dataset = {{ {sides} }}  # the pick is made on the first alone"])
 
@@ -90,13 +90,16 @@ def _has_cohorts(data: Dataset) -> bool:
     return all(len(set(data.y[files != name])) == len(data.classes) for name in names)
 
 
-def _alignment(tested: Sequence[np.ndarray], only_trained: Sequence[np.ndarray] = ()) -> tuple[str, str]:
-    """The step that makes cohorts with these labels comparable, and why."""
-    if min(len(y) for y in (*tested, *only_trained)) < MIN_BATCH_SIZE:
-        return "ranks", "a cohort is too small to align, so each sample is ranked by itself"
-    if any(len(set(y)) == 1 for y in tested):
-        return "ranks", "a cohort of one class cannot be aligned safely, so each sample is ranked by itself"
-    return "align_batches", "each cohort is then put on the training scale"
+def _alignment(training: list[np.ndarray], external: np.ndarray | None = None) -> tuple[tuple[str, ...], str]:
+    """The steps to try that make cohorts with these labels comparable, and why."""
+    cohorts = training if external is None else [*training, external]
+    if min(len(y) for y in cohorts) < MIN_BATCH_SIZE:
+        return ("ranks",), "a cohort is too small to align, so each sample is ranked by itself"
+    if external is not None and len(set(external)) == 1:
+        return ("ranks",), "a cohort of one class cannot be aligned safely, so each sample is ranked by itself"
+    if external is None and any(len(set(y)) == 1 for y in training):
+        return ("align_batches", "ranks"), "alignment may refuse a cohort of one class, so ranks are tried too"
+    return ("align_batches",), "each cohort is then put on the training scale"
 
 
 def _check_classes(training: Dataset, external: Dataset) -> None:
