@@ -29,7 +29,7 @@ from gridsearch.cli.starter import starter_experiment
 from gridsearch.data.preprocessing import Preprocessing
 
 SETS = ["alon", "golub", "shipp", "singh", "west", "gravier", "sorlie", "chowdary", "nakayama"]
-MOST_VARIED = 8000
+MAX_VARIED = 8000
 SMALLEST_CLASS = 6
 OUTER_FOLDS = {"nested": {"folds": 10, "repeats": 3}}
 NARROW_GRID = {  # the starter of version 0.1
@@ -66,7 +66,7 @@ def logged_table(source, folder):
     (entry,) = starter_for(table, folder)["datasets"].values()
     X = Preprocessing.parse(entry["preprocess"]).prepare(data.X, data.genes, data.samples)
     is_kept = np.bincount(data.codes)[data.codes] >= SMALLEST_CLASS
-    genes = np.sort(np.argsort(-X[is_kept].var(axis=0), kind="stable")[:MOST_VARIED])
+    genes = np.sort(np.argsort(-X[is_kept].var(axis=0), kind="stable")[:MAX_VARIED])
     table = pd.DataFrame(X[:, genes]).add_prefix("g").assign(label=data.y)
     return table[is_kept], data.group_codes[is_kept]
 

@@ -20,8 +20,8 @@ from benchmarks.common import header, row
 from benchmarks.traps_designs import DESIGNS
 
 SIGNAL = 1.5  # standard deviations, in each planted gene
-MOST_FALSE = 0.08
-LEAST_FOUND = 0.5
+MAX_FALSE = 0.08
+MIN_FOUND = 0.5
 GRID = {
     "gene_counts": [10, 100],
     "selectors": ["snr"],
@@ -59,7 +59,7 @@ def main() -> int:
                 row(kind, disguise, f"{false:.0%}", f"{score:.2f}", f"{found:.0%}")
     false, found = np.transpose(shares)
     row("all", "", f"{false.mean():.1%}", "", f"{found.mean():.1%}")
-    return int(false.max() > MOST_FALSE or found.min() < LEAST_FOUND)
+    return int(false.max() > MAX_FALSE or found.min() < MIN_FOUND)
 
 
 if __name__ == "__main__":

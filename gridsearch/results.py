@@ -20,9 +20,10 @@ from gridsearch.analysis.panel_sizes import panel_limits, panel_row
 from gridsearch.analysis.permutation import PermutationTest
 from gridsearch.analysis.signatures import GeneListResult, judge
 from gridsearch.analysis.sweep_results import SweepResults
-from gridsearch.core.errors import InputError, listing, unknown
+from gridsearch.core.errors import InputError, unknown
 from gridsearch.core.keys import digest
 from gridsearch.core.schema import as_word
+from gridsearch.core.text import listing
 from gridsearch.experiment.study import Study
 from gridsearch.experiment.sweep import COVARIATES_ONLY, GENES_ONLY, Sweep, rival_label
 from gridsearch.metrics import METRICS, PREDICTIVE_VALUES

@@ -7,7 +7,7 @@ import pandas as pd
 from gridsearch.analysis.bbc_cv import Estimate
 from gridsearch.analysis.differences import difference
 from gridsearch.analysis.sweep_results import SweepResults
-from gridsearch.core.errors import listing
+from gridsearch.core.text import listing
 from gridsearch.data.dataset import Dataset
 from gridsearch.metrics import metric_named
 

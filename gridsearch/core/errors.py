@@ -1,8 +1,10 @@
-"""The errors that users are meant to read, and helpers for wording them."""
+"""The errors that users are meant to read."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
 from typing import Any
+
+from gridsearch.core.text import listing
 
 _MAX_CHOICES = 30
 
@@ -13,13 +15,6 @@ class InputError(ValueError):
 
 class RunError(RuntimeError):
     """The input is fine, but something around it failed, such as a server. The command line exits with 1."""
-
-
-def listing(names: Iterable[object], most: int = 12) -> str:
-    """Names for a message, cut short where there are many."""
-    texts = [str(name) for name in names]
-    shown = ", ".join(texts[:most])
-    return shown if len(texts) <= most else f"{shown} and {len(texts) - most:,} more"
 
 
 def unknown(kind: str, name: object, known: Iterable[object]) -> InputError:

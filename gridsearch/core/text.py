@@ -11,6 +11,13 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def listing(names: Iterable[object], most: int = 12) -> str:
+    """Names for a message, cut short where there are many."""
+    texts = [str(name) for name in names]
+    shown = ", ".join(texts[:most])
+    return shown if len(texts) <= most else f"{shown} and {len(texts) - most:,} more"
+
+
 def file_stems(names: Iterable[str]) -> dict[str, str]:
     """For each name a part of file names that is safe, and distinct even where letter case does not count."""
     stems: dict[str, str] = {}

@@ -8,8 +8,9 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from gridsearch.core.errors import InputError, listing
+from gridsearch.core.errors import InputError
 from gridsearch.core.keys import digest
+from gridsearch.core.text import listing
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ class Finding:
 
     level: Literal["note", "warning", "stop"]
     text: str
-    code: str = ""
+    code: str
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -5,8 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from gridsearch.core.errors import listing
-from gridsearch.core.text import counted
+from gridsearch.core.text import counted, listing
 from gridsearch.data import column_names
 from gridsearch.data.table import Table
 

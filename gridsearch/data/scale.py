@@ -17,8 +17,8 @@ _PARTLY_WHOLE = 0.2  # rounding to one decimal makes a tenth of the values whole
 _SPARSE = 0.01  # share of zeros
 _FLOORED = 0.02  # share of values at a positive minimum
 _UNEQUAL_DEPTH = 0.05  # standard deviation of the samples' log depth
-_FEWEST_FOR_DEPTH = 20  # genes
-_FEWEST_FOR_LOGGED = 10  # genes
+_MIN_FOR_DEPTH = 20  # genes
+_MIN_FOR_LOGGED = 10  # genes
 _LOG_BASES = (2, np.e, 10)
 _LOW_COUNT = 10  # its rounded logarithm still gives it back
 _ROUNDING = 0.1
@@ -53,10 +53,10 @@ def log_depths(X: np.ndarray) -> np.ndarray | None:
     Unlike a total, it is not moved by a few abundant genes. None where too few genes are expressed.
     """
     part = X[:, :: max(X.shape[1] // _SAMPLED_GENES, 1)]
-    if part.shape[1] < _FEWEST_FOR_DEPTH:
+    if part.shape[1] < _MIN_FOR_DEPTH:
         return None
     expressed = part[:, (part > 0).all(axis=0)]
-    if expressed.shape[1] < _FEWEST_FOR_DEPTH:  # sparse counts
+    if expressed.shape[1] < _MIN_FOR_DEPTH:  # sparse counts
         totals = np.nansum(part, axis=1)
         return np.log(totals) if (totals > 0).all() else None
     logs = np.log(expressed)
@@ -65,7 +65,7 @@ def log_depths(X: np.ndarray) -> np.ndarray | None:
 
 def logged_samples(X: np.ndarray) -> np.ndarray:
     """Which rows of non-negative values are logarithms and not counts: all small, and mostly fractions."""
-    if X.shape[1] < _FEWEST_FOR_LOGGED:
+    if X.shape[1] < _MIN_FOR_LOGGED:
         return np.zeros(len(X), bool)
     highest = np.fmax.reduce(X, axis=1)
     is_logged = (highest > 1) & (highest <= _HIGHEST_LOG)  # proportions stay below 1

@@ -4,14 +4,14 @@ import re
 
 from gridsearch.engine.runners import Runner
 
-LONGEST_TASK = 0.5  # seconds; short enough to spread evenly and to lose little
+MAX_TASK_SECONDS = 0.5  # seconds; short enough to spread evenly and to lose little
 _TASKS_PER_SLOT = 6
 
 
 def task_seconds(total_seconds: float, runner: Runner) -> float:
     """The length of the tasks into which so much work is cut. On a large cluster, the driver's pace overrides."""
     even_share = total_seconds / (runner.slots * _TASKS_PER_SLOT)
-    return max(min(even_share, LONGEST_TASK), runner.shortest_task)
+    return max(min(even_share, MAX_TASK_SECONDS), runner.shortest_task)
 
 
 def task_name(text: str) -> str:

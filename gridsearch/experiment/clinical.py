@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from gridsearch.classification.base import Classifier
-from gridsearch.core.errors import InputError, listing
+from gridsearch.core.errors import InputError
 from gridsearch.core.keys import digest
+from gridsearch.core.text import listing
 from gridsearch.covariates.clinical_data import ClinicalData
 from gridsearch.covariates.stacking import NoGenes
 from gridsearch.data import column_names

@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from gridsearch.core.errors import InputError, listing
+from gridsearch.core.errors import InputError
 from gridsearch.core.keys import digest
+from gridsearch.core.text import listing
 from gridsearch.data.audit.overlap import joint_groups
 from gridsearch.data.dataset import Dataset, DatasetSnapshot, Finding
 from gridsearch.data.gene_matching import shared_genes

@@ -8,12 +8,13 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 
-from gridsearch.core.errors import InputError, listing
+from gridsearch.core.errors import InputError
 from gridsearch.core.estimators import is_built_in, is_estimator
 from gridsearch.core.fingerprint import describe, key_salt
 from gridsearch.core.keys import digest, number_from
 from gridsearch.core.method import Method
 from gridsearch.core.schema import as_word, located
+from gridsearch.core.text import listing
 from gridsearch.experiment.entries import Entry
 from gridsearch.experiment.plugins import PluginLoader
 from gridsearch.selection.base import Selector, TrainingData

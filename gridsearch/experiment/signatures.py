@@ -8,11 +8,10 @@ import numpy as np
 import pandas as pd
 
 from gridsearch.classification.base import Classifier
-from gridsearch.core.errors import listing
 from gridsearch.core.keys import combined, number_from
 from gridsearch.core.metadata import Metadata
 from gridsearch.core.schema import located
-from gridsearch.core.text import counted
+from gridsearch.core.text import counted, listing
 from gridsearch.data.dataset import Dataset, Finding
 from gridsearch.experiment.grid import Grid, Selection
 from gridsearch.experiment.methods import Setting

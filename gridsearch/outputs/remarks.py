@@ -7,8 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from gridsearch.analysis import fallbacks, wording
-from gridsearch.core.errors import listing
-from gridsearch.core.text import counted
+from gridsearch.core.text import counted, listing
 from gridsearch.metrics import metric_named
 from gridsearch.outputs.summary import Summary
 

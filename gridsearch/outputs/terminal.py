@@ -7,8 +7,7 @@ import pandas as pd
 
 from gridsearch.analysis import fallbacks, wording
 from gridsearch.analysis.bbc_cv import metric_name
-from gridsearch.core.errors import listing
-from gridsearch.core.text import counted
+from gridsearch.core.text import counted, listing
 from gridsearch.data.dataset import Finding
 from gridsearch.engine.forecast import Forecast, size
 from gridsearch.outputs.console import say, table

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from gridsearch.core.errors import InputError, listing
+from gridsearch.core.errors import InputError
 from gridsearch.core.keys import digest
+from gridsearch.core.text import listing
 from gridsearch.data import gene_matching
 from gridsearch.data.dataset import Dataset
 from gridsearch.data.loading.labels import class_named

@@ -8,8 +8,8 @@ import numpy as np
 
 from gridsearch.classification._model import check_shape
 from gridsearch.classification.base import Calls
-from gridsearch.core.errors import InputError, listing
-from gridsearch.core.text import counted
+from gridsearch.core.errors import InputError
+from gridsearch.core.text import counted, listing
 from gridsearch.covariates import adjustment
 from gridsearch.covariates.clinical_data import ClinicalData
 from gridsearch.covariates.clinical_model import ClinicalModel

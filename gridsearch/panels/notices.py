@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gridsearch.core.errors import listing
-from gridsearch.core.text import counted
+from gridsearch.core.text import counted, listing
 from gridsearch.panels.shift import Shift
 
 RESEARCH_ONLY = "For research only: not for diagnosis."

@@ -14,8 +14,8 @@ import pandas as pd
 
 from gridsearch.analysis.samples import probability_columns, score_columns
 from gridsearch.analysis.wording import SEES_TEST_BATCHES, estimate_name
-from gridsearch.core.errors import InputError, listing
-from gridsearch.core.text import counted
+from gridsearch.core.errors import InputError
+from gridsearch.core.text import counted, listing
 from gridsearch.data.dataset import Dataset
 from gridsearch.data.preprocessing.base import UnsuitableValues
 from gridsearch.metrics.scoring import Scoring

@@ -13,9 +13,9 @@ from gridsearch.analysis.combination import Combination
 from gridsearch.analysis.gene_frequency import by_frequency
 from gridsearch.analysis.leaderboard import axes_of
 from gridsearch.analysis.wording import run_line
-from gridsearch.core.errors import InputError, listing
+from gridsearch.core.errors import InputError
 from gridsearch.core.keys import digest
-from gridsearch.core.text import counted
+from gridsearch.core.text import counted, listing
 from gridsearch.covariates.clinical_data import ClinicalData
 from gridsearch.data import gene_matching
 from gridsearch.data.dataset import Dataset

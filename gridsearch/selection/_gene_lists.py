@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from gridsearch.core.errors import InputError, listing
+from gridsearch.core.errors import InputError
+from gridsearch.core.text import listing
 
 _COLUMN_NAME = re.compile(r"x?[0-9]{1,15}")  # scikit-learn names columns x0, x1, …
 _EXAMPLES = 3

@@ -11,7 +11,8 @@ import pandas as pd
 from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
-from gridsearch.core.errors import InputError, listing
+from gridsearch.core.errors import InputError
+from gridsearch.core.text import listing
 from gridsearch.data.gene_matching import match
 from gridsearch.selection.base import GeneCount, Selector, TrainingData
 

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from gridsearch.core.errors import InputError, listing
+from gridsearch.core.errors import InputError
 from gridsearch.core.schema import Settings, StrictInt, Word
+from gridsearch.core.text import listing
 from gridsearch.validation.splits import Fold, Groups
 
 if TYPE_CHECKING:  # pandas is slow to import, and an experiment file is checked without it

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gridsearch.core.errors import InputError, listing, unknown
-from gridsearch.core.text import counted
+from gridsearch.core.errors import InputError, unknown
+from gridsearch.core.text import counted, listing
 from gridsearch.validation import splits
 from gridsearch.validation.base import Scheme
 from gridsearch.validation.splits import Fold, Groups

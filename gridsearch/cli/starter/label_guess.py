@@ -20,8 +20,8 @@ _INCIDENTAL = f"{column_names.BATCH}|{column_names.PATIENT}|.*(sex|gender|race|a
 _DOUBT_BY_NAME = {_INCIDENTAL: 2.0, _TELLING: -0.5, _PLAIN: -0.5}
 _DOUBT_OF_A_PATTERN = 0.05
 _DOUBT_OF_LOSING_ALL = 2.0
-_MOST_LOST = 0.25  # share of the samples
-_FEWEST_PAIRS = 5
+_MAX_LOST = 0.25  # share of the samples
+_MIN_PAIRS = 5
 _MOSTLY_PAIRED = 0.75  # distinct numbers per sample
 _PATTERNS = (
     labels.TCGA_PATIENT + r"[-.](\d\d)",  # the sample type
@@ -44,7 +44,7 @@ def label_choices(table: Table) -> dict[str | Pattern, np.ndarray]:
     for column in _name_columns(table):
         for rule, values in _cut(table, column, _PATTERNS):
             are_classes = 2 <= len(set(values)) <= MOST_CLASSES and "" not in values
-            if are_classes and _share_lost(values) < _MOST_LOST and not _are_batches(values):
+            if are_classes and _share_lost(values) < _MAX_LOST and not _are_batches(values):
                 choices[rule] = values
                 doubts[rule] = _DOUBT_OF_A_PATTERN
                 break
@@ -58,7 +58,7 @@ def pair_pattern(table: Table, y: np.ndarray) -> Pattern | None:
         for rule, numbers in _cut(table, column, (r"(\d+)\D*$",)):
             given = [(number, name) for number, name in zip(numbers, y, strict=True) if number and name]
             n_numbers = len(dict(given))
-            if len(set(given)) == len(given) and _FEWEST_PAIRS <= n_numbers <= _MOSTLY_PAIRED * len(given):
+            if len(set(given)) == len(given) and _MIN_PAIRS <= n_numbers <= _MOSTLY_PAIRED * len(given):
                 return rule
     return None
 

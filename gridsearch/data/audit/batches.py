@@ -36,8 +36,8 @@ _BATCH_VALUE = re.compile(
 _SIDE_OF_SPLIT = re.compile(r"(?i)(train(ing)?|test(ing)?|hold.?out)([\W_]*(set|data|cohort))?")
 _TIME_OF_DAY = re.compile(r"(?<=\d)[ T]+\d\d?:\d\d.*")
 _CHANNEL = re.compile(r"(?i)[ _.:]ch[12]$")
-_FEWEST_PER_BATCH = 2.5  # on average; a column of pairs names patients, and one of singles names samples
-_FEWEST_PER_CROSSED_BATCH = 5
+_MIN_PER_BATCH = 2.5  # on average; a column of pairs names patients, and one of singles names samples
+_MIN_PER_CROSSED_BATCH = 5
 _CONFOUNDED = 0.6  # Cramér's V
 _ALL_BUT_EQUAL = 0.8
 
@@ -58,7 +58,7 @@ def batch_columns(sheet: pd.DataFrame) -> list[str]:
     found = []
     for position in np.flatnonzero(~is_biology):
         texts = set(by_day(cells[:, position]).tolist())
-        if len(texts) < 2 or len(texts - {""}) > len(sheet) / _FEWEST_PER_BATCH:
+        if len(texts) < 2 or len(texts - {""}) > len(sheet) / _MIN_PER_BATCH:
             continue
         levels = {text for text in texts if text and not is_placeholder(text)}
         has_batch_values = len(levels) > 1 and all(map(_BATCH_VALUE.fullmatch, levels))
@@ -99,7 +99,7 @@ def crossed(columns: dict[str, np.ndarray], y: np.ndarray) -> tuple[list[str], n
     batches = columns[first]
     for name in others:
         finer = batches + " / " + columns[name]
-        if len(set(batches)) < len(set(finer)) <= len(y) / _FEWEST_PER_CROSSED_BATCH:
+        if len(set(batches)) < len(set(finer)) <= len(y) / _MIN_PER_CROSSED_BATCH:
             names.append(name)
             batches = finer
     return names, batches

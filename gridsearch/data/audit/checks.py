@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from gridsearch.core.errors import listing
+from gridsearch.core.text import listing
 from gridsearch.data.audit.batches import check_confounding
 from gridsearch.data.audit.depth import depth_ratio
 from gridsearch.data.dataset import Dataset, Finding
@@ -17,7 +17,7 @@ _REMEDY_FOR_LOGGED = 'The values are logged counts: add "quantile" to every `pre
 _SMALL_CLASS = 5
 _IMBALANCE = 4
 _SAMPLED_GENES = 300
-_FEWEST_FOR_MIXED_SCALES = 50  # genes
+_MIN_FOR_MIXED_SCALES = 50  # genes
 _LOGGED_BELOW = 25
 _RAW_ABOVE = 1000
 _MANY_MISSING = 0.2
@@ -95,7 +95,7 @@ def _mixed_scales(dataset: Dataset) -> Iterator[Finding]:
     highest = np.fmax.reduce(part, axis=1)
     is_logged = highest < _LOGGED_BELOW
     is_raw = highest > _RAW_ABOVE
-    if part.shape[1] >= _FEWEST_FOR_MIXED_SCALES and is_logged.any() and is_raw.any():
+    if part.shape[1] >= _MIN_FOR_MIXED_SCALES and is_logged.any() and is_raw.any():
         fewer = dataset.samples[min(is_raw, is_logged, key=np.count_nonzero)]
         text = f"Some samples look logged and others not; the fewer are {listing(fewer)}. Check them."
         yield Finding("warning", text, "mixed_scales")

@@ -4,16 +4,16 @@ import numpy as np
 
 from gridsearch.core.keys import digest
 
-_FEWEST_FOR_EQUAL = 5  # with fewer genes, different samples are equal by chance
-_FEWEST_FOR_ALIKE = 50
+_MIN_FOR_EQUAL = 5  # with fewer genes, different samples are equal by chance
+_MIN_FOR_ALIKE = 50
 _SCREENED = 192  # genes on which all pairs are compared
 _CONFIRMED = 4000  # genes on which a suspect pair is
-_FEWEST_LEVELS = 4  # rows of fewer different values are equal by chance
+_MIN_LEVELS = 4  # rows of fewer different values are equal by chance
 _NEIGHBOUR = 4
-_MOST_DISTANCE = 0.002  # 1 - rank correlation
+_MAX_DISTANCE = 0.002  # 1 - rank correlation
 _TIMES_CLOSER = 50
 _ROUNDING = 1e-5
-_LEAST_DISTANCE = 1e-6  # below it, neighbours have the same ranks and say nothing
+_MIN_DISTANCE = 1e-6  # below it, neighbours have the same ranks and say nothing
 _BLOCK = 256
 
 
@@ -23,14 +23,14 @@ def duplicate_pairs(X: np.ndarray) -> list[tuple[int, int]]:
     Rows are compared by the ranks of their genes. A copy has a rank correlation above 0.998, and is fifty times
     closer than neighbours usually are.
     """
-    if len(X) < 2 or X.shape[1] < _FEWEST_FOR_EQUAL:
+    if len(X) < 2 or X.shape[1] < _MIN_FOR_EQUAL:
         return []
-    if X.shape[1] < _FEWEST_FOR_ALIKE:
-        return [pair for pair in _equal(X, np.arange(len(X))) if len(set(X[pair[0]].tolist())) >= _FEWEST_LEVELS]
+    if X.shape[1] < _MIN_FOR_ALIKE:
+        return [pair for pair in _equal(X, np.arange(len(X))) if len(set(X[pair[0]].tolist())) >= _MIN_LEVELS]
     ranks = _ranks(X, _SCREENED)
     neighbour = min(_NEIGHBOUR, len(X) - 1)
     usual = np.partition(1 - ranks[:: len(X) // _BLOCK + 1] @ ranks.T, neighbour, axis=1)[:, neighbour]
-    limit = min(_MOST_DISTANCE, float(np.median(usual)) / _TIMES_CLOSER)
+    limit = min(_MAX_DISTANCE, float(np.median(usual)) / _TIMES_CLOSER)
     pairs: list[tuple[int, int]] = []
     unsettled: set[int] = set()
     for start in range(0, len(X), _BLOCK):
@@ -57,7 +57,7 @@ def _same(pair: np.ndarray, limit: float) -> bool:
         return True
     # Genes that are zero or at the floor in both would make any two sparse samples look alike.
     telling = pair[:, (pair > np.fmin.reduce(pair, axis=1)[:, None]).any(axis=0)]
-    if telling.shape[1] < _FEWEST_FOR_ALIKE - 1 or limit < _LEAST_DISTANCE:
+    if telling.shape[1] < _MIN_FOR_ALIKE - 1 or limit < _MIN_DISTANCE:
         return False
     first, second = _ranks(telling, _CONFIRMED)
     return bool(1 - first @ second <= limit)
@@ -66,7 +66,7 @@ def _same(pair: np.ndarray, limit: float) -> bool:
 def _ranks(X: np.ndarray, most: int) -> np.ndarray:
     """Each row's ranks on evenly spread genes, centred and of length 1."""
     part = X[:, np.linspace(0, X.shape[1] - 1, min(most, X.shape[1])).astype(np.intp)]
-    if np.isnan(part).any() and (complete := ~np.isnan(X).any(axis=0)).sum() >= _FEWEST_FOR_ALIKE:
+    if np.isnan(part).any() and (complete := ~np.isnan(X).any(axis=0)).sum() >= _MIN_FOR_ALIKE:
         return _ranks(X[:, complete], most)  # a copy may have gained or lost gaps
     scores = np.arange(part.shape[1]) - (part.shape[1] - 1) / 2
     ranks = np.empty(part.shape, np.float32)

@@ -24,11 +24,11 @@ _BIOLOGY_NAME = (
 )
 _NUMBERED_PATIENT = re.compile(r"(p|pt|pat|patient|subj|subject|donor|case|m|mouse|rat|animal)[\W_]*\d+")
 _TOKEN = re.compile(r"\d+|[^\W\d_]+")
-_MOST_TOKENS = 8
-_MOST_TEXT_COLUMNS = 3
+_MAX_TOKENS = 8
+_MAX_TEXT_COLUMNS = 3
 _TEXT_NAME = f"{column_names.SAMPLE_ID}|(.*[ _.])?(title|names?|ids?|description|file|individual|patient|subject)"
-_MOST_COLUMNS = 1000
-_FEWEST_VALUES = 3
+_MAX_COLUMNS = 1000
+_MIN_VALUES = 3
 
 
 class Identifier(NamedTuple):
@@ -63,9 +63,9 @@ def tcga_patients(samples: np.ndarray) -> np.ndarray:
 
 def candidates(samples: np.ndarray | None, sheet: pd.DataFrame) -> Iterator[Identifier]:
     """Every column, and every part of the sample ids and of columns of names, in which some value repeats."""
-    cells = sheet.to_numpy(object)[:, :_MOST_COLUMNS]
+    cells = sheet.to_numpy(object)[:, :_MAX_COLUMNS]
     n_values = np.array([len(set(column)) for column in cells.T.tolist()])
-    positions = np.flatnonzero(n_values >= _FEWEST_VALUES)
+    positions = np.flatnonzero(n_values >= _MIN_VALUES)
     names = np.array(plain_names(sheet), object)[positions]
     is_biology = column_names.named(names, _BIOLOGY_NAME)
     is_text = column_names.named(names, _TEXT_NAME)
@@ -74,7 +74,7 @@ def candidates(samples: np.ndarray | None, sheet: pd.DataFrame) -> Iterator[Iden
         column = cells[:, position]
         origin = f"the column '{sheet.columns[position]}'"
         yield Identifier(origin, spelt_alike(column))
-        if holds_names and n_values[position] > len(column) / 2 and len(texts) <= _MOST_TEXT_COLUMNS:
+        if holds_names and n_values[position] > len(column) / 2 and len(texts) <= _MAX_TEXT_COLUMNS:
             is_new = not any(np.array_equal(column, other) for other in texts.values())
             if is_new:
                 texts[origin] = column
@@ -89,7 +89,7 @@ def _parts(ids: np.ndarray) -> Iterator[np.ndarray]:
     Barcodes of TCGA are left whole, as their other parts name hospitals and plates.
     """
     tokens = [[] if _TCGA.search(text) else _tokens(text) for text in map(str, ids.tolist())]
-    longest = min(max(map(len, tokens)), _MOST_TOKENS)
+    longest = min(max(map(len, tokens)), _MAX_TOKENS)
     cuts = [slice(None, count) for count in range(1, longest + 1)]
     cuts += [slice(count, None) for count in range(1, longest)]
     cuts += [slice(count, count + 1) for count in range(1, longest - 1)]
@@ -99,7 +99,7 @@ def _parts(ids: np.ndarray) -> Iterator[np.ndarray]:
         cuts += [slice(-count - 1, -count) for count in range(1, longest)]
     for cut in cuts:
         parts = [" ".join(words[cut]) for words in tokens]
-        if _FEWEST_VALUES <= len(set(parts)) < len(parts):
+        if _MIN_VALUES <= len(set(parts)) < len(parts):
             yield np.array(parts, object)
 
 

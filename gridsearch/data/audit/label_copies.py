@@ -5,16 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from gridsearch.core.errors import listing
+from gridsearch.core.text import listing
 from gridsearch.data import column_names
 from gridsearch.data.audit.non_gene_columns import move_to_sheet
 from gridsearch.data.table import Table
 
 _TRAIN = r"train(ing)?|discovery"
-_FEWEST_REPEATS = 5  # samples beyond the first of each group
-_MOST_GROUPS = 0.9  # share of the groups that a group number must tell apart
+_MIN_REPEATS = 5  # samples beyond the first of each group
+_MAX_GROUPS = 0.9  # share of the groups that a group number must tell apart
 _LIKELY_BY_CHANCE = 0.05
-_FEWEST_FOR_SLIPS = 12  # samples
+_MIN_FOR_SLIPS = 12  # samples
 _DISCRETISED_RANGE = 10
 _SLIPS = 0.1  # share of the samples outside the largest class
 
@@ -25,8 +25,8 @@ def set_aside_copies(table: Table, y: np.ndarray, groups: np.ndarray | None, are
     X = table.X[rows]
     is_copy = _recodes(X, y[rows], fewest=2) | _nearly_copies(X, y[rows])
     is_group_number = np.zeros(X.shape[1], bool)
-    if groups is not None and len(y) - len(set(groups)) >= _FEWEST_REPEATS:
-        is_group_number = _recodes(table.X, groups, fewest=max(2, _MOST_GROUPS * len(set(groups))))
+    if groups is not None and len(y) - len(set(groups)) >= _MIN_REPEATS:
+        is_group_number = _recodes(table.X, groups, fewest=max(2, _MAX_GROUPS * len(set(groups))))
     if not (is_copy | is_group_number).any():
         return
     is_free = ~column_names.among(table.genes, are_genes)
@@ -85,7 +85,7 @@ def _recodes(X: np.ndarray, values: np.ndarray, fewest: float) -> np.ndarray:
 def _nearly_copies(X: np.ndarray, y: np.ndarray) -> np.ndarray:
     """Which columns have one number for each class but for a few slips. Discretised data has many such genes."""
     found = np.zeros(X.shape[1], bool)
-    if len(X) < _FEWEST_FOR_SLIPS or not np.fmax.reduce(X[0]) - np.fmin.reduce(X[0]) > _DISCRETISED_RANGE:
+    if len(X) < _MIN_FOR_SLIPS or not np.fmax.reduce(X[0]) - np.fmin.reduce(X[0]) > _DISCRETISED_RANGE:
         return found
     codes = pd.factorize(y)[0]
     usual = np.array([_usual_values(X, np.flatnonzero(codes == code)) for code in range(codes.max() + 1)])

@@ -13,21 +13,21 @@ import numpy as np
 from gridsearch.data.audit import partitions
 from gridsearch.data.audit.similarity import Similarity
 
-_FEWEST_SAMPLES = 8
-_FEWEST_GENES = 9
-_FEWEST_FOR_SHARED = 40  # samples
+_MIN_SAMPLES = 8
+_MIN_GENES = 9
+_MIN_FOR_SHARED = 40  # samples
 _SHARE_IN_LARGE_GROUPS = 0.6
 _TIMES_USUAL_SIZE = 4
-_FEWEST_GROUPS = 5
+_MIN_GROUPS = 5
 _LARGEST_CIRCLE = 200  # bounds the memory
 _LARGEST_PARTIAL_CIRCLE = 7  # partial correlations fade in larger groups
 _BLOCK_VALUES = 2_000_000
 _MUTUAL_SHARE = 0.75
 _USUAL_OUTSIDER = 0.9  # a quantile
-_LEAST_Z = 2.5
+_MIN_Z = 2.5
 _CLEAR_Z = 3
-_FEWEST_CLEAR = 6  # samples
-_FEWEST_GENES_FOR_LONE = 50
+_MIN_CLEAR = 6  # samples
+_MIN_GENES_FOR_LONE = 50
 _COPY_DISTANCE = 0.2  # of the distance to the nearest outsider
 _COPY_GAP = 3
 
@@ -102,9 +102,9 @@ class _Circles:
         for evidence in thresholds.widespread:
             has_gap = (inner - outer > evidence.gap) & (inner > evidence.ratio * outer) & (inner > _CLEAR_Z)
             clear = self.is_mutual & has_gap & is_news
-            if clear.sum() >= max(_FEWEST_CLEAR, evidence.share * len(known)):
-                return inner > max(_LEAST_Z, np.median(inner[clear]) / 2)
-        if self.similarity.rows.shape[1] < _FEWEST_GENES_FOR_LONE:
+            if clear.sum() >= max(_MIN_CLEAR, evidence.share * len(known)):
+                return inner > max(_MIN_Z, np.median(inner[clear]) / 2)
+        if self.similarity.rows.shape[1] < _MIN_GENES_FOR_LONE:
             return np.zeros(len(known), bool)
         usual = max(np.sort(outer)[int(len(outer) * _USUAL_OUTSIDER)], 1)
         return self.is_mutual & (inner - outer > thresholds.lone_gap) & (inner > thresholds.lone_ratio * usual)
@@ -117,18 +117,18 @@ class _Circles:
 
 def lookalike_groups(plain: Similarity, partial: Similarity | None, y: np.ndarray, known: np.ndarray) -> np.ndarray:
     """The partition into samples that look like one patient's. ``known`` is the partition so far."""
-    if len(y) < _FEWEST_SAMPLES or plain.rows.shape[1] < _FEWEST_GENES:
+    if len(y) < _MIN_SAMPLES or plain.rows.shape[1] < _MIN_GENES:
         return np.arange(len(y))
-    largest = max(partitions.FEW_REPLICATES - 1, min(len(y) // _FEWEST_GROUPS, _LARGEST_CIRCLE))
+    largest = max(partitions.FEW_REPLICATES - 1, min(len(y) // _MIN_GROUPS, _LARGEST_CIRCLE))
     circles = _Circles.from_similarity(plain, largest)
     found = _patients_among(circles.partition(circles.related(_PLAIN, known)), y)
-    if plain.rows.shape[1] >= _FEWEST_GENES_FOR_LONE:
+    if plain.rows.shape[1] >= _MIN_GENES_FOR_LONE:
         found = partitions.merged(found, _small_or_nested(circles.partition(circles.copies()), y))
     if partial is not None:
         circles = _Circles.from_similarity(partial, min(largest, _LARGEST_PARTIAL_CIRCLE))
         related = circles.related(_PARTIAL, known)
         found = partitions.merged(found, _patients_among(circles.partition(related), y))
-    if len(y) >= _FEWEST_FOR_SHARED and (shared := plain.shared_neighbours()):
+    if len(y) >= _MIN_FOR_SHARED and (shared := plain.shared_neighbours()):
         circles = _Circles.from_similarity(shared, largest)
         clusters = circles.partition(circles.related(_SHARED, known))
         large = partitions.only(clusters, partitions.sizes_of(clusters) > partitions.FEW_REPLICATES)

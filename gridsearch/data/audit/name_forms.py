@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 _SAMPLED_NAMES = 200
-_FEWEST_IDS = 10
+_MIN_IDS = 10
 _COMMON_AFFIX = 0.02  # share of the names
-_FEWEST_WITH_AFFIX = 3
+_MIN_WITH_AFFIX = 3
 
 
 class Form(IntEnum):
@@ -60,7 +60,7 @@ def forms_of(names: np.ndarray) -> np.ndarray:
         if not len(remaining):
             break
         texts = texts.filter(~fits)
-    if np.count_nonzero(forms == Form.ID) < _FEWEST_IDS:
+    if np.count_nonzero(forms == Form.ID) < _MIN_IDS:
         forms[_in_numbered_series(names)] = Form.ID
     return forms
 
@@ -69,7 +69,7 @@ def share_an_affix(names: np.ndarray, genes: np.ndarray) -> np.ndarray:
     """Which names begin or end as many of the genes do, like ``hum_alu_at`` among Affymetrix probes."""
     sampled = spread(genes, _SAMPLED_NAMES)
     counts = Counter(affix for gene in sampled for affix in _affixes(gene))
-    fewest = max(_FEWEST_WITH_AFFIX, _COMMON_AFFIX * len(sampled))
+    fewest = max(_MIN_WITH_AFFIX, _COMMON_AFFIX * len(sampled))
     return np.array([any(counts[affix] >= fewest for affix in _affixes(name)) for name in names], bool)
 
 

@@ -7,18 +7,19 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from gridsearch.core.errors import listing, unknown
+from gridsearch.core.errors import unknown
+from gridsearch.core.text import listing
 from gridsearch.data import column_names
 from gridsearch.data.audit import name_forms
 from gridsearch.data.audit.name_forms import Form
 from gridsearch.data.audit.value_profiles import GeneValues, Profile
 from gridsearch.data.table import Table
 
-_FEWEST_GENES = 4  # for their values to be a standard
-_FEWEST_SPOTS = 3  # a careless merge gives a fact twice
+_MIN_GENES = 4  # for their values to be a standard
+_MIN_SPOTS = 3  # a careless merge gives a fact twice
 _COMMON_FORM = 0.2  # share of the columns
-_FEWEST_COUNTED_ROWS = 6
-_FEWEST_SHUFFLED_ROWS = 12
+_MIN_COUNTED_ROWS = 6
+_MIN_SHUFFLED_ROWS = 12
 _MANY_NAMES = 100
 _EDGE = 5  # columns at either end of a table
 _SAMPLED_WORDS = 200
@@ -55,7 +56,7 @@ def unlike_genes(X: np.ndarray, names: np.ndarray) -> np.ndarray:
     short = np.flatnonzero(forms == Form.SHORT)
     suspects = short[column_names.named(names[short], column_names.NOT_GENES)]  # such as age and y
     is_usual[suspects] = False
-    if np.count_nonzero(is_usual) < _FEWEST_GENES:
+    if np.count_nonzero(is_usual) < _MIN_GENES:
         values = GeneValues(X, np.arange(len(names)))
     else:
         values = GeneValues(X, np.flatnonzero(is_usual))
@@ -82,7 +83,7 @@ def _usual_forms(X: np.ndarray, names: np.ndarray, forms: np.ndarray) -> np.ndar
     is_usual[_MOUSE] = counts[_MOUSE].sum() >= _COMMON_FORM * counts.sum()
     n_coined = counts[[Form.ID, Form.SYMBOL, *_MOUSE]].sum()
     for form in Form.PHRASE, Form.WORD, Form.ABBREVIATION:
-        if is_usual[form] and n_coined >= _FEWEST_GENES:
+        if is_usual[form] and n_coined >= _MIN_GENES:
             # Beside true ids, words name genes only if they are many or most, and no series like clin1, clin2, …
             is_usual[form] = counts[form] >= min(n_coined, _MANY_NAMES) and name_forms.are_varied(names[forms == form])
     if is_usual[Form.PHRASE]:  # metabolites, or descriptions in place of ids
@@ -105,7 +106,7 @@ def _named_like_probes(names: np.ndarray, genes: np.ndarray) -> np.ndarray:
     stems = [re.sub(r"[._]\d+$", "", name) for name in names]  # pandas and R number the repeats
     stems = [stem if stem in known else name for stem, name in zip(stems, names, strict=True)]
     counts = Counter(stems)
-    is_repeated = np.array([counts[stem] >= _FEWEST_SPOTS for stem in stems], bool)
+    is_repeated = np.array([counts[stem] >= _MIN_SPOTS for stem in stems], bool)
     return is_repeated | name_forms.share_an_affix(names, genes)
 
 
@@ -136,10 +137,10 @@ def move_to_sheet(table: Table, chosen: np.ndarray) -> None:
 def counts_rows(X: np.ndarray) -> np.ndarray:
     """Which columns go up by one from row to row, or, at the table's edges, did before rows were sorted or dropped."""
     found = np.zeros(X.shape[1], bool)
-    if len(X) >= _FEWEST_COUNTED_ROWS:
+    if len(X) >= _MIN_COUNTED_ROWS:
         suspects = np.flatnonzero((X[1] - X[0] == 1) & (X[2] - X[1] == 1))
         found[suspects] = (np.diff(X[:, suspects], axis=0) == 1).all(axis=0)
-    if len(X) >= _FEWEST_SHUFFLED_ROWS:
+    if len(X) >= _MIN_SHUFFLED_ROWS:
         edges = np.arange(-_EDGE, _EDGE) % X.shape[1]
         steps = np.diff(X[:, edges], axis=0)
         sorted_steps = np.diff(np.sort(X[:, edges], axis=0), axis=0)

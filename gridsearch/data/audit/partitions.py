@@ -13,11 +13,11 @@ SEVERAL_REPLICATES = 8
 _SOME_GROUPS = 6
 _SOME_UNNAMED_GROUPS = 8
 _MANY_GROUPS = 10
-_FEWEST_GROUPS = 3
+_MIN_GROUPS = 3
 _LARGEST_SHARE = 0.3
 _TIED_TO_CLASS = 0.4  # Cramér's V
 _NESTED_IN_CLASS = 0.95  # the share of samples
-_MOST_PAIRS = 10_000
+_MAX_PAIRS = 10_000
 
 
 def codes_of(values: np.ndarray) -> np.ndarray:
@@ -52,7 +52,7 @@ def sizes_of(codes: np.ndarray) -> np.ndarray:
 def pairs_within(codes: np.ndarray) -> Pairs:
     """Pairs of samples that share a group: all of them or, in a large study, an even share."""
     order = np.argsort(codes, kind="stable")
-    reach = min(np.bincount(codes).max() - 1, max(FEW_REPLICATES, _MOST_PAIRS // len(codes)))
+    reach = min(np.bincount(codes).max() - 1, max(FEW_REPLICATES, _MAX_PAIRS // len(codes)))
     left = np.repeat(np.arange(len(codes)), reach)
     right = left + np.tile(np.arange(1, reach + 1), len(codes))
     inside = right < len(codes)
@@ -100,8 +100,8 @@ def could_be_patients(codes: np.ndarray, y: np.ndarray, is_named: bool) -> bool:
         return False
     usual_size = float((repeated**2).sum() / repeated.sum())  # as a sample finds it
     if usual_size <= FEW_REPLICATES:
-        return usual_size < _FEWEST_GROUPS or len(sizes[sizes > 0]) >= _SOME_GROUPS or is_nested(codes, y)
-    if groups_in_class.min() < _FEWEST_GROUPS and len(repeated) < _MANY_GROUPS:
+        return usual_size < _MIN_GROUPS or len(sizes[sizes > 0]) >= _SOME_GROUPS or is_nested(codes, y)
+    if groups_in_class.min() < _MIN_GROUPS and len(repeated) < _MANY_GROUPS:
         return False
     if len(repeated) >= _MANY_GROUPS:
         return is_named or usual_size <= SEVERAL_REPLICATES or tie_to_class(codes, y) >= _TIED_TO_CLASS

@@ -8,10 +8,10 @@ import numpy as np
 from gridsearch.data.audit import partitions
 from gridsearch.data.audit.identifiers import Identifier
 from gridsearch.data.audit.lookalikes import lookalike_groups
-from gridsearch.data.audit.similarity import FEWEST_GENES, Similarity, profiles
+from gridsearch.data.audit.similarity import MIN_GENES, Similarity, profiles
 
-_FEWEST_SAMPLES = 6
-_MOST_Z = 4  # for one pair, so that a pair of duplicates vouches for no others
+_MIN_SAMPLES = 6
+_MAX_Z = 4  # for one pair, so that a pair of duplicates vouches for no others
 _SIGNIFICANT_Z = 4.1  # for all pairs together; many candidates are tried
 _HINTED_Z = 2.5
 _FAINT_Z = 0.6  # this and the next two are for the median pair
@@ -40,7 +40,7 @@ class Resemblance(NamedTuple):
     @classmethod
     def from_values(cls, values: np.ndarray, y: np.ndarray, batches: Sequence[np.ndarray]) -> Self | None:
         """From ``standardised`` values. None where there are too few samples or genes to compare."""
-        if len(y) < _FEWEST_SAMPLES or values.any(axis=0).sum() < FEWEST_GENES:
+        if len(y) < _MIN_SAMPLES or values.any(axis=0).sum() < MIN_GENES:
             return None
         plain = Similarity.from_profiles(profiles(values, [y, *batches]))
         return cls(plain, plain.partial(), y)
@@ -113,7 +113,7 @@ class Resemblance(NamedTuple):
 
     def _z(self, pairs: partitions.Pairs) -> np.ndarray:
         similarity = self.partial or self.plain
-        return np.clip(similarity.z(similarity.of_pairs(*pairs)), -_MOST_Z, _MOST_Z)
+        return np.clip(similarity.z(similarity.of_pairs(*pairs)), -_MAX_Z, _MAX_Z)
 
 
 def _combined(z: np.ndarray) -> float:

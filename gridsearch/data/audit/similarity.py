@@ -10,19 +10,19 @@ import pandas as pd
 
 from gridsearch.data.scale import value_scale
 
-FEWEST_GENES = 4
+MIN_GENES = 4
 _GENES_ALWAYS_USED = 2000  # of more, every second is enough
-_MOST_VALUES = 1_000_000
-_MOST_PRODUCTS = 1_000_000_000  # samples × samples × genes
+_MAX_VALUES = 1_000_000
+_MAX_PRODUCTS = 1_000_000_000  # samples × samples × genes
 _GENES_AT_LEAST = 400
 _STEP_FOR_SCALE = 7
 _PSEUDOCOUNT = 0.02  # of a sample's mean, so that sequencing depth cancels
-_LEAST_EXPRESSED = 0.3  # the share of samples in which a gene must be above its floor
+_MIN_EXPRESSED = 0.3  # the share of samples in which a gene must be above its floor
 _OUTLIER = 2.5  # standard deviations
-_FEWEST_TO_CENTRE = 6  # centring a smaller batch would remove its patients along with it
-_MOST_BATCHES = 250
-_MOST_FOR_MATRIX = 1200  # samples
-_MOST_FOR_PARTIAL = 500  # samples; inverting takes cubic time
+_MIN_TO_CENTRE = 6  # centring a smaller batch would remove its patients along with it
+_MAX_BATCHES = 250
+_MAX_FOR_MATRIX = 1200  # samples
+_MAX_FOR_PARTIAL = 500  # samples; inverting takes cubic time
 _NEGLIGIBLE = 1e-20
 _RIDGE = 0.3
 _SHARPENINGS = 2
@@ -34,7 +34,7 @@ _MAD_TO_SD = 1.4826
 def gene_step(n_samples: int, n_genes: int) -> int:
     """The step between the genes that are compared, which keeps the comparison a small part of loading."""
     wanted = max(_GENES_ALWAYS_USED, n_genes // 2)
-    affordable = max(_GENES_AT_LEAST, min(_MOST_VALUES // n_samples, _MOST_PRODUCTS // n_samples**2))
+    affordable = max(_GENES_AT_LEAST, min(_MAX_VALUES // n_samples, _MAX_PRODUCTS // n_samples**2))
     return max(1, math.ceil(n_genes / min(wanted, affordable)))
 
 
@@ -49,7 +49,7 @@ def standardised(X: np.ndarray) -> np.ndarray:
         gene_means = values.sum(axis=0) / np.maximum((~missing).sum(axis=0, dtype=np.float32), 1)
         np.copyto(values, gene_means, where=missing)
     above_floor = values > values.min(axis=0)
-    expressed = (above_floor & ~missing).sum(axis=0, dtype=np.int32) >= _LEAST_EXPRESSED * len(values)
+    expressed = (above_floor & ~missing).sum(axis=0, dtype=np.int32) >= _MIN_EXPRESSED * len(values)
     if not expressed.any():
         return np.zeros_like(values)
     if value_scale(X[:, ::_STEP_FOR_SCALE] if X.shape[1] > _GENES_AT_LEAST else X) != "logged":
@@ -88,7 +88,7 @@ def _basis(known: Sequence[np.ndarray]) -> np.ndarray:
     for factor in known:
         codes = pd.factorize(factor)[0]
         sizes = np.bincount(codes)
-        fewest = 1 if factor is known[0] else max(_FEWEST_TO_CENTRE, len(codes) // _MOST_BATCHES)
+        fewest = 1 if factor is known[0] else max(_MIN_TO_CENTRE, len(codes) // _MAX_BATCHES)
         indicators.append(codes[:, None] == np.flatnonzero(sizes >= fewest))
     vectors, strengths, _ = np.linalg.svd(np.hstack(indicators), full_matrices=False)
     return vectors[:, strengths > 1e-6 * strengths[0]].astype(np.float32)
@@ -108,11 +108,11 @@ class Similarity:
 
     @classmethod
     def from_profiles(cls, rows: np.ndarray) -> Self:
-        return cls._calibrated(rows, rows @ rows.T if len(rows) <= _MOST_FOR_MATRIX else None)
+        return cls._calibrated(rows, rows @ rows.T if len(rows) <= _MAX_FOR_MATRIX else None)
 
     def partial(self) -> Self | None:
         """The correlation of two samples given all others. What many share, such as a subtype, drops out of it."""
-        if self.matrix is None or len(self.rows) > min(_MOST_FOR_PARTIAL, self.rows.shape[1]):
+        if self.matrix is None or len(self.rows) > min(_MAX_FOR_PARTIAL, self.rows.shape[1]):
             return None
         precision = np.linalg.inv(self.matrix + _RIDGE * np.eye(len(self.matrix), dtype=np.float32))
         scales = np.sqrt(precision.diagonal())

@@ -8,10 +8,10 @@ from gridsearch.data.audit.name_forms import spread
 from gridsearch.data.scale import CYCLES, look_like_cycles, value_scale
 
 _SAMPLED_GENES = 200
-_PROBED_ROWS = 12  # more than _MOST_LEVELS + 1, so that a column of codes has a tie among them
-_FEWEST_SAMPLES = 6
-_FEWEST_GENES = 4
-_MOST_LEVELS = 10
+_PROBED_ROWS = 12  # more than _MAX_LEVELS + 1, so that a column of codes has a tie among them
+_MIN_SAMPLES = 6
+_MIN_GENES = 4
+_MAX_LEVELS = 10
 _SAMPLES_PER_LEVEL = 3
 _PARTLY_WHOLE = 0.35  # share of a gene's values
 _RARE = 0.02  # share of the genes
@@ -20,7 +20,7 @@ _FAR = 2  # times the range of the genes' values
 _OTHER_SPREAD = 4  # times the genes' narrowest or widest spread
 _FAMILYWISE_ERROR = 0.05
 _UNDERDISPERSED = 0.7  # variance over mean, which is at least 1 for counts
-_FEWEST_NEARLY_CODED = 2  # genes
+_MIN_NEARLY_CODED = 2  # genes
 _MEAN_OF_COUNTS = 12  # times the mean of up to four counts is a whole number
 _ROUNDING = 0.05
 
@@ -40,13 +40,13 @@ class Profile:
         self.n_levels = np.count_nonzero(self.values[:, 1:] > self.values[:, :-1], axis=1)
         self.n_whole = np.count_nonzero(is_above & is_whole, axis=1)
         self.is_whole = is_whole[:, 0] & (self.n_whole == self.n_above) & (self.n_above >= _SAMPLES_PER_LEVEL)
-        self.is_coded = self.has_levels(_MOST_LEVELS, _SAMPLES_PER_LEVEL)
+        self.is_coded = self.has_levels(_MAX_LEVELS, _SAMPLES_PER_LEVEL)
 
     @cached_property
     def is_nearly_coded(self) -> np.ndarray:
         """Which columns have few values, as codes and low counts do."""
-        is_narrow = (self.n_whole == self.n_above) & (self.deviations < _MOST_LEVELS / 2) & (self.n_levels > 0)
-        return is_narrow | self.has_levels(2 * _MOST_LEVELS, _SAMPLES_PER_LEVEL / 2)
+        is_narrow = (self.n_whole == self.n_above) & (self.deviations < _MAX_LEVELS / 2) & (self.n_levels > 0)
+        return is_narrow | self.has_levels(2 * _MAX_LEVELS, _SAMPLES_PER_LEVEL / 2)
 
     def has_levels(self, most: int, samples_per_level: float) -> np.ndarray:
         """Which columns keep repeating a few values. One common value, such as a detection limit, does not count."""
@@ -80,7 +80,7 @@ class GeneValues:
         self._gene_columns = genes
         sampled = X[:, spread(genes, _SAMPLED_GENES)]
         self.genes = Profile(sampled)
-        self.can_judge = len(X) >= _FEWEST_SAMPLES and np.count_nonzero(self.genes.n_levels) >= _FEWEST_GENES
+        self.can_judge = len(X) >= _MIN_SAMPLES and np.count_nonzero(self.genes.n_levels) >= _MIN_GENES
         # Counts, logged counts and rounded values shade from codes into measurements. Continuous values do not.
         fractional = self.genes.n_whole < self.genes.n_above
         nearly_coded = self.genes.is_nearly_coded
@@ -145,7 +145,7 @@ class GeneValues:
     def _shade_into_codes(self, profile: Profile, columns: np.ndarray) -> bool:
         """Whether some genes lie between codes and measurements: low counts, too few to show in the even sample."""
         is_between = profile.is_nearly_coded & ~profile.is_coded
-        return bool(np.isin(columns[is_between], self._gene_columns).sum() >= _FEWEST_NEARLY_CODED)
+        return bool(np.isin(columns[is_between], self._gene_columns).sum() >= _MIN_NEARLY_CODED)
 
     def _measured_among_counts(self, probe: np.ndarray) -> np.ndarray:
         """The columns of fractions, where all other columns hold whole counts or means of a few."""
@@ -163,7 +163,7 @@ class GeneValues:
 
         This is the index of dispersion test, with Chernoff's bound on the χ² tail and Bonferroni's correction.
         """
-        is_small = np.fmax.reduce(probe) <= _MOST_LEVELS
+        is_small = np.fmax.reduce(probe) <= _MAX_LEVELS
         suspects = np.flatnonzero(is_small & (np.count_nonzero(probe > 0, axis=0) >= _SAMPLES_PER_LEVEL))
         values = self.X[:, suspects]
         is_present = ~np.isnan(values)
@@ -205,7 +205,7 @@ def _longest_runs(rows: np.ndarray) -> np.ndarray:
 
 def _is_rare(trait: np.ndarray, among: np.ndarray) -> bool:
     """Whether a sizeable part of the genes is marked by ``among``, and hardly any of those has the trait."""
-    is_sizeable = np.count_nonzero(among) >= max(_FEWEST_GENES, _SIZEABLE * len(among))
+    is_sizeable = np.count_nonzero(among) >= max(_MIN_GENES, _SIZEABLE * len(among))
     return bool(is_sizeable and trait[among].mean() < _RARE)
 
 

@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from gridsearch.core.errors import InputError, listing
+from gridsearch.core.errors import InputError
+from gridsearch.core.text import listing
 from gridsearch.data import column_names, gene_matching
 from gridsearch.data.gene_ids import annotations_from, are_placeholders
 from gridsearch.data.source import Collapse

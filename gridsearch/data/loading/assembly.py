@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gridsearch.core.errors import InputError, listing, unknown
-from gridsearch.core.text import counted
+from gridsearch.core.errors import InputError, unknown
+from gridsearch.core.text import counted, listing
 from gridsearch.data import column_names
 from gridsearch.data.audit import non_gene_columns
 from gridsearch.data.loading import annotations, covariates, file_names, folders, platforms, sheets
@@ -20,7 +20,7 @@ from gridsearch.data.readers import read_sheet
 from gridsearch.data.source import DataSource, expanded
 from gridsearch.data.table import Table
 
-MOST_NAMES_TO_SUGGEST_FROM = 5000
+MAX_NAMES_TO_SUGGEST_FROM = 5000
 
 
 def assemble(source: DataSource, folder: Path, name: str | None, known_genes: Collection[str] | None = None) -> Table:
@@ -170,7 +170,7 @@ def _drop_by_name(table: Table, source: DataSource, must_exist: bool) -> None:
         non_gene_columns.move_to_sheet(table, column_names.among(table.genes, source.not_genes))
     for name in source.not_genes:
         if must_exist and column_names.find(name, table.sheet.columns) is None:
-            choices = [*table.sheet.columns, *table.genes[:MOST_NAMES_TO_SUGGEST_FROM]]
+            choices = [*table.sheet.columns, *table.genes[:MAX_NAMES_TO_SUGGEST_FROM]]
             raise unknown("column in `not_genes`:", name, choices)
     for name in source.drop_samples:
         if must_exist and not column_names.among(table.samples, [name]).any():

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from gridsearch.core.errors import InputError, listing
-from gridsearch.core.text import counted
+from gridsearch.core.errors import InputError
+from gridsearch.core.text import counted, listing
 from gridsearch.data.loading import labels
 from gridsearch.data.loading.positive import positive_class
 from gridsearch.data.source import DataSource, Pattern

@@ -14,7 +14,7 @@ from gridsearch.data.table import Table
 
 _BATCH_OR_PATIENT = "file|(study|lab) (id|no|nr|num|number|code)( ch[12])?"
 _BATCH_OR_ARM = "(.*[ _.])?(cohort|study|experiment|protocol)( ch[12])?"
-_FEWEST_PATIENTS = 10
+_MIN_PATIENTS = 10
 
 
 class Design(NamedTuple):
@@ -73,7 +73,7 @@ def _repeats_label(name: str, values: np.ndarray, y: np.ndarray) -> bool:
 
 
 def _may_name_patients(name: str, values: np.ndarray) -> bool:
-    return len(set(values)) >= _FEWEST_PATIENTS and bool(column_names.named([name], _BATCH_OR_PATIENT)[0])
+    return len(set(values)) >= _MIN_PATIENTS and bool(column_names.named([name], _BATCH_OR_PATIENT)[0])
 
 
 def _is_split(table: Table, name: str, values: np.ndarray) -> bool:

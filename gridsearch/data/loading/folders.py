@@ -8,12 +8,13 @@ from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
 
-from gridsearch.core.errors import InputError, listing
+from gridsearch.core.errors import InputError
+from gridsearch.core.text import listing
 from gridsearch.data.loading import file_names
 from gridsearch.data.source import matching_files
 
-MOST_LEVELS = 3
-MOST_FILES = 200_000
+MAX_LEVELS = 3
+MAX_FILES = 200_000
 PROBED_BYTES = 2**14
 
 _TABLE = re.compile(r"(?i)\.(sf|[ct]sv|txt|c?tab|results|counts?|out|quantification|fpkm_tracking)(\.gz)?$")
@@ -68,13 +69,13 @@ def _tables_under(folder: Path) -> list[Path]:
     found: list[Path] = []
     n_seen = 0
     for parent, folders, names in os.walk(folder, followlinks=True):
-        is_last_level = len(Path(parent).relative_to(folder).parts) + 1 >= MOST_LEVELS
+        is_last_level = len(Path(parent).relative_to(folder).parts) + 1 >= MAX_LEVELS
         folders[:] = [] if is_last_level else [name for name in folders if not name.startswith(".")]
         tables = [name for name in names if _TABLE.search(name) and not _NOT_EXPRESSION.search(name)]
         found += [Path(parent, name) for name in tables if not name.startswith(".")]
         n_seen += len(names)
-        if n_seen > MOST_FILES:
-            raise InputError(f"The folder {folder} holds over {MOST_FILES:,} files. Give the one with the samples.")
+        if n_seen > MAX_FILES:
+            raise InputError(f"The folder {folder} holds over {MAX_FILES:,} files. Give the one with the samples.")
     return sorted(path for path in found if path.is_file())
 
 

@@ -5,19 +5,18 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from gridsearch.core.errors import listing
-from gridsearch.core.text import counted
+from gridsearch.core.text import counted, listing
 from gridsearch.data import column_names
 from gridsearch.data.audit import identifiers, partitions
 from gridsearch.data.audit.duplicates import duplicate_pairs
 from gridsearch.data.audit.related import Relation, Resemblance
-from gridsearch.data.audit.similarity import FEWEST_GENES, gene_step, standardised
+from gridsearch.data.audit.similarity import MIN_GENES, gene_step, standardised
 from gridsearch.data.loading import labels
 from gridsearch.data.source import DataSource
 from gridsearch.data.table import Table
 
-_FEWEST_PATIENTS = 3
-_MOST_REPEATS = 20  # ids that repeat more often may name classes, so the values must bear them out
+_MIN_PATIENTS = 3
+_MAX_REPEATS = 20  # ids that repeat more often may name classes, so the values must bear them out
 _GROUPS_SHOWN = 3
 _OVERRIDE = "To change that, set `group` to a column or a pattern, or group = false."
 
@@ -44,7 +43,7 @@ def _named_patients(table: Table, y: np.ndarray) -> np.ndarray | None:
     found["their TCGA barcodes"] = identifiers.tcga_patients(table.samples)
     for origin, patients in found.items():
         codes = partitions.codes_of(patients)
-        if _FEWEST_PATIENTS <= len(set(codes.tolist())) < len(codes):
+        if _MIN_PATIENTS <= len(set(codes.tolist())) < len(codes):
             table.note(f"A patient's samples are kept together, going by {origin}. {_OVERRIDE}", "patients_grouped")
             return _completed(patients, table.samples)
     return None
@@ -94,7 +93,7 @@ def all_groups(
 
 def _duplicates(table: Table, y: np.ndarray, ids: np.ndarray) -> partitions.Pairs:
     pairs = duplicate_pairs(table.X)
-    most_class_names = max(len(set(y)), len(y) / _MOST_REPEATS)
+    most_class_names = max(len(set(y)), len(y) / _MAX_REPEATS)
     if ids is not table.samples and len(set(table.samples)) > most_class_names:
         files = table.sheet["file"].to_numpy(object) if "file" in table.sheet else ""
         codes = partitions.codes_of(table.samples + "\n" + files)
@@ -123,7 +122,7 @@ def _relations(
     resemblance = Resemblance.from_values(standardised(table.X[:, :: gene_step(*table.X.shape)]), y, batches)
     if resemblance is None:
         table.note(
-            f"There are too few samples or genes ({FEWEST_GENES} must vary) to tell related samples by their values. "
+            f"There are too few samples or genes ({MIN_GENES} must vary) to tell related samples by their values. "
             "If a patient has several samples, set `group`.",
             "related_not_searched",
         )

@@ -9,7 +9,8 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from gridsearch.core.errors import InputError, listing, unknown
+from gridsearch.core.errors import InputError, unknown
+from gridsearch.core.text import listing
 from gridsearch.data import column_names
 from gridsearch.data.audit.batches import batch_columns, plain_names
 from gridsearch.data.placeholders import is_placeholder
@@ -18,8 +19,8 @@ from gridsearch.data.table import Table
 
 TCGA_PATIENT = r"^TCGA[-.]\w\w[-.]\w{4}"
 
-_MOST_COLUMNS = 1000
-_MOST_CLASSES = 20
+_MAX_COLUMNS = 1000
+_MAX_CLASSES = 20
 
 
 def values_of(table: Table, rule: str | Pattern, key: str) -> np.ndarray:
@@ -120,12 +121,12 @@ def _where_labels(table: Table) -> str:
 
 def candidates(sheet: pd.DataFrame) -> dict[str, np.ndarray]:
     """The columns that could be classes, with their values. Batches are not among them."""
-    sheet = sheet.iloc[:, :_MOST_COLUMNS]
+    sheet = sheet.iloc[:, :_MAX_COLUMNS]
     found = {}
     for name, column in sheet.drop(columns=batch_columns(sheet)).items():
         values = tidied(column.to_numpy(object))
         counts = Counter(values[values != ""].tolist())
-        if 2 <= len(counts) <= min(_MOST_CLASSES, counts.total() / 2) and sorted(counts.values())[-2] >= 2:
+        if 2 <= len(counts) <= min(_MAX_CLASSES, counts.total() / 2) and sorted(counts.values())[-2] >= 2:
             found[str(name)] = values
     return found
 

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gridsearch.core.errors import InputError, listing
+from gridsearch.core.errors import InputError
+from gridsearch.core.text import listing
 from gridsearch.data import column_names, gene_ids
 from gridsearch.data.audit import label_copies
 from gridsearch.data.dataset import Dataset

@@ -16,7 +16,7 @@ from gridsearch.data.source import Collapse
 from gridsearch.data.table import Table
 
 LEAST_SHARE_OF_IDS = 0.5  # of the smallest file; platforms with fewer ids in common are matched by symbol
-LEAST_SHARE_OF_AGREEING_SYMBOLS = 0.5  # with fewer, the platforms only happen to number their probes alike
+MIN_SHARE_OF_AGREEING_SYMBOLS = 0.5  # with fewer, the platforms only happen to number their probes alike
 FAR_ABOVE_ANY_LOG = 100
 
 
@@ -89,7 +89,7 @@ def _need_symbols(tables: Sequence[Table], collapse: Collapse | list[Collapse] |
         for table, names, columns in zip(tables, symbols, shared.columns, strict=True)
         if "symbol" in table.annotations
     ]
-    return any((names == known[0]).mean() < LEAST_SHARE_OF_AGREEING_SYMBOLS for names in known[1:])
+    return any((names == known[0]).mean() < MIN_SHARE_OF_AGREEING_SYMBOLS for names in known[1:])
 
 
 def _to_symbols(table: Table, how: Collapse, file: str) -> None:

@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gridsearch.core.errors import InputError, listing
+from gridsearch.core.errors import InputError
 from gridsearch.core.schema import located
+from gridsearch.core.text import listing
 from gridsearch.data import column_names
 from gridsearch.data.loading import file_names, sample_matching
 from gridsearch.data.loading.sample_files import read_sample_files
@@ -19,9 +20,9 @@ from gridsearch.data.readers import Hints, measurement_names, read
 from gridsearch.data.source import DataSource, Pattern
 from gridsearch.data.table import Table
 
-MOST_ID_COLUMNS = 8
-MOST_COLUMNS_OF_A_SAMPLE = 12
-FEWEST_NAMELESS_FILES = 4  # fewer files without a header are likelier to be cohorts or classes than samples
+MAX_ID_COLUMNS = 8
+MAX_COLUMNS_OF_A_SAMPLE = 12
+MIN_NAMELESS_FILES = 4  # fewer files without a header are likelier to be cohorts or classes than samples
 
 
 def read_tables(
@@ -63,7 +64,7 @@ def _hints(source: DataSource, sheet: pd.DataFrame | None, known_genes: Collecti
     sheet_ids = []
     if sheet is not None:
         about_samples = [name for name in about_samples if column_names.find(name, sheet.columns) is None]
-        id_columns = sample_matching.id_columns(sheet, source.sample_id)[:MOST_ID_COLUMNS]
+        id_columns = sample_matching.id_columns(sheet, source.sample_id)[:MAX_ID_COLUMNS]
         sheet_ids = [set(map(column_names.loose_id, sheet[name])) - {""} for name in id_columns]
     cuts_sample_names = isinstance(source.label, Pattern) and not source.label.column
     return Hints(
@@ -103,14 +104,14 @@ def _check_columns_are_samples(tables: Sequence[Table], n_files: int, source: Da
     """A few columns whose names recur from file to file are measurements of one sample, whatever they are called."""
     first = tables[0]
     is_bare = all(table.sheet.columns.empty and "values" not in table.defaults for table in tables)
-    if source.values is not None or not is_bare or not 1 < len(first.samples) <= MOST_COLUMNS_OF_A_SAMPLE:
+    if source.values is not None or not is_bare or not 1 < len(first.samples) <= MAX_COLUMNS_OF_A_SAMPLE:
         return
-    if len(tables) < min(n_files, FEWEST_NAMELESS_FILES):
+    if len(tables) < min(n_files, MIN_NAMELESS_FILES):
         return
     if not all(np.array_equal(table.samples, first.samples) for table in tables):
         return
     if not first.has_ids:
-        if n_files >= FEWEST_NAMELESS_FILES:
+        if n_files >= MIN_NAMELESS_FILES:
             raise measurement_names.which_one([f"column_{number + 2}" for number in range(len(first.samples))])
     elif len({re.sub(r"\d+", "", name) for name in first.samples}) > 1:  # not rep1, rep2, rep3
         raise measurement_names.which_one(first.samples.tolist())

@@ -19,9 +19,9 @@ from gridsearch.data.limits import check_shape
 from gridsearch.data.readers import contents
 from gridsearch.data.table import Table
 
-MOST_THREADS = 4  # each holds a whole file
-MOST_ATTEMPTS = 3  # in one file, two columns may be equal by chance
-MOST_LINES_ABOVE = 100
+MAX_THREADS = 4  # each holds a whole file
+MAX_ATTEMPTS = 3  # in one file, two columns may be equal by chance
+MAX_LINES_ABOVE = 100
 BLOCK_BYTES = 2**18
 
 _NUMBER_OR_COMMENT = re.compile(rb"(?m)(?<=[\t,;])[\d.]+(?=[\t,;]|\r?$)|^#[^\t\n]*$")
@@ -42,7 +42,7 @@ def read_sample_files(paths: Sequence[Path], first: Table, read: Callable[[Path]
 
     tables = [in_matrix(first, 0)]
     layout = _Layout.from_file(paths[0], first)
-    while layout is None and len(tables) < min(MOST_ATTEMPTS, len(paths)):
+    while layout is None and len(tables) < min(MAX_ATTEMPTS, len(paths)):
         path = paths[len(tables)]
         tables.append(in_matrix(read(path), len(tables)))
         if tables[-1].genes is first.genes:
@@ -53,7 +53,7 @@ def read_sample_files(paths: Sequence[Path], first: Table, read: Callable[[Path]
     def fill(row: int) -> bytes | None:
         return None if layout is None else layout.read_into(paths[row], matrix[row])
 
-    with ThreadPoolExecutor(min(MOST_THREADS, pa.cpu_count())) as pool:
+    with ThreadPoolExecutor(min(MAX_THREADS, pa.cpu_count())) as pool:
         headings = list(pool.map(fill, rows))
     for row, heading in zip(rows, headings, strict=True):
         if heading is None:
@@ -101,7 +101,7 @@ class _Layout:
         columns = dict(zip(cells.column_names, cells[:n_genes].columns, strict=True))
         with_ids = [name for name, column in columns.items() if column.equals(genes)]
         with_values = [name for name, column in columns.items() if _holds(column, table.X[0])]
-        if not with_ids or len(with_values) != 1 or above.count(b"\n") > MOST_LINES_ABOVE:
+        if not with_ids or len(with_values) != 1 or above.count(b"\n") > MAX_LINES_ABOVE:
             return None
         return cls(
             heading=_alike_in_all_files(above),

@@ -7,14 +7,15 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from gridsearch.core.errors import InputError, listing
+from gridsearch.core.errors import InputError
+from gridsearch.core.text import listing
 from gridsearch.data import column_names
 from gridsearch.data.table import Table
 
 TCGA_ID_LENGTHS = (16, 15, 12)  # the starts of a barcode that name the vial, the sample and the patient
-FEWEST_SAMPLES_IN_HEADER = 4
-FEWEST_IDS = 12  # a column with so many different words may hold ids, however often each repeats
-MOST_WORDS = 24  # at the end of a sample's name, among which its id is sought
+MIN_SAMPLES_IN_HEADER = 4
+MIN_IDS = 12  # a column with so many different words may hold ids, however often each repeats
+MAX_WORDS = 24  # at the end of a sample's name, among which its id is sought
 
 _NAMES_AN_ID = f"{column_names.SAMPLE_ID}|{column_names.PATIENT}"
 _NUMBER = re.compile(r"[-+]?[\d.,]*")
@@ -36,7 +37,7 @@ def id_columns(sheet: pd.DataFrame, sample_id: str | None) -> list[str]:
 def _holds_repeated_ids(column: pd.Series, name: str) -> bool:
     if column_names.named([name], f"{column_names.PATIENT}|.*[ _.](id|barcode)")[0]:
         return True
-    return column.nunique() >= FEWEST_IDS and not _holds_numbers(column)
+    return column.nunique() >= MIN_IDS and not _holds_numbers(column)
 
 
 def _holds_numbers(column: pd.Series) -> bool:
@@ -47,7 +48,7 @@ def with_samples_in_rows(table: Table, sheet: pd.DataFrame, names: Sequence[np.n
     """The sheet, turned round if the samples are its columns, as they are in the matrix beside it."""
     header = sheet.columns.to_numpy(object)[1:]
     n_listed = max((_count_rows(_rows_of(samples, header)) for samples in names), default=0)
-    if n_listed < max(FEWEST_SAMPLES_IN_HEADER, min(len(header), len(table.samples)) / 2):
+    if n_listed < max(MIN_SAMPLES_IN_HEADER, min(len(header), len(table.samples)) / 2):
         return sheet
     table.note("The sheet has a column for each sample, and was turned round.", "sheet_transposed")
     cells = sheet.to_numpy(object)
@@ -153,7 +154,7 @@ def _rows_by_part_of_name(
 
 
 def _words(name: str) -> tuple[str, ...]:
-    return tuple(re.findall(r"[^\W_]+", name.casefold())[-MOST_WORDS:])
+    return tuple(re.findall(r"[^\W_]+", name.casefold())[-MAX_WORDS:])
 
 
 def _runs_of_words(name: str) -> set[tuple[str, ...]]:

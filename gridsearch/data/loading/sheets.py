@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from gridsearch.core.errors import InputError, listing
-from gridsearch.core.text import counted
+from gridsearch.core.errors import InputError
+from gridsearch.core.text import counted, listing
 from gridsearch.data import column_names
 from gridsearch.data.loading import labels, sample_matching
 from gridsearch.data.source import DataSource

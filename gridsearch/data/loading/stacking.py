@@ -5,14 +5,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gridsearch.core.errors import InputError, listing
-from gridsearch.core.text import counted
+from gridsearch.core.errors import InputError
+from gridsearch.core.text import counted, listing
 from gridsearch.data import column_names, gene_matching
 from gridsearch.data.limits import check_shape
 from gridsearch.data.loading.sheets import stack_sheets
 from gridsearch.data.table import Table
 
-LEAST_SHARE_OF_EQUAL_IDS = 0.5
+MIN_SHARE_OF_EQUAL_IDS = 0.5
 
 _TRAINING_FILE = re.compile("(?i)train")
 _TEST_FILE = re.compile("(?i)(?<![a-z])test|independent|valid|holdout")
@@ -55,7 +55,7 @@ def _without_odd_spellings(tables: Sequence[Table], columns: list[np.ndarray], r
     """Files that write most ids alike are matched exactly, since stored results are keyed by the genes so found."""
     ids = [table.genes[positions] for table, positions in zip(tables, columns, strict=True)]
     is_exact = np.logical_and.reduce([others == ids[0] for others in ids])
-    if is_exact.all() or is_exact.mean() < LEAST_SHARE_OF_EQUAL_IDS:
+    if is_exact.all() or is_exact.mean() < MIN_SHARE_OF_EQUAL_IDS:
         return columns
     result.note(
         f"Left out, as the files spell them differently: {counted((~is_exact).sum(), 'gene id')} "

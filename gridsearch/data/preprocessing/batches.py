@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from gridsearch.core.errors import listing
+from gridsearch.core.text import listing
 from gridsearch.data.preprocessing.base import Array, BatchError, Batches, FittedStep, Step, TrainingRows
 
 if TYPE_CHECKING:

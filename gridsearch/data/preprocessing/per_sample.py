@@ -6,8 +6,8 @@ from typing import Annotated, ClassVar, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from gridsearch.core.errors import InputError, listing
-from gridsearch.core.text import counted
+from gridsearch.core.errors import InputError
+from gridsearch.core.text import counted, listing
 from gridsearch.data.preprocessing.base import Ids, Number, SampleStep, UnsuitableValues, culprits
 from gridsearch.data.scale import logged_samples
 

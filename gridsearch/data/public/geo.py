@@ -7,7 +7,8 @@ from collections.abc import Iterable
 from http import HTTPStatus
 from pathlib import Path
 
-from gridsearch.core.errors import InputError, listing
+from gridsearch.core.errors import InputError
+from gridsearch.core.text import listing
 from gridsearch.data.public.download import TIMEOUTS, DownloadError, by_hand, data_folder, download
 
 SERIES = "https://ftp.ncbi.nlm.nih.gov/geo/series"

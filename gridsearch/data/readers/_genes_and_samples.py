@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gridsearch.core.errors import listing
+from gridsearch.core.text import listing
 from gridsearch.data import column_names
 from gridsearch.data.readers._hints import Hints
 from gridsearch.data.table import Table

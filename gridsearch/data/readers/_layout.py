@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from gridsearch.core.errors import InputError, listing
-from gridsearch.core.text import counted
+from gridsearch.core.errors import InputError
+from gridsearch.core.text import counted, listing
 from gridsearch.data import column_names
 from gridsearch.data.column_names import DESCRIPTION, ENTREZ, GENE_ID, SYMBOL, named
 from gridsearch.data.gene_ids import annotations_from, are_placeholders

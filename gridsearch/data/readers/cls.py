@@ -4,7 +4,8 @@ import re
 
 import pandas as pd
 
-from gridsearch.core.errors import InputError, listing
+from gridsearch.core.errors import InputError
+from gridsearch.core.text import listing
 from gridsearch.data.readers._hints import Hints
 from gridsearch.data.table import Table
 

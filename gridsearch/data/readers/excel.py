@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from gridsearch.core.errors import InputError, listing, unknown
+from gridsearch.core.errors import InputError, unknown
+from gridsearch.core.text import listing
 from gridsearch.data.column_names import find
 from gridsearch.data.limits import check_bytes, check_values
 from gridsearch.data.readers._cell_formats import read_cells

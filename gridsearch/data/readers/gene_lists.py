@@ -4,8 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
-from gridsearch.core.errors import InputError, listing, unknown
+from gridsearch.core.errors import InputError, unknown
 from gridsearch.core.schema import located
+from gridsearch.core.text import listing
 from gridsearch.data import column_names
 from gridsearch.data.placeholders import is_placeholder
 from gridsearch.data.readers import delimited, excel

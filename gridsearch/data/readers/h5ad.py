@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from gridsearch.core.errors import InputError, listing, unknown
+from gridsearch.core.errors import InputError, unknown
+from gridsearch.core.text import listing
 from gridsearch.data.gene_ids import annotations_from
 from gridsearch.data.limits import check_bytes, check_shape
 from gridsearch.data.readers._files import extra, in_subprocess

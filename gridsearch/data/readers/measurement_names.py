@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gridsearch.core.errors import InputError, listing, unknown
+from gridsearch.core.errors import InputError, unknown
+from gridsearch.core.text import listing
 from gridsearch.data import column_names
 
 _COUNTS = "num reads|(est|estimated|expected|raw|read) counts?|counts?|reads"

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from gridsearch.core.errors import InputError, listing, unknown
+from gridsearch.core.errors import InputError, unknown
+from gridsearch.core.text import listing
 from gridsearch.data import column_names
 from gridsearch.data.gene_ids import annotations_from
 from gridsearch.data.limits import check_shape

@@ -13,7 +13,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from gridsearch.core.errors import InputError, listing
+from gridsearch.core.errors import InputError
+from gridsearch.core.text import listing
 from gridsearch.data import column_names
 from gridsearch.data.dataset import Finding
 from gridsearch.data.readers import measurement_names
@@ -22,14 +23,14 @@ from gridsearch.data.readers._hints import Hints
 from gridsearch.data.readers._numbers import NUMBER, TEXT, has_fraction
 from gridsearch.data.readers._raw_table import RawTable
 
-MOST_MEASUREMENTS = 30
+MAX_MEASUREMENTS = 30
 PROBED_ROWS = 300
 PROBED_NAMES = 100
-LEAST_SHARE_OF_COLUMNS = 0.25  # MaxQuant writes many columns about the proteins beside those of the samples
-LEAST_SHARE_OF_DISTINCT_IDS = 0.6  # with fewer, it is a long table
-LEAST_SHARE_OF_KNOWN_NAMES = 1 / 3
-FEWEST_SAMPLES_TO_COMPARE = 3
-FEWEST_VALUES_TO_ORDER = 20
+MIN_SHARE_OF_COLUMNS = 0.25  # MaxQuant writes many columns about the proteins beside those of the samples
+MIN_SHARE_OF_DISTINCT_IDS = 0.6  # with fewer, it is a long table
+MIN_SHARE_OF_KNOWN_NAMES = 1 / 3
+MIN_SAMPLES_TO_COMPARE = 3
+MIN_VALUES_TO_ORDER = 20
 UNLIKE_MAGNITUDE = 20  # times; classes do not differ that much in depth or brightness
 
 _SEPARATOR = re.compile(r"[\s._:|/()\[\]-]+")
@@ -82,7 +83,7 @@ def _has_samples_in_rows(table: RawTable, hints: Hints) -> bool:
     if len(table.names) > len(table.rows):  # splitting thousands of gene ids would be slow
         probed = table.names[spread(len(table.names), PROBED_NAMES)]
         parts = [*probed, *(part for name in probed for _, part, _ in _splits(name))]
-        parts += table.cells.text(table.rows[0], table.columns[:MOST_MEASUREMENTS]).tolist()
+        parts += table.cells.text(table.rows[0], table.columns[:MAX_MEASUREMENTS]).tolist()
         is_asked_for = hints.values is not None and column_names.find(hints.values, parts) is not None
         if not is_asked_for and not measurement_names.are_known(parts).any():
             return True
@@ -143,7 +144,7 @@ def _under_two_headers(table: RawTable, numeric: np.ndarray) -> Columns:
 def _of_one_sample(table: RawTable, numeric: np.ndarray, hints: Hints) -> Columns:
     """Columns that are named by their measurement alone. The sample is named later, after its file."""
     names = table.names[numeric]
-    if not 0 < len(names) <= MOST_MEASUREMENTS or not _has_a_row_for_each_gene(table):
+    if not 0 < len(names) <= MAX_MEASUREMENTS or not _has_a_row_for_each_gene(table):
         return {}
     is_asked_for = hints.values is not None and column_names.find(hints.values, names) is not None
     if not is_asked_for and not _are_named_as_measurements(names):
@@ -161,13 +162,13 @@ def _are_named_as_measurements(names: np.ndarray) -> bool:
     if column_names.first_named(names, *measurement_names.MEASUREMENTS) is None:
         return False
     n_known = column_names.named(could_be_samples, f"(.*[_. -])?({measurement_names.KNOWN})([_. -].*)?").sum()
-    return bool(n_known >= max(2, LEAST_SHARE_OF_KNOWN_NAMES * len(could_be_samples)))
+    return bool(n_known >= max(2, MIN_SHARE_OF_KNOWN_NAMES * len(could_be_samples)))
 
 
 def _has_a_row_for_each_gene(table: RawTable) -> bool:
     ids = table.cells.text(table.rows[:PROBED_ROWS], table.columns[0])
     spread_ids = table.column(0, PROBED_ROWS)
-    return all(len(set(some.tolist())) >= LEAST_SHARE_OF_DISTINCT_IDS * len(some) for some in (ids, spread_ids))
+    return all(len(set(some.tolist())) >= MIN_SHARE_OF_DISTINCT_IDS * len(some) for some in (ids, spread_ids))
 
 
 def _named_with_samples(table: RawTable, numeric: np.ndarray, hints: Hints) -> Columns:
@@ -176,7 +177,7 @@ def _named_with_samples(table: RawTable, numeric: np.ndarray, hints: Hints) -> C
     def merit(columns: Columns) -> tuple[int, int]:
         return min(measurement_names.are_known(list(columns)).sum(), 2), _size(columns)
 
-    grids = [grid for grid in _grids(table.names, numeric) if _size(grid) >= LEAST_SHARE_OF_COLUMNS * len(numeric)]
+    grids = [grid for grid in _grids(table.names, numeric) if _size(grid) >= MIN_SHARE_OF_COLUMNS * len(numeric)]
     grids.sort(key=merit, reverse=True)
     for columns in grids:
         if _are_measurements(columns, table, hints):
@@ -203,10 +204,10 @@ def _grids(names: np.ndarray, numeric: np.ndarray) -> Iterator[Columns]:
         for side, measurement, sample in [("", _UNNAMED, names[position]), *_splits(names[position])]:
             positions[side, measurement][sample] = position
             measurements_of[sample].add((side, measurement))
-    fewest_samples = LEAST_SHARE_OF_COLUMNS * len(numeric) / MOST_MEASUREMENTS
+    fewest_samples = MIN_SHARE_OF_COLUMNS * len(numeric) / MAX_MEASUREMENTS
     for samples in dict.fromkeys(tuple(found) for found in positions.values() if len(found) >= fewest_samples):
         shared = set.intersection(*(measurements_of[sample] for sample in samples))
-        if len(shared) <= MOST_MEASUREMENTS:
+        if len(shared) <= MAX_MEASUREMENTS:
             in_order = sorted(shared, key=lambda key: positions[key][samples[0]])
             yield {key[1]: {sample: positions[key][sample] for sample in samples} for key in in_order}
 
@@ -225,7 +226,7 @@ def _are_measurements(columns: Columns, table: RawTable, hints: Hints) -> bool:
     n_known = int(measurement_names.are_known(names).sum())
     if n_known > 1 or (n_known == len(names) and len(samples) > 1):
         return True
-    is_comparable = n_known == 1 or len(samples) >= FEWEST_SAMPLES_TO_COMPARE
+    is_comparable = n_known == 1 or len(samples) >= MIN_SAMPLES_TO_COMPARE
     return is_comparable and _differ_in_kind(columns, table)
 
 
@@ -257,7 +258,7 @@ def _differ_in_kind(columns: Columns, table: RawTable) -> bool:
 
 def _are_rescaled(values: np.ndarray) -> bool:
     """Whether two measurements differ but put each sample's genes in one order, as raw and normalised values do."""
-    if values.shape[1] < 2 or len(np.unique(values[:, 0, 0])) < FEWEST_VALUES_TO_ORDER:
+    if values.shape[1] < 2 or len(np.unique(values[:, 0, 0])) < MIN_VALUES_TO_ORDER:
         return False
     first, second = values[:, 0], values[:, 1]
     in_order = np.take_along_axis(second, np.lexsort((second, first), axis=0), axis=0)

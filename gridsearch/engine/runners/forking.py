@@ -22,13 +22,13 @@ _PROBATION = 100  # good calls in forks, which cost about as much as one new pro
 _HANG = 20  # strikes
 _CRASH = 1  # it wastes far less time
 _MAX_STRIKES = (6 * _HANG, 3 * _HANG, 2 * _HANG)  # in a row: for an entry, one of its settings, one of its runs
-_LONGEST_ALARM = 1e8  # seconds; the system takes no more
+_MAX_ALARM_SECONDS = 1e8  # seconds; the system takes no more
 
 
 class ForkingGuard(Guard):
     def __init__(self, status: Any, time_limit: float) -> None:
         self._status = status
-        self._time_limit = min(time_limit, _LONGEST_ALARM)
+        self._time_limit = min(time_limit, _MAX_ALARM_SECONDS)
         self._probation: dict[int, int] = {}  # for each suspect, the good calls that it has yet to make
         self._culprits: Collection[int] = ()
         self._loaded: set[int] = set()

@@ -21,21 +21,21 @@ from gridsearch.engine.runners.runner import ExecutionOptions, Task
 _FIRST_GRAPH = 2  # tasks per slot
 _LARGEST_GRAPH = 64
 _GROWTH = 4
-_SHORTEST_ON_THREADS = 0.02  # seconds
-_SHORTEST_ON_PROCESSES = 0.04
+_MIN_SECONDS_ON_THREADS = 0.02  # seconds
+_MIN_SECONDS_ON_PROCESSES = 0.04
 _SECONDS_PER_PROCESS = 0.002  # about twice what a task costs the driver
 
 
 class LocalRunner:
     def __init__(self, options: ExecutionOptions) -> None:
         self.slots = options.cores
-        self.shortest_task = _SHORTEST_ON_THREADS
+        self.shortest_task = _MIN_SECONDS_ON_THREADS
         self._sandbox = None
         if options.workers:
             from gridsearch.engine.runners.parcels import Packer
             from gridsearch.engine.runners.sandbox import Sandbox
 
-            self.shortest_task = max(_SHORTEST_ON_PROCESSES, self.slots * _SECONDS_PER_PROCESS)
+            self.shortest_task = max(_MIN_SECONDS_ON_PROCESSES, self.slots * _SECONDS_PER_PROCESS)
             self._packer = Packer()
             self._sandbox = Sandbox(options.time_limit)
 

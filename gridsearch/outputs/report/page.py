@@ -12,8 +12,7 @@ import pandas as pd
 from gridsearch.analysis import genes, wording
 from gridsearch.analysis.bbc_cv import metric_name
 from gridsearch.core.csv import csv_bytes
-from gridsearch.core.errors import listing
-from gridsearch.core.text import counted, file_stems
+from gridsearch.core.text import counted, file_stems, listing
 from gridsearch.metrics import metric_named
 from gridsearch.outputs.figures.figure import capital, data_url
 from gridsearch.outputs.remarks import remarks

@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gridsearch.core.errors import InputError, listing
+from gridsearch.core.errors import InputError
+from gridsearch.core.text import listing
 from gridsearch.data.source import Name
 from gridsearch.validation.given import LEFT_OUT, TEST, TRAIN, GivenScheme, column_of
 
