@@ -10,6 +10,7 @@ from gridsearch.data.dataset import Dataset
 from gridsearch.experiment.sweep import PreparedData
 
 _N_CORRELATED = 3
+_CORRELATIONS_AT_ONCE = 1_000_000  # bounds the memory
 _MAX_WITH_CORRELATED = 200  # the most chosen genes; each costs a pass over the matrix
 
 
@@ -75,9 +76,15 @@ def expression(prepared: PreparedData) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _most_correlated(X: np.ndarray, columns: np.ndarray, ids: np.ndarray) -> list[str]:
+    norms = np.sqrt(class_moments(X, np.zeros(len(X), np.int64)).squares[0])
+    step = _CORRELATIONS_AT_ONCE // X.shape[1] + 1
+    parts = (columns[start : start + step] for start in range(0, len(columns), step))
+    return [text for part in parts for text in _nearest_genes(X, norms, part, ids)]
+
+
+def _nearest_genes(X: np.ndarray, norms: np.ndarray, columns: np.ndarray, ids: np.ndarray) -> list[str]:
     centred = X[:, columns] - X[:, columns].mean(axis=0)
     products = centred.T @ X  # one side centred is enough, and spares a copy of the matrix
-    norms = np.sqrt(class_moments(X, np.zeros(len(X), np.int64)).squares[0])
     scale = np.outer(norms[columns], norms)
     correlations = np.divide(products, scale, out=np.zeros_like(products), where=scale > 0)
     correlations[np.arange(len(columns)), columns] = 0
