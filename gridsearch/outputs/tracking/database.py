@@ -148,13 +148,23 @@ class Database:
 
     def _fan_out(self, columns: Mapping[str, Mapping[str, str]]) -> None:
         for table, condition in (("params", "is_new"), ("tags", "TRUE")):
-            for column, key in columns[table].items():
-                values = f"SELECT ?, {column}, id FROM staged WHERE {column} IS NOT NULL AND {condition}"
-                self._execute(f"INSERT INTO {table} (key, value, run_uuid) {values}", key)
+            self._insert_cells(f"{table} (key, value, run_uuid)", "key, value, id", columns[table], condition)
         for table in ("metrics", "latest_metrics"):
-            for column, key in columns["metrics"].items():
-                values = f"SELECT ?, {column}, id, time, 0, FALSE FROM staged WHERE {column} IS NOT NULL"
-                self._execute(f"INSERT INTO {table} {_METRIC_COLUMNS} {values}", key)
+            self._insert_cells(f"{table} {_METRIC_COLUMNS}", "key, value, id, time, 0, FALSE", columns["metrics"])
+
+    def _insert_cells(self, target: str, fields: str, keys: Mapping[str, str], condition: str = "TRUE") -> None:
+        """Insert a row for each filled cell of the staged columns: run by run, which appends to most indexes."""
+        if not keys:
+            return
+        columns = sorted(keys, key=keys.__getitem__)
+        cases = " ".join(f"WHEN {number} THEN {column}" for number, column in enumerate(columns))
+        numbered_keys = ", ".join(f"({number}, ?)" for number in range(len(columns)))
+        cells = (
+            f"SELECT column2 AS key, CASE column1 {cases} END AS value, id, time "
+            f"FROM staged CROSS JOIN (VALUES {numbered_keys}) AS numbered_keys WHERE {condition}"
+        )
+        insert = f"INSERT INTO {target} SELECT {fields} FROM ({cells}) AS cells WHERE value IS NOT NULL"
+        self._execute(insert, *(keys[column] for column in columns))
 
     def _insert_points(self, batch: RunBatch, ids: np.ndarray) -> None:
         times = batch.about["time"].tolist()

@@ -18,6 +18,7 @@ from gridsearch.outputs.tracking.address import TrackingURI, sqlite_uri
 from gridsearch.outputs.tracking.library import new_client
 
 _LOCK = 0x67726964  # PostgreSQL's advisory locks go by number
+_PAGE_BYTES = 16384  # SQLite's usual 4,096 makes the export a tenth slower
 _OPTIONS = {
     "sqlite": {"timeout": 60},
     "postgresql": {"connect_timeout": 5, "keepalives_idle": 10, "keepalives_interval": 3, "keepalives_count": 3},
@@ -108,6 +109,7 @@ def _create(file: Path, artifacts: Path) -> None:
     with replacing(file) as draft:
         draft.write_bytes(_blank())
         with closing(sqlite3.connect(draft)) as database, database:
+            database.executescript(f"PRAGMA page_size = {_PAGE_BYTES}; VACUUM")
             database.execute("UPDATE experiments SET artifact_location = ?", [(artifacts / "0").as_uri()])
         # A journal that outlived its deleted database would be played into the new one.
         Path(f"{file}-journal").unlink(missing_ok=True)
