@@ -58,7 +58,9 @@ def read_back(client, experiment_id, board):
     rows, some = {row["run"]: row for row in board.to_dict("records")}, []
     for run in every_run(client, experiment_id, board["validation"].unique()):
         row = rows.pop(run.data.tags["run"])
-        assert all(run.data.metrics[metric] == row[metric] for metric in METRICS if not math.isnan(row[metric])), row["run"]
+        assert all(run.data.metrics[metric] == row[metric] for metric in METRICS if not math.isnan(row[metric])), row[
+            "run"
+        ]
         assert all(run.data.params[axis] == str(row[axis]) for axis in ("selector", "gene_count", "parameters"))
         assert run.data.tags["genes"].count(",") > row["n_genes"]
         some += [run] if len(some) < CLIENT_RUNS else []

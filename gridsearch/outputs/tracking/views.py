@@ -83,6 +83,7 @@ def _line_chart(chart: Chart, metric: str) -> State:
         "xAxisKey": "step",
         "xAxisScaleType": "log",
         "displayPoints": True,
+        "lineSmoothness": 0,  # left out, it draws other values than the scores
     }
     if chart.x != "genes":
         state |= {"xAxisKey": "metric", "selectedXAxisMetricKey": chart.x}
