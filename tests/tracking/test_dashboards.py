@@ -96,14 +96,14 @@ def test_the_link_opens_the_sorted_table_and_a_run_shows_its_genes(study, page):
 
 def test_the_charts_draw_the_whole_grid(study, page):
     board = study.results.runs_of(study.results.sweep())
-    page.goto(study.links[f"{VIEW}: kfold, charts"])
-    drawn = drawn_lines(page, "Each classifier: best balanced accuracy by genes")
+    page.goto(study.links[f"{VIEW}: kfold, classifier charts"])
+    drawn = drawn_lines(page, "classifier_best_by_genes")
     for name, colour in (("linear_svm", "#0072b2"), ("knn", "#d55e00")):
         best = board[board["classifier"] == name].groupby("n_genes")["balanced_accuracy"].max()
         assert drawn[name] == [colour, [3, 10], best.tolist()]
-    assert list(drawn_lines(page, "Each selector: mean balanced accuracy by genes")) == ["snr"]
+    assert page.get_by_text("snr (").count() == 0  # in a legend
     best = board.groupby("C")["balanced_accuracy"].max().tolist()
-    assert drawn_lines(page, "by C") == {"linear_svm": ["#0072b2", [0.01, 1], best]}
+    assert drawn_lines(page, "by_C") == {"linear_svm": ["#0072b2", [0.01, 1], best]}
     page.goto("about:blank")
     page.goto(study.links[f"{VIEW}: kfold"] + "&compareRunsMode=CHART")
     for axis in ("selector", "classifier", "parameters", "n_genes"):

@@ -48,14 +48,19 @@ def test_an_old_server_takes_every_export_and_shows_the_views(tmp_path, old, bro
         tracking.export(results, old.uri)
         Tracked(tmp_path, old.uri).assert_shows(results)
     views = links(old.uri, tmp_path)
-    assert list(views) == ["renamed: kfold", "renamed: kfold, charts", "Summaries"]
+    assert list(views) == [
+        "renamed: kfold",
+        "renamed: kfold, selector charts",
+        "renamed: kfold, classifier charts",
+        "Summaries",
+    ]
     browser_page.set_viewport_size({"width": 2800, "height": 1800})
     browser_page.set_default_timeout(60_000)
     browser_page.goto(views["renamed: kfold"])
     assert column(browser_page, "tags.`run`") == results.leaderboard()["run"].tolist()
     browser_page.goto("about:blank")
-    browser_page.goto(views["renamed: kfold, charts"])
-    assert drawn_lines(browser_page, "Each selector: best")["snr"][1] == [3, 10]
+    browser_page.goto(views["renamed: kfold, selector charts"])
+    assert drawn_lines(browser_page, "selector_best")["snr"][1] == [3, 10]
 
 
 def test_an_old_server_takes_a_panel(tmp_path, old, monkeypatch):

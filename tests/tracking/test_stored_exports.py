@@ -49,7 +49,7 @@ def test_it_is_continued_without_doubles(folder):
     tracked.assert_has_genes(results, tracked.runs()[0])
     assert len(tracked.search("tags.kind = 'summary'")) == 1
     assert tracked.summary().data.tags["mlflow.note.content"] == "For the paper"
-    assert len(tracked.views()) == 2 * len(results.study.sweeps) + 1
+    assert len(tracked.views()) == 3 * len(results.study.sweeps) + 1
 
 
 @pytest.mark.filterwarnings("ignore:::mlflow")

@@ -40,7 +40,8 @@ def test_the_views_follow_the_experiment(tmp_path, route):
         results = exported(tmp_path, **keys)
         tracked.assert_shows(results)
         (name,) = results.datasets
-        assert set(tracked.views()) == {f"{name}: kfold", f"{name}: kfold, charts", "Summaries"}
+        charts = [f"{name}: kfold, {axis} charts" for axis in ("selector", "classifier")]
+        assert set(tracked.views()) == {f"{name}: kfold", *charts, "Summaries"}
         assert [run.data.metrics["score"] for run in tracked.in_view("Summaries")] == [results.estimate().score]
     names = [run.info.run_name for run in tracked.search("tags.kind = 'run'")]
     assert len(set(names)) == len(names) == 16
@@ -56,7 +57,7 @@ def test_the_best_comes_first_whichever_way_the_metric_points(tmp_path, metric, 
     assert losses == sorted(losses) and losses[0] < losses[-1]
     summaries = [(run.data.params["dataset"], run.data.params["metric"]) for run in tracked.in_view("Summaries")]
     assert summaries == [("strong", metric), ("noise", metric)]
-    (curve,) = tracked.search("tags.view = 'noise: kfold, charts' and params.selector = 'snr'")
+    (curve,) = tracked.in_view("noise: kfold, selector charts")
     history = tracked.client.get_metric_history(curve.info.run_id, "selector_best_by_genes")
     assert min(sign * point.value for point in history) == losses[0]
 
@@ -97,7 +98,8 @@ def test_the_curves_hold_the_whole_grid_in_steady_colours(tmp_path, route):
     colours = []
     for counts in ([3], [3, 10]):
         board = exported(tmp_path, WEAK, gene_counts=counts, selectors=["snr", "mrmr"]).leaderboard()
-        curves = {run.info.run_name: run for run in tracked.in_view("data: kfold, charts")}
+        runs = [*tracked.in_view("data: kfold, selector charts"), *tracked.in_view("data: kfold, classifier charts")]
+        curves = {run.info.run_name: run for run in runs}
         colours.append({name: run.data.tags["mlflow.runColor"] for name, run in curves.items()})
     assert colours[0] == colours[1] and colours[0]["snr"] != colours[0]["mrmr"]
     assert len(tracked.search("tags.kind = 'curve'")) == 4

@@ -69,7 +69,7 @@ def curves(results: Results, sweep: Sweep, lineages: Lineages) -> Iterator[Overv
             if not any(series.values()):
                 continue
             params = {"dataset": sweep.dataset, "validation": sweep.validation, axis: label, "metric": score}
-            tags = {"kind": CURVE, VIEW: curves_name(sweep), "mlflow.runColor": _COLOURS[number % len(_COLOURS)]}
+            tags = {"kind": CURVE, VIEW: curves_name(sweep, axis), "mlflow.runColor": _COLOURS[number % len(_COLOURS)]}
             content = digest(params, tags, series)
             lineage = lineages.of_overview(CURVE, content, sweep.dataset, sweep.validation, axis, label)
             name = "all genes" if (axis, label) == ("selector", "none") else label

@@ -22,9 +22,9 @@ def view_name(sweep: "Sweep") -> str:
     return f"{sweep.dataset}: {sweep.validation}{warning}".translate(_UNQUOTABLE)
 
 
-def curves_name(sweep: "Sweep") -> str:
-    """The same for its charts."""
-    return f"{view_name(sweep)}, charts"
+def curves_name(sweep: "Sweep", axis: str) -> str:
+    """The same for the charts of its selectors or classifiers. A legend lists all of a view's runs, so each has one."""
+    return f"{view_name(sweep)}, {axis} charts"
 
 
 def links(server: str, experiment_id: str, tags: Mapping[str, str], workspace: str | None) -> Iterator[tuple[str, str]]:

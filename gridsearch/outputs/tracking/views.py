@@ -16,7 +16,14 @@ from gridsearch.results import Results
 _MAX_SETTINGS = 24  # more do not fit on an axis of the parallel plot
 _MAX_CHARTED_RUNS = 500
 _NAME = "attributes.`Run Name`"
-_WIDTHS = {_NAME: 330, "params.`parameters`": 190, "params.`recommended`": 380, "tags.`run`": 170, "tags.`genes`": 700}
+_WIDTHS = {
+    _NAME: 330,
+    "params.`parameters`": 190,
+    "params.`recommended`": 380,
+    "tags.`run`": 170,
+    "tags.`recommended`": 130,
+    "tags.`genes`": 700,
+}
 _LETTER_WIDTH = 8
 _MIN_WIDTH = 100
 _CARD_HEIGHT = 400
@@ -37,8 +44,8 @@ def view_tags(results: Results) -> dict[str, str]:
     for sweep in results.study.sweeps:
         key = digest(("scheme", sweep.dataset, sweep.validation))[:8]
         views[key] = _View(view_name(sweep), _leaderboard(results, sweep))
-        if charts_of(sweep):
-            views[f"{key}-charts"] = _View(curves_name(sweep), _curves(results, sweep), shows_charts=True)
+        for axis in dict.fromkeys(chart.axis for chart in charts_of(sweep)):
+            views[f"{key}-{axis}"] = _View(curves_name(sweep, axis), _curves(results, sweep, axis), shows_charts=True)
     views["summaries"] = _View(SUMMARIES, _summaries(results))
     time = now()
     return {PREFIX + key: _saved(view, time - number) for number, (key, view) in enumerate(views.items())}
@@ -69,16 +76,16 @@ def _leaderboard(results: Results, sweep: Sweep) -> State:
     )
 
 
-def _curves(results: Results, sweep: Sweep) -> State:
+def _curves(results: Results, sweep: Sweep, axis: str) -> State:
     title = metric_named(sweep.ranking_metric(results.rule.metric)).title
-    lines = [_line_chart(chart, title) for chart in charts_of(sweep)]
-    return _runs(curves_name(sweep), "attributes.start_time") | _charts("The whole grid", lines, n_columns=2)
+    lines = [_line_chart(chart) for chart in charts_of(sweep) if chart.axis == axis]
+    heading = f"Each {axis}'s {title} over the whole grid; a step is a gene count"
+    return _runs(curves_name(sweep, axis), "attributes.start_time") | _charts(heading, lines, n_columns=2)
 
 
-def _line_chart(chart: Chart, metric: str) -> State:
+def _line_chart(chart: Chart) -> State:
     state = {
         "type": "LINE",
-        "displayName": f"Each {chart.axis}: {chart.statistic} {metric} by {chart.x}",
         "metricKey": chart.key,
         "xAxisKey": "step",
         "xAxisScaleType": "log",
