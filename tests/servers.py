@@ -82,7 +82,8 @@ def old_mlflow(folder):
     """The Python of a new environment with the oldest MLflow server that works. It borrows all other packages."""
     venv.create(folder)
     python = str(folder / "bin" / "python")
-    install = ["install", "--quiet", "--no-deps", "--no-compile", "mlflow==2.22.0", "sqlalchemy<2.1", "gunicorn"]
+    wanted = ["mlflow==2.22.0", "sqlalchemy<2.1", "protobuf<6", "gunicorn"]
+    install = ["install", "--quiet", "--no-deps", "--no-compile", *wanted]
     subprocess.run([sys.executable, "-m", "pip", "--python", python, *install], check=True, capture_output=True)
     (packages,) = folder.glob("lib/*/site-packages")
     (packages / "borrowed.pth").write_text(str(Path(requests.__file__).parents[1]))

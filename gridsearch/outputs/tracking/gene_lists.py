@@ -10,6 +10,7 @@ from gridsearch.analysis.gene_frequency import by_frequency
 from gridsearch.analysis.genes import named
 from gridsearch.analysis.sweep_results import SweepResults
 from gridsearch.core.csv import as_cells
+from gridsearch.experiment.sweep import COVARIATES_ONLY
 from gridsearch.outputs.tracking.records import GENES_FILE, MAX_TAG, Files
 
 CUT = "…"
@@ -45,6 +46,8 @@ class GeneLists:
             self._name_columns(genes.max() + 1)
         rows = zip(self._about[genes], map(_rounded, frequencies.tolist()), map(_rounded, ranks.tolist()), strict=True)
         files = {GENES_FILE: _csv(self._header, rows), **self._by_fold(lists)}
+        if self._results.sweep.rival == COVARIATES_ONLY:  # its one column is a placeholder
+            genes = genes[:0]
         symbols = None
         if self._symbols is not None:
             symbols = genes_tag(list(dict.fromkeys(filter(None, self._symbols[genes].tolist()))))
