@@ -1,6 +1,6 @@
 """Models with covariates: the genes' weight comes from pre-validation (Tibshirani and Efron 2002).
 
-A classifier flatters itself on its training samples, and would drown the covariates. So each fold's training rows are
+A classifier scores too well on its training samples, and would drown the covariates. So each fold's training rows are
 split again, the whole pipeline runs on those inner folds, and its weight is learned from their out-of-fold scores.
 """
 

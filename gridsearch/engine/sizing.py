@@ -4,7 +4,7 @@ import re
 
 from gridsearch.engine.runners import Runner
 
-MAX_TASK_SECONDS = 0.5  # seconds; short enough to spread evenly and to lose little
+MAX_TASK_SECONDS = 0.5  # short enough to spread evenly and to lose little
 _TASKS_PER_SLOT = 6
 
 

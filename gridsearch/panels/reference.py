@@ -16,7 +16,7 @@ from gridsearch.panels.profile import Profile
 
 _MAX_FACTORS = 10  # principal axes kept of the correlation within classes
 _LOADING_TYPE = np.float16  # in the file, which it keeps short
-_MIN_UNIQUE_VARIANCE = 0.2  # few training samples flatter their own axes
+_MIN_UNIQUE_VARIANCE = 0.2  # few training samples fit their principal axes too well
 _MAX_NOISE = 4.0  # standard deviations beyond the class means, where a value is cut so that no outlier sways an offset
 _RANGE_IN_DEVIATIONS = 4.0  # the usual range of a few dozen normal values
 _MIXED_VARIANCE_RATIO = 2.5  # to the variance within a class, above which samples hold more than one

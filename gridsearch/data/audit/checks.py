@@ -137,30 +137,30 @@ def _missing_values(dataset: Dataset) -> Iterator[Finding]:
 
 
 def _missing_by_class(dataset: Dataset, missing: np.ndarray) -> Iterator[Finding]:
-    """Genes whose gaps fall in one class, by a G-test with Bonferroni's correction."""
+    """Genes whose missing values fall in one class, by a G-test with Bonferroni's correction."""
     incomplete = np.flatnonzero(missing.any(axis=0))
     codes = dataset.codes
     classes = dataset.classes
     sizes = np.bincount(codes)[:, None]
-    gaps = np.array([missing[codes == code].sum(axis=0)[incomplete] for code in range(len(sizes))])
+    n_missing = np.array([missing[codes == code].sum(axis=0)[incomplete] for code in range(len(sizes))])
     other_sizes = np.maximum(len(codes) - sizes, 1)
-    other_gaps = gaps.sum(axis=0) - gaps
-    log_ratio = _log_likelihood(gaps, sizes) + _log_likelihood(other_gaps, other_sizes)
-    log_ratio -= _log_likelihood(gaps.sum(axis=0), len(codes))
-    contrast = gaps / sizes - other_gaps / other_sizes
+    n_missing_elsewhere = n_missing.sum(axis=0) - n_missing
+    log_ratio = _log_likelihood(n_missing, sizes) + _log_likelihood(n_missing_elsewhere, other_sizes)
+    log_ratio -= _log_likelihood(n_missing.sum(axis=0), len(codes))
+    contrast = n_missing / sizes - n_missing_elsewhere / other_sizes
     is_telling = (contrast >= _MISSING_CONTRAST) & (log_ratio > np.log(len(incomplete) / _FAMILYWISE_ERROR))
     found = np.flatnonzero(is_telling.any(axis=0))
     if not len(found):
         return
     worst = contrast[:, found].argmax(axis=0)
     genes = [
-        f"{dataset.genes[incomplete[gene]]} ({gaps[code, gene]} of {sizes[code, 0]} {classes[code]})"
+        f"{dataset.genes[incomplete[gene]]} ({n_missing[code, gene]} of {sizes[code, 0]} {classes[code]})"
         for gene, code in zip(found, worst, strict=True)
     ]
     limit = "the cycle limit, such as 40, for Undetermined" if look_like_cycles(dataset.X) else "the detection limit"
     yield Finding(
         "warning",
-        f"These genes are missing in one class only, or mostly: {listing(genes, 5)}. Filling the gaps with medians "
+        f"These genes are missing in one class only, or mostly: {listing(genes, 5)}. Imputing medians "
         f"erases that difference. If a gap means that the gene was not detected, write {limit} in those cells.",
         "missing_in_one_class",
     )

@@ -3,6 +3,7 @@
 import numpy as np
 
 from gridsearch.core.keys import digest
+from gridsearch.data.probing import spread
 
 _MIN_FOR_EQUAL = 5  # with fewer genes, different samples are equal by chance
 _MIN_FOR_ALIKE = 50
@@ -65,9 +66,9 @@ def _same(pair: np.ndarray, limit: float) -> bool:
 
 def _ranks(X: np.ndarray, most: int) -> np.ndarray:
     """Each row's ranks on evenly spread genes, centred and of length 1."""
-    part = X[:, np.linspace(0, X.shape[1] - 1, min(most, X.shape[1])).astype(np.intp)]
+    part = X[:, spread(X.shape[1], most)]
     if np.isnan(part).any() and (complete := ~np.isnan(X).any(axis=0)).sum() >= _MIN_FOR_ALIKE:
-        return _ranks(X[:, complete], most)  # a copy may have gained or lost gaps
+        return _ranks(X[:, complete], most)  # a copy may have gained or lost missing values
     scores = np.arange(part.shape[1]) - (part.shape[1] - 1) / 2
     ranks = np.empty(part.shape, np.float32)
     np.put_along_axis(ranks, np.argsort(part, axis=1, kind="stable"), scores / np.sqrt(scores @ scores), axis=1)

@@ -14,9 +14,9 @@ _TRAIN = r"train(ing)?|discovery"
 _MIN_REPEATS = 5  # samples beyond the first of each group
 _MAX_GROUPS = 0.9  # share of the groups that a group number must tell apart
 _LIKELY_BY_CHANCE = 0.05
-_MIN_FOR_SLIPS = 12  # samples
+_MIN_FOR_ERRORS = 12  # samples
 _DISCRETISED_RANGE = 10
-_SLIPS = 0.1  # share of the samples outside the largest class
+_MAX_ERROR_SHARE = 0.1  # share of the samples outside the largest class
 
 
 def set_aside_copies(table: Table, y: np.ndarray, groups: np.ndarray | None, are_genes: Sequence[str]) -> None:
@@ -83,15 +83,15 @@ def _recodes(X: np.ndarray, values: np.ndarray, fewest: float) -> np.ndarray:
 
 
 def _nearly_copies(X: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Which columns have one number for each class but for a few slips. Discretised data has many such genes."""
+    """Which columns have one number for each class but for a few errors. Discretised data has many such genes."""
     found = np.zeros(X.shape[1], bool)
-    if len(X) < _MIN_FOR_SLIPS or not np.fmax.reduce(X[0]) - np.fmin.reduce(X[0]) > _DISCRETISED_RANGE:
+    if len(X) < _MIN_FOR_ERRORS or not np.fmax.reduce(X[0]) - np.fmin.reduce(X[0]) > _DISCRETISED_RANGE:
         return found
     codes = pd.factorize(y)[0]
     usual = np.array([_usual_values(X, np.flatnonzero(codes == code)) for code in range(codes.max() + 1)])
     suspects = np.flatnonzero(np.ptp(usual, axis=0) > 0)
-    slips = (np.abs(X[:, suspects] - usual[:, suspects][codes]) > 0).sum(axis=0)
-    for position in suspects[slips < _SLIPS * (len(X) - np.bincount(codes).max())]:
+    n_errors = (np.abs(X[:, suspects] - usual[:, suspects][codes]) > 0).sum(axis=0)
+    for position in suspects[n_errors < _MAX_ERROR_SHARE * (len(X) - np.bincount(codes).max())]:
         found[position] = _settles_the_class(X[:, position], y)
     return found
 
@@ -107,4 +107,4 @@ def _settles_the_class(column: np.ndarray, y: np.ndarray) -> bool:
     crossed = pd.crosstab(column, y).to_numpy()
     mistakes = crossed.sum() - crossed.max(axis=1).sum()
     mistakes_without = crossed.sum() - crossed.sum(axis=0).max()
-    return bool(mistakes < _SLIPS * mistakes_without)
+    return bool(mistakes < _MAX_ERROR_SHARE * mistakes_without)

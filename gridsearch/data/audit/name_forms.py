@@ -8,6 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gridsearch.data.probing import thinned
+
 _SAMPLED_NAMES = 200
 _MIN_IDS = 10
 _COMMON_AFFIX = 0.02  # share of the names
@@ -67,7 +69,7 @@ def forms_of(names: np.ndarray) -> np.ndarray:
 
 def share_an_affix(names: np.ndarray, genes: np.ndarray) -> np.ndarray:
     """Which names begin or end as many of the genes do, like ``hum_alu_at`` among Affymetrix probes."""
-    sampled = spread(genes, _SAMPLED_NAMES)
+    sampled = thinned(genes, _SAMPLED_NAMES)
     counts = Counter(affix for gene in sampled for affix in _affixes(gene))
     fewest = max(_MIN_WITH_AFFIX, _COMMON_AFFIX * len(sampled))
     return np.array([any(counts[affix] >= fewest for affix in _affixes(name)) for name in names], bool)
@@ -75,18 +77,13 @@ def share_an_affix(names: np.ndarray, genes: np.ndarray) -> np.ndarray:
 
 def are_varied(names: np.ndarray) -> bool:
     """Whether the names mostly differ in more than their numbers."""
-    sampled = spread(names, _SAMPLED_NAMES)
+    sampled = thinned(names, _SAMPLED_NAMES)
     return len({re.sub(r"\d+", "", name) for name in sampled}) > len(sampled) / 2
 
 
 def are_from_the_fly(names: np.ndarray) -> bool:
     """Whether the names include Drosophila's CG numbers, so that plain words may be gene symbols."""
-    return bool(_fits(pa.array(spread(names, _SAMPLED_NAMES), pa.string()), r"(CG|CR|FBgn)\d+").mean() > _COMMON_AFFIX)
-
-
-def spread(items: np.ndarray, most: int) -> np.ndarray:
-    """At most ``most`` items, at even steps."""
-    return items[:: max(-(-len(items) // most), 1)]
+    return bool(_fits(pa.array(thinned(names, _SAMPLED_NAMES), pa.string()), r"(CG|CR|FBgn)\d+").mean() > _COMMON_AFFIX)
 
 
 def _fits(texts: pa.Array, pattern: str) -> np.ndarray:
@@ -99,7 +96,7 @@ def _affixes(name: str) -> list[str]:
 
 def _in_numbered_series(names: np.ndarray) -> np.ndarray:
     """Which names are of a series such as ``spot1``, ``spot2``, …, if one makes up most of them."""
-    stems = [name.rstrip("0123456789") for name in spread(names, _SAMPLED_NAMES)]
+    stems = [name.rstrip("0123456789") for name in thinned(names, _SAMPLED_NAMES)]
     stem, count = Counter(stems).most_common(1)[0]
     if count <= len(stems) / 2:
         return np.zeros(len(names), bool)

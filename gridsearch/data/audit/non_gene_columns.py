@@ -13,6 +13,7 @@ from gridsearch.data import column_names
 from gridsearch.data.audit import name_forms
 from gridsearch.data.audit.name_forms import Form
 from gridsearch.data.audit.value_profiles import GeneValues, Profile
+from gridsearch.data.probing import thinned
 from gridsearch.data.table import Table
 
 _MIN_GENES = 4  # for their values to be a standard
@@ -76,7 +77,7 @@ def _usual_forms(X: np.ndarray, names: np.ndarray, forms: np.ndarray) -> np.ndar
     counts = np.bincount(forms, minlength=len(Form))
     for form in _WORDY:
         if counts[form] >= _COMMON_FORM * min(len(names), _SAMPLED_WORDS):
-            sampled = name_forms.spread(np.flatnonzero(forms == form), _SAMPLED_WORDS)
+            sampled = thinned(np.flatnonzero(forms == form), _SAMPLED_WORDS)
             counts[form] *= _mostly_measured(X[:, sampled])
     is_usual = counts >= max(_COMMON_FORM * counts.sum(), 1)
     is_usual[Form.ID] = True

@@ -10,7 +10,7 @@ from gridsearch.data import column_names
 from gridsearch.data.audit import identifiers, partitions
 from gridsearch.data.audit.duplicates import duplicates_between
 from gridsearch.data.audit.related import Relation, Resemblance
-from gridsearch.data.audit.similarity import gene_step, standardised
+from gridsearch.data.audit.similarity import centred_logs, gene_step
 from gridsearch.data.dataset import Dataset
 
 _Trust = Literal["certain", "likely", "possible"]
@@ -86,7 +86,7 @@ def _resemblance(
 ) -> Resemblance | None:
     """Each dataset is standardised by itself, as their platforms and scales may differ."""
     step = gene_step(len(y), values[0].shape[1])
-    parts = [standardised(X[:, ::step]) for X in values]
+    parts = [centred_logs(X[:, ::step]) for X in values]
     for part in parts:
         part /= part.std(axis=0) + np.finfo(np.float32).eps
     batches = [

@@ -110,7 +110,7 @@ def could_be_patients(codes: np.ndarray, y: np.ndarray, is_named: bool) -> bool:
 
 
 def is_nested(codes: np.ndarray, y: np.ndarray) -> bool:
-    """Whether the groups are of one class each, but for a slip."""
+    """Whether the groups are of one class each, but for an error."""
     repeated = sizes_of(codes) > 1
     return bool(contingency(codes[repeated], y[repeated]).max(axis=1).sum() >= _NESTED_IN_CLASS * repeated.sum())
 

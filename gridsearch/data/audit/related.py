@@ -39,7 +39,7 @@ class Resemblance(NamedTuple):
 
     @classmethod
     def from_values(cls, values: np.ndarray, y: np.ndarray, batches: Sequence[np.ndarray]) -> Self | None:
-        """From ``standardised`` values. None where there are too few samples or genes to compare."""
+        """From ``centred_logs`` values. None where there are too few samples or genes to compare."""
         if len(y) < _MIN_SAMPLES or values.any(axis=0).sum() < MIN_GENES:
             return None
         plain = Similarity.from_profiles(profiles(values, [y, *batches]))

@@ -14,7 +14,7 @@ MIN_GENES = 4
 _GENES_ALWAYS_USED = 2000  # of more, every second is enough
 _MAX_VALUES = 1_000_000
 _MAX_PRODUCTS = 1_000_000_000  # samples × samples × genes
-_GENES_AT_LEAST = 400
+_MIN_GENES_COMPARED = 400
 _STEP_FOR_SCALE = 7
 _PSEUDOCOUNT = 0.02  # of a sample's mean, so that sequencing depth cancels
 _MIN_EXPRESSED = 0.3  # the share of samples in which a gene must be above its floor
@@ -34,17 +34,17 @@ _MAD_TO_SD = 1.4826
 def gene_step(n_samples: int, n_genes: int) -> int:
     """The step between the genes that are compared, which keeps the comparison a small part of loading."""
     wanted = max(_GENES_ALWAYS_USED, n_genes // 2)
-    affordable = max(_GENES_AT_LEAST, min(_MAX_VALUES // n_samples, _MAX_PRODUCTS // n_samples**2))
+    affordable = max(_MIN_GENES_COMPARED, min(_MAX_VALUES // n_samples, _MAX_PRODUCTS // n_samples**2))
     return max(1, math.ceil(n_genes / min(wanted, affordable)))
 
 
-def standardised(X: np.ndarray) -> np.ndarray:
+def centred_logs(X: np.ndarray) -> np.ndarray:
     """Values on a log scale, centred in each sample and gene. Missing values and uninformative genes become 0."""
     with np.errstate(over="ignore", invalid="ignore"):
         values = X.astype(np.float32)
     missing = ~np.isfinite(values)
-    has_gaps = missing.any()
-    if has_gaps:
+    has_missing = missing.any()
+    if has_missing:
         values[missing] = 0
         gene_means = values.sum(axis=0) / np.maximum((~missing).sum(axis=0, dtype=np.float32), 1)
         np.copyto(values, gene_means, where=missing)
@@ -52,17 +52,17 @@ def standardised(X: np.ndarray) -> np.ndarray:
     expressed = (above_floor & ~missing).sum(axis=0, dtype=np.int32) >= _MIN_EXPRESSED * len(values)
     if not expressed.any():
         return np.zeros_like(values)
-    if value_scale(X[:, ::_STEP_FOR_SCALE] if X.shape[1] > _GENES_AT_LEAST else X) != "logged":
+    if value_scale(X[:, ::_STEP_FOR_SCALE] if X.shape[1] > _MIN_GENES_COMPARED else X) != "logged":
         np.maximum(values, 0, out=values)
         values += _PSEUDOCOUNT * values.mean(axis=1, keepdims=True) + np.finfo(np.float32).tiny
         np.log(values, out=values)
     weights = expressed.astype(np.float32)
     values -= values.mean(axis=0)
-    if has_gaps:
+    if has_missing:
         values[missing] = 0
     values -= (values @ weights / weights.sum())[:, None]
     values *= weights
-    if has_gaps:
+    if has_missing:
         values[missing] = 0
     return values
 

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from gridsearch.data.audit.name_forms import spread
+from gridsearch.data.probing import spread, thinned
 from gridsearch.data.scale import CYCLES, look_like_cycles, value_scale
 
 _SAMPLED_GENES = 200
@@ -78,7 +78,7 @@ class GeneValues:
     def __init__(self, X: np.ndarray, genes: np.ndarray) -> None:
         self.X = X
         self._gene_columns = genes
-        sampled = X[:, spread(genes, _SAMPLED_GENES)]
+        sampled = X[:, thinned(genes, _SAMPLED_GENES)]
         self.genes = Profile(sampled)
         self.can_judge = len(X) >= _MIN_SAMPLES and np.count_nonzero(self.genes.n_levels) >= _MIN_GENES
         # Counts, logged counts and rounded values shade from codes into measurements. Continuous values do not.
@@ -90,7 +90,7 @@ class GeneValues:
         if self.are_fractions:
             measured &= fractional
         self.are_continuous = _is_rare(nearly_coded, among=measured)
-        self._usual = spread(sampled, _PROBED_ROWS)[:, measured]
+        self._usual = thinned(sampled, _PROBED_ROWS)[:, measured]
         scale = value_scale(self._usual)
         self.are_logged = scale == "logged"
         self.are_counts = scale == "counts"
@@ -100,7 +100,7 @@ class GeneValues:
         found = np.zeros(self.X.shape[1], bool)
         if not self.can_judge:
             return found
-        rows = np.linspace(0, len(self.X) - 1, min(_PROBED_ROWS, len(self.X))).astype(int)
+        rows = spread(len(self.X), _PROBED_ROWS)
         probe = self.X[rows]
         if self.are_counts:
             found[self._steadier_than_counts(probe)] = True

@@ -10,7 +10,7 @@ from gridsearch.data import column_names
 from gridsearch.data.audit import identifiers, partitions
 from gridsearch.data.audit.duplicates import duplicate_pairs
 from gridsearch.data.audit.related import Relation, Resemblance
-from gridsearch.data.audit.similarity import MIN_GENES, gene_step, standardised
+from gridsearch.data.audit.similarity import MIN_GENES, centred_logs, gene_step
 from gridsearch.data.loading import labels
 from gridsearch.data.source import DataSource
 from gridsearch.data.table import Table
@@ -119,7 +119,7 @@ def _relations(
     batches: Sequence[np.ndarray],
     sheet: pd.DataFrame,
 ) -> Iterator[Relation]:
-    resemblance = Resemblance.from_values(standardised(table.X[:, :: gene_step(*table.X.shape)]), y, batches)
+    resemblance = Resemblance.from_values(centred_logs(table.X[:, :: gene_step(*table.X.shape)]), y, batches)
     if resemblance is None:
         table.note(
             f"There are too few samples or genes ({MIN_GENES} must vary) to tell related samples by their values. "

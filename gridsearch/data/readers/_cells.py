@@ -61,11 +61,6 @@ def count_true(mask: np.ndarray, axis: int) -> np.ndarray:
     return mask.view(np.uint8).sum(axis=axis, dtype=dtype).astype(int)
 
 
-def spread(length: int, most: int) -> np.ndarray:
-    """At most ``most`` positions, evenly spread."""
-    return np.arange(length) if length <= most else np.linspace(0, length - 1, most).astype(np.intp)
-
-
 def transposed(matrix: np.ndarray) -> np.ndarray:
     """A C-ordered copy of the transpose, made in strips that stay in the processor's cache."""
     result = np.empty(matrix.shape[::-1], matrix.dtype)

@@ -18,7 +18,7 @@ from gridsearch.data.column_names import (
     SYMBOL,
     named,
 )
-from gridsearch.data.readers._cells import spread
+from gridsearch.data.probing import spread
 from gridsearch.data.readers._numbers import has_fraction
 from gridsearch.data.readers._rules import Columns, count_among, first_answer
 

@@ -7,7 +7,8 @@ import pandas as pd
 
 from gridsearch.core.errors import InputError
 from gridsearch.data.column_names import GENE_ID, SAMPLE_ID, SYMBOL, among, named
-from gridsearch.data.readers._cells import Cells, spread
+from gridsearch.data.probing import spread
+from gridsearch.data.readers._cells import Cells
 from gridsearch.data.readers._hints import Hints
 from gridsearch.data.readers._numbers import EMPTY, NUMBER, TEXT, has_fraction
 from gridsearch.data.readers._raw_table import RawTable

@@ -6,7 +6,8 @@ import numpy as np
 
 from gridsearch.core.errors import InputError
 from gridsearch.data import column_names
-from gridsearch.data.readers._cells import block, spread
+from gridsearch.data.probing import spread
+from gridsearch.data.readers._cells import block
 from gridsearch.data.readers._genes_and_samples import Axis
 from gridsearch.data.readers._hints import Hints
 from gridsearch.data.readers._numbers import TEXT

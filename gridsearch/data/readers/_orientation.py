@@ -7,7 +7,7 @@ import numpy as np
 from gridsearch.core.errors import InputError
 from gridsearch.data import column_names
 from gridsearch.data.column_names import ENTREZ, GENE_ID, LABEL, OUTCOME, SYMBOL, named
-from gridsearch.data.readers._cells import spread
+from gridsearch.data.probing import spread
 from gridsearch.data.readers._numbers import TEXT
 from gridsearch.data.readers._rules import PROBED, Columns, count_among, first_answer, has_classes, label_column
 from gridsearch.data.source import Orientation

@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 
 from gridsearch.data import column_names
-from gridsearch.data.readers._cells import spread
+from gridsearch.data.probing import spread
 from gridsearch.data.readers._hints import Hints
 from gridsearch.data.readers._numbers import NUMBER, TEXT, has_fraction
 from gridsearch.data.readers._raw_table import RawTable

@@ -15,7 +15,8 @@ import pyarrow.compute as pc
 
 from gridsearch.core.errors import InputError
 from gridsearch.data.limits import check_values
-from gridsearch.data.readers._cells import Cells, spread
+from gridsearch.data.probing import spread
+from gridsearch.data.readers._cells import Cells
 from gridsearch.data.readers._numbers import EMPTY, END, END_MARK, decimal_mark, parse, translated
 
 Item = TypeVar("Item")

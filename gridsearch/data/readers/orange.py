@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from gridsearch.data.column_names import named
-from gridsearch.data.readers._cells import Cells, spread
+from gridsearch.data.probing import spread
+from gridsearch.data.readers._cells import Cells
 from gridsearch.data.readers._hints import Hints
 from gridsearch.data.readers._layout import to_table
 from gridsearch.data.readers._numbers import EMPTY, NUMBER

@@ -17,8 +17,8 @@ from gridsearch.core.errors import InputError
 from gridsearch.core.text import listing
 from gridsearch.data import column_names
 from gridsearch.data.dataset import Finding
+from gridsearch.data.probing import spread
 from gridsearch.data.readers import measurement_names
-from gridsearch.data.readers._cells import spread
 from gridsearch.data.readers._hints import Hints
 from gridsearch.data.readers._numbers import NUMBER, TEXT, has_fraction
 from gridsearch.data.readers._raw_table import RawTable

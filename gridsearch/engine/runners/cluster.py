@@ -22,7 +22,7 @@ from gridsearch.engine.runners.parcels import Packer, Parcel
 from gridsearch.engine.runners.runner import ExecutionOptions, Task
 from gridsearch.engine.runners.worker import Session
 
-_MIN_TASK_SECONDS = 0.1  # seconds
+_MIN_TASK_SECONDS = 0.1
 _SECONDS_PER_SLOT = 0.01  # a few times what a task costs the driver or the scheduler, so that they keep up
 _TASKS_PER_SLOT = 3  # above two, Dask queues a group of tasks and gives each to whichever worker is free
 _MIN_BACKLOG = 8

@@ -22,7 +22,7 @@ _PROBATION = 100  # good calls in forks, which cost about as much as one new pro
 _HANG = 20  # strikes
 _CRASH = 1  # it wastes far less time
 _MAX_STRIKES = (6 * _HANG, 3 * _HANG, 2 * _HANG)  # in a row: for an entry, one of its settings, one of its runs
-_MAX_ALARM_SECONDS = 1e8  # seconds; the system takes no more
+_MAX_ALARM_SECONDS = 1e8  # the system takes no more
 
 
 class ForkingGuard(Guard):

@@ -21,7 +21,7 @@ from gridsearch.engine.runners.runner import ExecutionOptions, Task
 _FIRST_GRAPH = 2  # tasks per slot
 _LARGEST_GRAPH = 64
 _GROWTH = 4
-_MIN_SECONDS_ON_THREADS = 0.02  # seconds
+_MIN_SECONDS_ON_THREADS = 0.02
 _MIN_SECONDS_ON_PROCESSES = 0.04
 _SECONDS_PER_PROCESS = 0.002  # about twice what a task costs the driver
 
