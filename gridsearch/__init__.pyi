@@ -3,8 +3,8 @@ from . import classification as classification
 from . import selection as selection
 from . import testing as testing
 from .analysis.added_value import AddedValue as AddedValue
-from .analysis.bbc_cv import Estimate as Estimate
-from .analysis.bbc_cv import NoEstimate as NoEstimate
+from .analysis.estimate import Estimate as Estimate
+from .analysis.estimate import NoEstimate as NoEstimate
 from .analysis.permutation import PermutationTest as PermutationTest
 from .analysis.signatures import GeneListResult as GeneListResult
 from .analysis.stability import NotMeasured as NotMeasured

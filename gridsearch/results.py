@@ -12,9 +12,9 @@ import pandas as pd
 
 from gridsearch.analysis import comparisons, genes, leaderboard, permutation, samples, stability, wording
 from gridsearch.analysis.added_value import AddedValue, added_value
-from gridsearch.analysis.bbc_cv import Estimate, NoEstimate
+from gridsearch.analysis.bbc_cv import checked_recommendation, estimate
 from gridsearch.analysis.by_batch import by_batch
-from gridsearch.analysis.estimates import checked_recommendation, estimate
+from gridsearch.analysis.estimate import Estimate, NoEstimate
 from gridsearch.analysis.model_selection import SelectionRule
 from gridsearch.analysis.panel_sizes import panel_limits, panel_row
 from gridsearch.analysis.permutation import PermutationTest
@@ -567,7 +567,9 @@ class Results:
             tuning = None if sweep.tuning is None else self.search(sweep.tuning)
             while sum(kept.nbytes for kept in self._sweep_results.values()) > _KEPT_BYTES:
                 del self._sweep_results[next(iter(self._sweep_results))]
-            cell_results = [CellResults.stored(self.store, sweep, one) for one in sweep.preprocessings]
+            cell_results = [
+                CellResults.stored(self.store, sweep, preprocessed) for preprocessed in sweep.preprocessings
+            ]
             self._sweep_results[sweep] = SweepResults(sweep, cell_results, self.rule, tuning)
         return self._sweep_results[sweep]
 

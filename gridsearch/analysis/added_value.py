@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from gridsearch.analysis.bbc_cv import Estimate
 from gridsearch.analysis.differences import difference
+from gridsearch.analysis.estimate import Estimate
 from gridsearch.analysis.sweep_results import SweepResults
 from gridsearch.core.text import listing
 from gridsearch.data.dataset import Dataset

@@ -1,88 +1,173 @@
-"""The estimate of a sweep, as users get it."""
+"""Estimating the recommended run's score on new samples: by BBC-CV, unless held-out samples already scored it."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
-from gridsearch.core.errors import InputError
-from gridsearch.metrics import metric_named
+import numpy as np
 
-_NEAR_CHANCE = 0.05  # a score further above its baseline than this is not shown to be better, rather than no better
+from gridsearch.analysis import intervals
+from gridsearch.analysis.baseline import chance_level
+from gridsearch.analysis.estimate import Estimate, NoEstimate
+from gridsearch.analysis.per_split import split_scores
+from gridsearch.analysis.resampling import N_RESAMPLES, bootstrap_counts
+from gridsearch.analysis.sweep_results import SweepResults
+from gridsearch.classification.base import Calls
+from gridsearch.metrics import Metric, metric_named
+from gridsearch.metrics.scoring import Scoring
+
+_MIN_RESAMPLES = 20
+_MIN_GROUPS = 3
 
 
-class NoEstimate(InputError):
-    """These results cannot give an unbiased score; the message says why."""
+class ResampledModels(NamedTuple):
+    """What is scored on each resample: run ``runs[b]`` of ``scoring``, on the samples that ``weights[:, b]`` marks."""
+
+    scoring: Scoring
+    runs: np.ndarray
+    weights: np.ndarray
+
+    def scores(self, metric: Metric) -> np.ndarray:
+        """One score for each resample."""
+        return self.scoring.score_each(metric, self.runs, self.weights)
 
 
-@dataclass(frozen=True)
-class Estimate:
-    """What the recommended run can be expected to score on new samples.
+def estimate(results: SweepResults, run_ids: np.ndarray, metric_name: str) -> Estimate:
+    """Score the rule on samples that had no part in its pick."""
+    sweep = results.sweep
+    metric = metric_named(metric_name)
+    _check_classes_tested(results)
+    recommended = checked_recommendation(results)
+    _check_scorable(results, metric)
+    of_recommended = results.scoring_of(recommended, metric)
+    models = resampled_models(results, metric)
+    resampled = models.scores(metric)
+    resampled = resampled[~np.isnan(resampled)]
+    n_repeats = len({sweep.splits.folds[fold].repeat for fold in results.folds})
+    assessed = of_recommended if results.held_out_run() is None else models.scoring
+    sizes = intervals.sample_sizes(assessed, n_repeats, cross_validated=not sweep.is_locked)
+    if len(resampled) < _MIN_RESAMPLES or sizes.n_groups < _MIN_GROUPS:
+        raise NoEstimate(f"'{sweep.validation}' tests too few samples of each class to resample them. Test more.")
+    score = float(resampled.mean() if results.held_out_run() is None else models.scoring.score(metric)[0])
 
-    Attributes
-    ----------
-    dataset, validation, metric : str
-        What was scored, under which scheme, and by what.
-    score, low, high : float
-        The estimate and its 95% interval.
-    naive : float
-        The leaderboard's top score, which is inflated by being the top.
-    baseline : float
-        The score to beat; ``baseline_rule`` says what it is.
-    run : str
-        The id of the recommended run.
-    method : {"corrected", "nested", "locked"}
-        How the pick is allowed for: by BBC-CV, by inner folds, or by making it before a test set is seen.
-    n_runs : int
-        How many runs the pick chose among.
-    against_batch : bool
-        Whether the baseline is what the batch alone scores.
+    kinds = interval_kinds(results, metric)
+    spans = [intervals.score_interval(metric, score, sizes)]
+    if "percentile" in kinds:
+        spans.append(intervals.percentile_interval(resampled))
+    if "student" in kinds:
+        site_scores = split_scores(results, of_recommended, metric)[0]
+        spans.append(intervals.student_interval(score, site_scores))
+    low, high = intervals.spanning(metric, score, spans)
+    baseline = chance_level(results, metric, models.scoring, models.runs)
+    is_ranked_by_it = metric_name == results.rule.metric
+    return Estimate(
+        dataset=sweep.dataset,
+        validation=sweep.validation,
+        metric=metric_name,
+        score=score,
+        low=low,
+        high=high,
+        naive=results.best_score() if is_ranked_by_it else float(of_recommended.score(metric)[0]),
+        baseline=baseline.score,
+        run=str(run_ids[recommended]),
+        method=_method(results),
+        n_runs=len(results.eligible.runs),
+        against_batch=baseline.kind == "batch",
+    )
+
+
+def interval_kinds(results: SweepResults, metric: Metric) -> list[str]:
+    """The intervals that an estimate's interval spans: ``"score"``, and perhaps ``"percentile"`` and ``"student"``."""
+    sweep = results.sweep
+    kinds = ["score"]
+    if intervals.can_resample(results.scoring, metric):
+        kinds.append("percentile")
+    if sweep.scheme.sites(sweep.data) is not None and not sweep.tests_single_groups:
+        kinds.append("student")
+    return kinds
+
+
+def resampled_models(results: SweepResults, metric: Metric) -> ResampledModels:
+    """The rule's model on each resample, and the samples that score it.
+
+    A test set and the outer folds of nested validation had no part in the pick. Otherwise this is bootstrap
+    bias-corrected cross-validation (BBC-CV, Tsamardinos et al. 2018): pick in the bag, and score out of it.
     """
-
-    dataset: str
-    validation: str
-    metric: str
-    score: float
-    low: float
-    high: float
-    naive: float
-    baseline: float
-    run: str
-    method: str
-    n_runs: int
-    against_batch: bool = False
-
-    @property
-    def beats_chance(self) -> bool:
-        """Whether the whole interval is better than the baseline."""
-        if metric_named(self.metric).greater_is_better:
-            return self.low > self.baseline
-        return self.high < self.baseline
-
-    @property
-    def verdict(self) -> str:
-        """The comparison with chance in words, which tell a wide interval from a score at chance."""
-        if self.beats_chance:
-            return "better than chance"
-        if metric_named(self.metric).merit(self.score - self.baseline) > _NEAR_CHANCE:
-            return "not shown to beat chance"
-        return "no better than chance"
-
-    @property
-    def baseline_rule(self) -> str:
-        """The way of predicting that scores ``baseline``."""
-        if self.against_batch:
-            return "predicting from the batch alone"
-        if metric_named(self.metric).baseline == "random":
-            return "making as many predictions of each class at random"
-        return "always predicting the largest class"
-
-    def __str__(self) -> str:
-        text = f"{metric_name(self.metric)} {self.score:.3f} (95% interval {self.low:.3f} to {self.high:.3f})"
-        if self.beats_chance:
-            return text
-        if self.against_batch:
-            return f"{text}: {self.verdict}, as the batch alone scores {self.baseline:.3f}"
-        return f"{text}: {self.verdict}"
+    in_bag = bootstrap_counts(results.scoring, results.rule.seed)
+    out_of_bag = in_bag == 0
+    held_out_run = results.held_out_run()
+    if held_out_run is not None:
+        # A locked model is fixed, so the plain bootstrap has its variance. Cross-validation's is that out of bag.
+        weights = in_bag if results.sweep.is_locked else out_of_bag
+        return ResampledModels(results.scoring_of(held_out_run, metric), np.zeros(N_RESAMPLES, np.intp), weights)
+    picks = results.resampled_picks(in_bag)
+    if not results.rule.combines:
+        return ResampledModels(results.scoring, np.array([pick.members[0] for pick in picks]), out_of_bag)
+    predictions = Calls.stacked([pick.predict(results.table) for pick in picks])
+    table = results.table.of_runs(predictions.labels.astype(np.int16), predictions.scores)
+    return ResampledModels(results.scoring.with_table(table), np.arange(N_RESAMPLES), out_of_bag)
 
 
-def metric_name(metric: str) -> str:
-    """The metric as a sentence names it: "balanced accuracy", "AUC"."""
-    return metric_named(metric).title
+def _method(results: SweepResults) -> str:
+    if results.sweep.is_locked:
+        return "locked"
+    return "corrected" if results.nested_run is None else "nested"
+
+
+def _check_classes_tested(results: SweepResults) -> None:
+    """Always predicting its class is perfect on a test set of one class, so no score there says that a model works."""
+    sweep = results.sweep
+    tested = np.unique(sweep.data.y[results.scoring.rows])
+    if len(tested) > 1:
+        return
+    text = f"'{sweep.validation}' tests only the class '{tested[0]}', so no score can be compared with chance."
+    run = results.recommended_run() if sweep.is_locked else None
+    if run is not None:
+        scoring = results.scoring_of(run)
+        accuracy = metric_named("accuracy")
+        low, high = intervals.fixed_model_interval(scoring, accuracy, results.rule.seed)
+        text += (
+            f" The locked model classifies {scoring.score(accuracy)[0]:.3f} of these samples correctly "
+            f"(95% interval {low:.3f} to {high:.3f})."
+        )
+    raise NoEstimate(f"{text} For an estimate, test samples of another class too.")
+
+
+def _check_scorable(results: SweepResults, metric: Metric) -> None:
+    if not results.sweep.can_score(metric):
+        raise NoEstimate(
+            f"'{results.sweep.validation}' has no {metric.title}, which needs folds of both classes. "
+            "Use fewer folds, or another metric."
+        )
+
+
+def checked_recommendation(results: SweepResults) -> int:
+    """The number of the recommended run. Raises ``NoEstimate``, with the reason, where there is none."""
+    sweep = results.sweep
+    name = sweep.validation
+    if sweep.scheme.optimistic:
+        raise NoEstimate(
+            f"'{name}' chooses genes on all samples, so its scores are optimistic and no correction can repair them. "
+            "For an estimate, add a scheme without select_on, such as kfold = {}."
+        )
+    if not len(results.candidates.runs):
+        raise NoEstimate(f"No run under '{name}' has all its folds. Run the experiment, and see what failed.")
+    if not len(results.eligible.runs) and results.rule.max_genes is not None:
+        raise NoEstimate(
+            f"No run under '{name}' uses {results.rule.max_genes:,} genes or fewer. Allow more, or add a gene count."
+        )
+    if not len(results.eligible.runs):
+        raise NoEstimate(
+            f"Only baselines have all their folds under '{name}'. Run the experiment, and see what failed."
+        )
+    _check_scorable(results, results.metric)
+    recommended = results.recommended_run()
+    if recommended is not None:
+        return recommended
+    if sweep.tuning is None:
+        raise NoEstimate(
+            f"'{name}' has too few training samples of each class to pick a run among them, and its test set must "
+            "not pick. Use a grid of one run, or more training samples."
+        )
+    raise NoEstimate(
+        f"'{name}' picks its run on the training samples alone, and that has given no finished run. "
+        "Run the experiment, and see what failed."
+    )

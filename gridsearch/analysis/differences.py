@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import stdtrit
 
-from gridsearch.analysis.bbc_cv import NoEstimate
-from gridsearch.analysis.estimates import ResampledModels, resampled_models
+from gridsearch.analysis.bbc_cv import ResampledModels, resampled_models
+from gridsearch.analysis.estimate import NoEstimate
 from gridsearch.analysis.sweep_results import SweepResults
 from gridsearch.metrics import Metric
 from gridsearch.metrics.scoring import Scoring

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from gridsearch.analysis.bbc_cv import Estimate
-from gridsearch.analysis.estimates import checked_recommendation
+from gridsearch.analysis.bbc_cv import checked_recommendation
+from gridsearch.analysis.estimate import Estimate
 from gridsearch.analysis.leaderboard import axes_of
 from gridsearch.analysis.sweep_results import SweepResults
 from gridsearch.analysis.wording import run_line

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from gridsearch.analysis.bbc_cv import NoEstimate, metric_name
+from gridsearch.analysis.bbc_cv import checked_recommendation, estimate
 from gridsearch.analysis.comparisons import SIGNIFICANCE_LEVEL
 from gridsearch.analysis.differences import difference
-from gridsearch.analysis.estimates import checked_recommendation, estimate
+from gridsearch.analysis.estimate import NoEstimate, metric_name
 from gridsearch.analysis.sweep_results import SweepResults
 from gridsearch.experiment import signatures
 from gridsearch.experiment.signatures import Signature

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gridsearch.analysis.bbc_cv import Estimate
+from gridsearch.analysis.estimate import Estimate
 from gridsearch.analysis.leaderboard import ENSEMBLE
 from gridsearch.core.text import counted
 from gridsearch.data.dataset import Dataset

@@ -105,7 +105,7 @@ def predict(
 
 
 def _show_predictions(panel: "Panel", predictions: "pd.DataFrame") -> None:
-    from gridsearch.analysis.bbc_cv import metric_name
+    from gridsearch.analysis.estimate import metric_name
     from gridsearch.core.text import counted
     from gridsearch.outputs.console import say, table
 

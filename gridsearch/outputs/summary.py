@@ -9,9 +9,9 @@ import pandas as pd
 
 from gridsearch.analysis import genes, leaderboard
 from gridsearch.analysis.added_value import AddedValue
-from gridsearch.analysis.bbc_cv import Estimate, NoEstimate
 from gridsearch.analysis.by_batch import batch_names
 from gridsearch.analysis.comparisons import SIGNIFICANCE_LEVEL
+from gridsearch.analysis.estimate import Estimate, NoEstimate
 from gridsearch.analysis.gene_frequency import by_frequency
 from gridsearch.analysis.signatures import GeneListResult
 from gridsearch.analysis.sweep_results import SweepResults

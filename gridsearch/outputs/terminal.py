@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from gridsearch.analysis import fallbacks, wording
-from gridsearch.analysis.bbc_cv import metric_name
+from gridsearch.analysis.estimate import metric_name
 from gridsearch.core.text import counted, listing
 from gridsearch.data.dataset import Finding
 from gridsearch.engine.forecast import Forecast, size

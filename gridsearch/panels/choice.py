@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from gridsearch.analysis.bbc_cv import Estimate, NoEstimate
+from gridsearch.analysis.estimate import Estimate, NoEstimate
 from gridsearch.analysis.model_selection import Pick
 from gridsearch.analysis.sweep_results import SweepResults
 from gridsearch.core.errors import InputError

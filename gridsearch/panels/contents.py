@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from gridsearch.analysis.bbc_cv import Estimate
+from gridsearch.analysis.estimate import Estimate
 from gridsearch.classification._model import check_fit, check_shape
 from gridsearch.metrics.calibration import Calibration
 from gridsearch.panels import format_1

@@ -5,8 +5,8 @@ from functools import partial
 import pandas as pd
 from matplotlib.axes import Axes
 
-from gridsearch.analysis.bbc_cv import metric_name
 from gridsearch.analysis.cohort_pairs import cohort_pairs
+from gridsearch.analysis.estimate import metric_name
 from gridsearch.metrics import metric_named
 from gridsearch.outputs.figures import charts, heat_maps
 from gridsearch.outputs.figures.canvas import short

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-from gridsearch.analysis.bbc_cv import metric_name
+from gridsearch.analysis.estimate import metric_name
 from gridsearch.outputs.figures import charts
 from gridsearch.outputs.figures.canvas import BLUE, DASHED, MUTED, ORANGE, add_legend, colour, marker, new_axes, short
 from gridsearch.outputs.figures.figure import Figure

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from gridsearch.analysis import wording
-from gridsearch.analysis.bbc_cv import metric_name
+from gridsearch.analysis.estimate import metric_name
 from gridsearch.metrics import metric_named
 from gridsearch.outputs.figures import charts, heat_maps
 from gridsearch.outputs.figures.figure import Figure, partly_shown

@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from gridsearch.analysis import wording
-from gridsearch.analysis.bbc_cv import Estimate, metric_name
+from gridsearch.analysis.estimate import Estimate, metric_name
 from gridsearch.core.text import counted
 from gridsearch.outputs.figures import charts
 from gridsearch.outputs.figures.canvas import BLUE, FAINT, ORANGE, VERMILION, add_legend, new_axes

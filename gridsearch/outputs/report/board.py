@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gridsearch.analysis.bbc_cv import metric_name
+from gridsearch.analysis.estimate import metric_name
 from gridsearch.metrics import METRICS, metric_named
 from gridsearch.outputs.summary import ALL_GENES
 

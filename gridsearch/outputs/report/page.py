@@ -10,7 +10,7 @@ import jinja2
 import pandas as pd
 
 from gridsearch.analysis import genes, wording
-from gridsearch.analysis.bbc_cv import metric_name
+from gridsearch.analysis.estimate import metric_name
 from gridsearch.core.csv import csv_bytes
 from gridsearch.core.text import counted, file_stems, listing
 from gridsearch.metrics import metric_named

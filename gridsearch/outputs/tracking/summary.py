@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 
 from gridsearch.analysis import wording
-from gridsearch.analysis.bbc_cv import NoEstimate
+from gridsearch.analysis.estimate import NoEstimate
 from gridsearch.core.csv import write_csv
 from gridsearch.core.keys import digest
 from gridsearch.experiment.sweep import Sweep

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from gridsearch.analysis.estimates import interval_kinds
+from gridsearch.analysis.bbc_cv import interval_kinds
 from gridsearch.analysis.resampling import N_RESAMPLES
 from gridsearch.core.text import counted
 from gridsearch.metrics import metric_named
