@@ -490,6 +490,7 @@ def load_dataset(
     positive: str | int | None = None,
     group: ColumnOrPattern | Literal[False] | None = None,
     batch: ColumnOrPattern | Literal[False] | None = None,
+    covariates: OneOrMoreNames | None = None,
     keep: OneOrMoreNames | None = None,
     drop: OneOrMoreNames | None = None,
     merge: Mapping[str, OneOrMoreNames] | None = None,
@@ -523,6 +524,8 @@ def load_dataset(
         The class that a high score stands for.
     group, batch : str, dict or False, optional
         The column or pattern that names patients, and batches. By default they are looked for.
+    covariates : list of str, optional
+        Clinical columns that enter every model beside the genes.
     keep, drop, merge : optional
         Classes to use, to leave out, and to join under new names.
     drop_samples : list of str, optional

@@ -33,19 +33,32 @@ class Dataset:
 
     Attributes
     ----------
-    X : samples × genes, C-ordered float64, NaN where missing.
-    y : the class name of each sample.
-    genes, samples : unique ids.
-    positive : the class that a high score stands for; None unless there are two classes.
-    groups : samples that share a value stay on one side of every split. Duplicate samples share one.
-    batches : the batch or site of each sample.
-    sheet : the other columns about samples, as text, indexed by sample id.
-    annotations : ``symbol`` and ``description``, where known, indexed by gene id.
-    findings : what loading noticed and did.
-    batches_inferred : True where ``batches`` were found in a column or in the files, and not declared with ``batch``.
-    renamed_genes : the id as written, such as ``A2M``, for each that a repeat was given, such as ``A2M_2``.
-    covariates : the columns of ``sheet`` that enter every model beside the genes.
-    batch_columns : every column of ``sheet`` that was found to hold batches. ``batches`` may cross only some of them.
+    X : numpy.ndarray
+        Samples × genes, C-ordered float64, NaN where missing.
+    y : numpy.ndarray
+        The class name of each sample.
+    genes, samples : numpy.ndarray
+        Unique ids.
+    positive : str or None
+        The class that a high score stands for; None unless there are two classes.
+    groups : numpy.ndarray or None
+        Samples that share a value stay on one side of every split. Duplicate samples share one.
+    batches : numpy.ndarray or None
+        The batch or site of each sample.
+    sheet : pandas.DataFrame
+        The other columns about samples, as text, indexed by sample id.
+    annotations : pandas.DataFrame
+        ``symbol`` and ``description``, where known, indexed by gene id.
+    findings : tuple of Finding
+        What loading noticed and did.
+    batches_inferred : bool
+        Whether ``batches`` were found in a column or in the files, and not declared with ``batch``.
+    renamed_genes : dict
+        The id as written, such as ``A2M``, for each that a repeat was given, such as ``A2M_2``.
+    covariates : tuple of str
+        The columns of ``sheet`` that enter every model beside the genes.
+    batch_columns : tuple of str
+        Every column of ``sheet`` that was found to hold batches. ``batches`` may cross only some of them.
     """
 
     X: np.ndarray
