@@ -48,7 +48,7 @@ def cohort_pairs(store: Store, results: SweepResults, metric: Metric) -> pd.Data
     cohorts = {fold.number: fold.test for fold in sweep.splits.folds}
     names = {number: pd.Series(sites[rows]).mode()[0] for number, rows in cohorts.items()}
     rows = []
-    for position in np.flatnonzero(is_done):
+    for position in np.flatnonzero(is_done).tolist():
         trained_on = single.splits.folds[position].number
         columns = single.splits.columns([position])
         for tested_on, samples in cohorts.items():

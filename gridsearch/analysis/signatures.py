@@ -1,5 +1,6 @@
 """A published gene list against the searched signature, and against random lists of its size."""
 
+import math
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -17,7 +18,7 @@ from gridsearch.experiment.signatures import Signature
 from gridsearch.experiment.sweep import Sweep
 from gridsearch.metrics import metric_named
 
-_CROSS_VALIDATION_INFLATION = np.e - 1  # folds share training samples; the AUC's interval allows the same
+_CROSS_VALIDATION_INFLATION = math.e - 1  # folds share training samples; the AUC's interval allows the same
 
 
 @dataclass(frozen=True)

@@ -34,6 +34,8 @@ class SweepResults:
     tuning : where the sweep has a test set, the results on the training side that make the pick.
     """
 
+    _resampled_picks: list[Pick]
+
     def __init__(
         self,
         sweep: Sweep,
@@ -225,7 +227,7 @@ class SweepResults:
         """Set all that follows from the rule."""
         self.eligible = self._eligible(self.folds)
         self._picks: list[Pick | None] = []  # holds the pick once it is made
-        self._resampled_picks: list[Pick] = []
+        self._resampled_picks = []
         self.derived: dict[int, DerivedRun] = {}
         if self.sweep.scheme.is_nested and self.can_pick:
             nested = derived_runs.nested(self.sweep.splits, self.table, self._inner_pick)

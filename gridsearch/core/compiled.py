@@ -35,7 +35,7 @@ def awaits_caching(compiled: Any) -> bool:
     if not is_jitted(compiled) or compiled.stats.cache_path is None:
         return False
     source = Path(inspect.getfile(compiled.py_func))
-    indexes = Path(compiled.stats.cache_path).glob(f"{source.stem}.{compiled.__name__}-*.nbi")
+    indexes = Path(compiled.stats.cache_path).glob(f"{source.stem}.{compiled.py_func.__name__}-*.nbi")
     return all(index.stat().st_mtime < source.stat().st_mtime for index in indexes)
 
 

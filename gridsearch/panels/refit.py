@@ -112,7 +112,7 @@ def _fit(results: Results, choice: Choice, data: Dataset) -> Panel:
         training_digests=frozenset().union(*inputs.sample_digests(raw, data.samples)),
         estimate=choice.estimate,
         no_estimate=choice.no_estimate,
-        clinical=clinical and PanelCovariates.from_training(clinical, data.codes),
+        clinical=None if clinical is None else PanelCovariates.from_training(clinical, data.codes),
     )
 
 

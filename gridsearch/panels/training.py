@@ -102,7 +102,7 @@ class Training:
             members=members,
             combination=None if weights is None else Combination(weights, 0.0),
             shift_check=ShiftCheck.from_training(values, self.data.codes, len(columns)),
-            stacking=clinical and self._stacking(clinical, whole, runs, values[:, : len(columns)]),
+            stacking=None if clinical is None else self._stacking(clinical, whole, runs, values[:, : len(columns)]),
         )
         return FittedBranch(branch, [run.ranked for run in fitted], self._describe(columns, values[:, : len(columns)]))
 

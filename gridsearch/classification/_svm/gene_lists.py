@@ -16,20 +16,20 @@ from gridsearch.core.compiled import kernel
 def margins_on_lists(lists: GeneLists, costs: Sequence[float], class_weight: ClassWeight) -> np.ndarray:
     """The margins of ``solve_linear``'s models, as values of C × pairs of classes × the test samples of each list."""
     matrices = lists.training.matrices()
-    n = lists.training.n_rows
+    values, bounds, n = lists.training
     grams = np.empty((len(matrices), n, n))
     for X, gram in zip(matrices, grams, strict=True):
         np.matmul(X, X.T, out=gram)
 
     pairs = weighted_class_pairs(lists.labels, class_weight)
-    weights = Blocks.zeros(len(pairs) * len(costs), lists.training.bounds)
+    weights = Blocks.zeros(len(pairs) * len(costs), bounds)
     intercepts = np.empty((len(pairs), len(matrices), len(costs)))
     for index, pair in enumerate(pairs):
         size = len(pair.rows)
         max_steps = np.array([max_linear_steps(size, X.shape[1]) for X in matrices])
         room = (NOTHING, row_cache(size), np.empty((len(costs), size)))
         problem = (grams, *pair, np.array(costs, float), max_steps)
-        _smo_on_lists(*lists.training, *problem, *room, weights.values, weights.n_rows, index, intercepts[index])
+        _smo_on_lists(values, bounds, n, *problem, *room, weights.values, weights.n_rows, index, intercepts[index])
 
     is_stalled = np.isnan(intercepts)
     for index, number in np.argwhere(is_stalled.any(axis=2)).tolist():

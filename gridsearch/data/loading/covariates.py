@@ -40,7 +40,7 @@ def columns_of(table: Table, names: Sequence[str], label: str | Pattern, y: np.n
     for name, levels, values in zip(columns, covariates.levels, covariates.values.T, strict=True):
         is_known = ~np.isnan(values)
         if not is_known.all():
-            text = f"The covariate '{name}' is missing for {counted(np.count_nonzero(~is_known), 'sample')}."
+            text = f"The covariate '{name}' is missing for {counted(int((~is_known).sum()), 'sample')}."
             table.note(f"{text} Each fold fills it in from its training samples.", "covariate_missing_values")
         _check_against_label(table, name, values[is_known], y[is_known], is_numeric=not levels)
     return tuple(columns)

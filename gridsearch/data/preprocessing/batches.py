@@ -52,8 +52,12 @@ class BatchCorrection(FittedStep):
 
     def apply_lazily(self, matrix: "LazyMatrix", batches: Batches | None) -> "LazyMatrix":
         batches = batches or Batches(np.zeros(matrix.shape[0], np.intp), [""])
-        factors = [self.factors] if batches.n_trained else []
-        offsets = [self.offsets] if batches.n_trained else []
+        factors = []
+        offsets = []
+        if batches.n_trained:
+            assert self.factors is not None and self.offsets is not None  # only a panel's copy lacks them
+            factors.append(self.factors)
+            offsets.append(self.offsets)
         for code in range(batches.n_trained, len(batches.names)):
             X = matrix.take(np.flatnonzero(batches.codes == code))
             X = X[~np.isnan(X).all(axis=1)]
@@ -101,6 +105,7 @@ class BatchStep(Step):
 
         codes = np.zeros(training.matrix.shape[0], np.intp)
         codes[training.rows] = batches.codes
+        assert correction.factors is not None and correction.offsets is not None
         corrected = training.matrix.rescaled(codes, correction.factors, correction.offsets)
         signature = Signature.from_training(corrected, training.rows, y, replication(training))
         return [correction.model_copy(update={"signature": signature._asdict()})]

@@ -1,6 +1,7 @@
 """Tables drawn as lines, points and bars. Nothing here knows of results."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -54,7 +55,7 @@ def lines(
     for number, name in enumerate(names):
         if name in points:
             every = len(points[name]) // _MAX_MARKERS + 1
-            look = {"color": colour(number), "marker": marker(number), "markevery": every}
+            look: dict[str, Any] = {"color": colour(number), "marker": marker(number), "markevery": every}
             handles += axes.plot(*points[name].T, label=short(name), **look)
     others = [line for name, line in points.items() if name not in names]
     if others:
@@ -83,7 +84,7 @@ def scatter(table: pd.DataFrame, by: str, shares: np.ndarray) -> Axes:
     size = 6 if len(table) <= _MANY_POINTS else 3
     handles: list[Artist] = []
     for number, (name, rows) in enumerate(table.groupby(table[by].astype(str))):
-        look = {"color": colour(number), "markersize": size, "alpha": 0.8}
+        look: dict[str, Any] = {"color": colour(number), "markersize": size, "alpha": 0.8}
         handles += axes.plot(*rows[["PC1", "PC2"]].to_numpy().T, marker(number), label=short(name), **look)
     add_legend(axes, handles)
     return axes
@@ -137,7 +138,7 @@ def forest(
     axes = new_axes(label, height=rows_height(n_lines + 1))
     intervals = axes.hlines(rows, table["low"], table["high"], BLUE, linewidth=2.5, alpha=0.5, label="95% interval")
     axes.scatter(scores, rows, s=50, c=colours, linewidths=0, zorder=3)
-    for row, score in zip(rows, scores, strict=True):
+    for row, score in enumerate(scores):
         text = "–" if np.isnan(score) else f"{score:.3f}"
         axes.text(1.02, row, text, transform=axes.get_yaxis_transform(), va="center_baseline", weight="bold")
     line = axes.axvline(reference[1], color=MUTED, linestyle=DASHED, linewidth=1, label=reference[0])

@@ -64,7 +64,8 @@ def matrix(
     edges = np.arange(n_columns + 1) - 0.5, np.arange(n_rows + 1) - 0.5
     mesh = axes.pcolormesh(*edges, values, cmap=shades, vmin=limits[0], vmax=limits[1], edgecolors="white", lw=1)
     if is_written:
-        depths = mesh.norm(values) if darkest_high else 1 - mesh.norm(values)
+        shares = np.ma.filled(mesh.norm(values), np.nan)
+        depths = np.asarray(shares if darkest_high else 1 - shares)
         for (row, column), text in np.ndenumerate(texts.to_numpy()):
             ink = "white" if depths[row, column] > _DARK else INK
             axes.text(column, row, text, ha="center", va="center", color=ink, linespacing=1.4, in_layout=False)

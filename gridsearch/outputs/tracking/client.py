@@ -182,7 +182,10 @@ class Client:
         except MlflowException as error:
             if error.error_code != "RESOURCE_ALREADY_EXISTS":
                 raise
-        return self._client.get_experiment_by_name(name).experiment_id  # another export was quicker
+            found = self._client.get_experiment_by_name(name)  # another export was quicker
+            if found is None:
+                raise
+            return found.experiment_id
 
 
 def is_unknown_request(error: "MlflowException") -> bool:

@@ -61,7 +61,7 @@ def curves(results: Results, sweep: Sweep, lineages: Lineages) -> Iterator[Overv
         charts = [chart for chart in charts_of(sweep) if chart.axis == axis]
         labels_of_rows = rows[axis].to_numpy(object)
         for number, label in enumerate(dict.fromkeys(labels)):
-            series = {}
+            series: dict[str, dict[int, float]] = {}
             for chart in charts:
                 is_drawn = (labels_of_rows == label) & np.isfinite(merits) & (positions[chart.x] > 0)
                 xs, line = _line(positions[chart.x][is_drawn], merits[is_drawn], chart.statistic)

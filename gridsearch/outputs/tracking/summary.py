@@ -78,7 +78,7 @@ def test_set_key(sweep: Sweep, figure: str) -> str:
 
 
 def _test_set_scores(results: Results, dataset: str) -> dict[str, float]:
-    metrics = {}
+    metrics: dict[str, float] = {}
     for sweep in further_test_sets(results, dataset):
         with suppress(NoEstimate):
             estimate = results.estimate(dataset, sweep.validation)

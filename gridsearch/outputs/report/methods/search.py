@@ -84,9 +84,9 @@ def _combinations(runs: pd.DataFrame) -> Iterator[str]:
         for counts, classifiers in classifiers_by_counts.items():
             selectors_by_use[counts, joined(classifiers)].append(selector)
     blocks = []
-    for (counts, classifiers), selectors in selectors_by_use.items():
+    for (counts, classifier_names), selectors in selectors_by_use.items():
         genes = f"{joined(selectors)} at {counts}" if counts else ALL_GENES
-        blocks.append(f"{genes} with {classifiers}")
+        blocks.append(f"{genes} with {classifier_names}")
     yield f"Not every combination was run, but only: {'; '.join(blocks)}."
 
 
