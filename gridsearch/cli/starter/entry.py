@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gridsearch.cli.starter import label_guess
-from gridsearch.core.errors import InputError, listing
+from gridsearch.core.errors import InputError
+from gridsearch.core.text import listing
 from gridsearch.data.audit.depth import depth_ratio
 from gridsearch.data.dataset import Dataset
 from gridsearch.data.loading import folders, labels
@@ -23,11 +24,11 @@ from gridsearch.data.scale import look_like_cycles, value_scale
 from gridsearch.data.source import DataSource, Pattern, as_list
 from gridsearch.data.table import Table
 
-_MOST_ALTERNATIVES = 8
-_LONGEST_NAME = 60
-_LONGEST_COMMENT = 150
+_MAX_ALTERNATIVES = 8
+_MAX_NAME_LENGTH = 60
+_MAX_COMMENT_LENGTH = 150
 _MOSTLY_ALONE = 0.9  # groups per sample
-_FEWEST_FOR_CPM = 100  # genes; among fewer, a marker moves the total
+_MIN_FOR_CPM = 100  # genes; among fewer, a marker moves the total
 _HALF_NEGATIVE = 0.42
 _BRIGHT = 100
 _OFTEN_BRIGHT = 0.25
@@ -104,7 +105,7 @@ def entry_for(
     lines += [f"{key} = {as_toml(value)}" for key, value in reading.items()]
     lines.append(f"label = {as_toml(rule)}  # {_comment(labels.sizes(y))}")
     others = [(other, values) for other, values in choices.items() if not np.array_equal(values, y)]
-    for other, values in others[:_MOST_ALTERNATIVES]:
+    for other, values in others[:_MAX_ALTERNATIVES]:
         lines.append(f"# label = {as_toml(other)}  # {_comment(labels.sizes(values))}")
     dropped = _rare_classes(y) if like is None else _unlearned_classes(y, like.dataset)
     if dropped:
@@ -117,7 +118,7 @@ def entry_for(
     lines.append(group_line)
     if dataset.positive is not None and like is None:
         lines.append(f"positive = {as_toml(dataset.positive)}")
-    name = re.sub(r"[^A-Za-z0-9-]+", "_", first_file.name.split(".")[0]).strip("_-")[:_LONGEST_NAME] or "data"
+    name = re.sub(r"[^A-Za-z0-9-]+", "_", first_file.name.split(".")[0]).strip("_-")[:_MAX_NAME_LENGTH] or "data"
     transform = _transform(dataset, table.defaults.get("values", ""))
     return Entry(name if len(paths["expression"]) == 1 else "pooled", keys, dataset, lines, *transform, is_external)
 
@@ -159,7 +160,7 @@ def _unlearned_classes(y: np.ndarray, training: Dataset) -> list[str]:
 def _rare_classes(y: np.ndarray) -> list[str]:
     """The classes that are too small to learn and test."""
     sizes = Counter(y[y != ""].tolist())
-    if len(sizes) > max(label_guess.MOST_CLASSES, len(y) / 2):  # no classes at all, as loading will say
+    if len(sizes) > max(label_guess.MAX_CLASSES, len(y) / 2):  # no classes at all, as loading will say
         return []
     n_large = sum(size >= label_guess.SMALLEST_CLASS for size in sizes.values())
     fewest = label_guess.SMALLEST_CLASS if n_large >= 2 else 2
@@ -201,7 +202,7 @@ def _transform(dataset: Dataset, measurement: str) -> tuple[list[str], str]:
     if scale == "logged":
         return [], "the values look logged already"
     are_counts = scale == "counts" or measurement_names.counts_reads(measurement)
-    if are_counts and lowest >= 0 and X.shape[1] >= _FEWEST_FOR_CPM and (X > 0).any(axis=1).all():
+    if are_counts and lowest >= 0 and X.shape[1] >= _MIN_FOR_CPM and (X > 0).any(axis=1).all():
         return ['"log_cpm"'], "the values look like read counts"
     if depth_ratio(dataset, scale) is not None:
         return ['"log_cpm"'], "the totals of the samples differ by class"
@@ -246,4 +247,4 @@ def as_toml(value: Any) -> str:
 
 
 def _comment(text: str) -> str:
-    return "".join(character if character.isprintable() else " " for character in text[:_LONGEST_COMMENT])
+    return "".join(character if character.isprintable() else " " for character in text[:_MAX_COMMENT_LENGTH])

@@ -13,7 +13,7 @@ from gridsearch.data.source import Pattern
 from gridsearch.data.table import Table
 
 SMALLEST_CLASS = 3
-MOST_CLASSES = 10
+MAX_CLASSES = 10
 _TELLING = ".*(diagnos|disease|tissue|sample type|subtype|histolog|phenotype|condition|status|outcome|respon|cancer).*"
 _PLAIN = "sample type|tissue( type)?|diagnosis|disease state"
 _INCIDENTAL = f"{column_names.BATCH}|{column_names.PATIENT}|.*(sex|gender|race|age|split|fold|date|replicate|unit)"
@@ -43,7 +43,7 @@ def label_choices(table: Table) -> dict[str | Pattern, np.ndarray]:
         doubts[name] = sum(doubt for names, doubt in _DOUBT_BY_NAME.items() if column_names.named([name], names)[0])
     for column in _name_columns(table):
         for rule, values in _cut(table, column, _PATTERNS):
-            are_classes = 2 <= len(set(values)) <= MOST_CLASSES and "" not in values
+            are_classes = 2 <= len(set(values)) <= MAX_CLASSES and "" not in values
             if are_classes and _share_lost(values) < _MAX_LOST and not _are_batches(values):
                 choices[rule] = values
                 doubts[rule] = _DOUBT_OF_A_PATTERN

@@ -8,11 +8,12 @@ import numpy as np
 
 from gridsearch.cli.starter import grid
 from gridsearch.cli.starter.entry import Entry, as_toml, bundled_entry, entry_for
-from gridsearch.core.errors import InputError, listing
+from gridsearch.core.errors import InputError
 from gridsearch.core.schema import located
+from gridsearch.core.text import listing
 from gridsearch.data.dataset import Dataset
 from gridsearch.data.gene_matching import shared_genes
-from gridsearch.data.loading.platforms import LEAST_SHARE_OF_IDS
+from gridsearch.data.loading.platforms import MIN_SHARE_OF_IDS
 from gridsearch.data.preprocessing.batches import MIN_BATCH_SIZE
 from gridsearch.data.scale import value_scale
 
@@ -114,7 +115,7 @@ def _check_classes(training: Dataset, external: Dataset) -> None:
 def _on_shared_ids(training: Entry, external: Entry, folder: Path) -> tuple[Entry, Entry]:
     """The entries as they are or, where two platforms have little else in common, by gene symbol."""
     entries = training, external
-    if _n_shared(entries) < LEAST_SHARE_OF_IDS * min(len(entry.dataset.genes) for entry in entries):
+    if _n_shared(entries) < MIN_SHARE_OF_IDS * min(len(entry.dataset.genes) for entry in entries):
         by_symbol = _by_symbol(training, folder), _by_symbol(external, folder)
         entries = max(entries, by_symbol, key=_n_shared)
     if not _n_shared(entries):

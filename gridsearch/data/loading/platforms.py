@@ -15,7 +15,7 @@ from gridsearch.data.scale import value_scale
 from gridsearch.data.source import Collapse
 from gridsearch.data.table import Table
 
-LEAST_SHARE_OF_IDS = 0.5  # of the smallest file; platforms with fewer ids in common are matched by symbol
+MIN_SHARE_OF_IDS = 0.5  # of the smallest file; platforms with fewer ids in common are matched by symbol
 MIN_SHARE_OF_AGREEING_SYMBOLS = 0.5  # with fewer, the platforms only happen to number their probes alike
 FAR_ABOVE_ANY_LOG = 100
 
@@ -82,7 +82,7 @@ def _need_symbols(tables: Sequence[Table], collapse: Collapse | list[Collapse] |
         return True
     n_shared = len(shared.columns[0])
     symbols = [annotations.symbols_or_ids(table) for table in tables]
-    if n_shared < LEAST_SHARE_OF_IDS * min(len(table.genes) for table in tables):
+    if n_shared < MIN_SHARE_OF_IDS * min(len(table.genes) for table in tables):
         return len(set.intersection(*({name.upper() for name in names} for names in symbols))) > n_shared
     known = [
         np.char.upper(names[columns].astype(str))
