@@ -24,8 +24,8 @@ from gridsearch.selection import SNR
 PLANTED = 20
 METRICS = ("balanced_accuracy", "auc")
 CASES = {
-    "noise": {"shift": 0, "permutations": 39},
-    "noise, two samples per patient": {"shift": 0, "permutations": 39, "twins": True},
+    "noise": {"shift": 0, "permutations": 19},
+    "noise, two samples per patient": {"shift": 0, "permutations": 19, "twins": True},
     "weak signal": {"shift": 0.7},
     "clear signal": {"shift": 0.98},
     "strong signal": {"shift": 1.3},

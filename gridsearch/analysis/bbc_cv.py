@@ -25,6 +25,11 @@ class ResampledModels(NamedTuple):
     runs: np.ndarray
     weights: np.ndarray
 
+    def pick_variance(self, metric: Metric) -> float:
+        """The variance, over the resamples' picks, of their scores on all samples."""
+        runs, pick_of = np.unique(self.runs, return_inverse=True)
+        return float(np.nanvar(self.scoring.score(metric, runs)[pick_of]))
+
     def scores(self, metric: Metric) -> np.ndarray:
         """One score for each resample."""
         return self.scoring.score_each(metric, self.runs, self.weights)
@@ -49,9 +54,14 @@ def estimate(results: SweepResults, run_ids: np.ndarray, metric_name: str) -> Es
     score = float(resampled.mean() if results.held_out_run() is None else models.scoring.score(metric)[0])
 
     kinds = interval_kinds(results, metric)
-    spans = [intervals.score_interval(metric, score, sizes)]
     if "percentile" in kinds:
-        spans.append(intervals.percentile_interval(resampled))
+        spans = [intervals.score_interval(metric, score, sizes), intervals.percentile_interval(resampled)]
+    else:  # no percentile says how much the score depends on which run is picked, so that variance is added
+        pick_variance = models.pick_variance(metric)
+        spans = [
+            intervals.score_interval(metric, score, sizes, pick_variance),
+            intervals.wald_interval(metric, score, sizes, pick_variance),
+        ]
     if "student" in kinds:
         site_scores = split_scores(results, of_recommended, metric)[0]
         spans.append(intervals.student_interval(score, site_scores))

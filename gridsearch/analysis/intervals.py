@@ -19,7 +19,7 @@ def percentile_interval(resampled_scores: np.ndarray) -> Interval:
     return float(low), float(high)
 
 
-def score_interval(metric: Metric, score: float, sizes: SampleSizes) -> Interval:
+def score_interval(metric: Metric, score: float, sizes: SampleSizes, pick_variance: float = 0.0) -> Interval:
     """The true values from which ``score`` is within 1.96 standard errors: Wilson's interval, or Newcombe's for AUC.
 
     Unlike a bootstrap's, it has a width where the score is perfect.
@@ -29,13 +29,19 @@ def score_interval(metric: Metric, score: float, sizes: SampleSizes) -> Interval
         inside, outside = score, bound
         for _ in range(_BISECTIONS):
             middle = (inside + outside) / 2
-            if (middle - score) ** 2 <= _Z**2 * metric.variance(middle, sizes):
+            if (middle - score) ** 2 <= _Z**2 * (metric.variance(middle, sizes) + pick_variance):
                 inside = middle
             else:
                 outside = middle
         return inside
 
     return limit_toward(metric.lowest), limit_toward(metric.highest)
+
+
+def wald_interval(metric: Metric, score: float, sizes: SampleSizes, pick_variance: float) -> Interval:
+    """1.96 standard errors either way. Near a perfect score it reaches higher than the score interval, as it must."""
+    half_width = _Z * np.sqrt(metric.variance(score, sizes) + pick_variance)
+    return score - half_width, score + half_width
 
 
 def student_interval(score: float, site_scores: np.ndarray) -> Interval:

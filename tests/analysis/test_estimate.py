@@ -200,3 +200,10 @@ def test_a_wide_interval_is_not_called_chance():
     assert verdict(0.8, 0.55) == "better than chance"
     assert verdict(0.8, 0.45) == "not shown to beat chance"
     assert verdict(0.52, 0.3) == "no better than chance"
+
+
+def test_the_interval_of_a_nearly_perfect_auc_reaches_one(tmp_path):
+    tables = [frame(*planted(shift=1.7, seed=seed)) for seed in range(4)]
+    estimates = [sweep(tmp_path, table, metric="auc", validation=["kfold"]).estimate() for table in tables]
+    high = [estimate for estimate in estimates if 0.96 < estimate.score < 1]
+    assert high and all(estimate.high == 1 for estimate in high)
