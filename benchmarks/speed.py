@@ -43,8 +43,10 @@ def ours(case, data, out):
 
 
 def our_sums(case, results, n_folds):
-    search, splits = results.search(results.sweep()), results.sweep().splits
-    labels = search.table.labels[: search.sweep.n_runs].reshape(len(case.counts), len(case.model.values), -1)
+    sweep_results, splits = results.sweep_results(results.sweep()), results.sweep().splits
+    labels = sweep_results.table.labels[: sweep_results.sweep.n_runs].reshape(
+        len(case.counts), len(case.model.values), -1
+    )
     calls = [labels[:: case.thinning][..., splits.columns([fold])] for fold in range(n_folds)]
     return np.array([np.apply_along_axis(peers.checksum, 2, one) for one in calls])
 

@@ -183,7 +183,7 @@ def permute(
             Results(session.study, session.out).sweep(dataset)  # a wrong name should show before the work
         results = session.compute(with_stability=report if stability is None else stability)
         for name in results.datasets if dataset is None else [dataset]:
-            session.permute(results.search(results.sweep(name)), n)
+            session.permute(results.sweep_results(results.sweep(name)), n)
         return _publish(results, report, track, tracking_uri, progress)
 
 

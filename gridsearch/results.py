@@ -191,7 +191,7 @@ class Results:
         if metric not in (*METRICS, *PREDICTIVE_VALUES):
             raise unknown("metric", metric, (*METRICS, *PREDICTIVE_VALUES))
         if (sweep, metric) not in self._estimates:
-            self._estimates[sweep, metric] = estimate(self.search(sweep), self.run_ids[sweep], metric)
+            self._estimates[sweep, metric] = estimate(self.sweep_results(sweep), self.run_ids[sweep], metric)
         return self._estimates[sweep, metric]
 
     def recommended(self, dataset: str | None = None, validation: str | None = None) -> pd.Series:
@@ -286,13 +286,13 @@ class Results:
         """
         sweep = self.sweep(dataset, validation)
         unlimited = self.estimate(dataset, validation)
-        sweep_results = self.search(sweep)
+        sweep_results = self.sweep_results(sweep)
         n_genes = sweep_results.n_genes_of(self.locate(unlimited.run)[1])
         rows = []
         for limit in [*panel_limits(sweep_results, n_genes), None]:
             results = self if limit is None else self.limited_to(limit)
             with suppress(NoEstimate):
-                rows.append(panel_row(results.search(sweep), results.estimate(dataset, validation)))
+                rows.append(panel_row(results.sweep_results(sweep), results.estimate(dataset, validation)))
         return pd.DataFrame(rows).astype({"max_genes": "Int64"})
 
     def by_batch(self, dataset: str | None = None, validation: str | None = None) -> pd.DataFrame:
@@ -345,8 +345,8 @@ class Results:
         _check_not_rival(sweep)
         labels = [sweep.validation, *(rival_label(sweep.validation, kind) for kind in (GENES_ONLY, COVARIATES_ONLY))]
         _, genes_only, clinical = (self.estimate(sweep.dataset, label, metric="auc") for label in labels)
-        clinical_results = self.search(self.sweep(sweep.dataset, clinical.validation))
-        return added_value(self.search(sweep), clinical_results, data, genes_only)
+        clinical_results = self.sweep_results(self.sweep(sweep.dataset, clinical.validation))
+        return added_value(self.sweep_results(sweep), clinical_results, data, genes_only)
 
     def gene_lists(self, dataset: str | None = None, validation: str | None = None) -> list[GeneListResult]:
         """Each published ``gene_list`` against the searched signature and random lists, all without covariates.
@@ -370,7 +370,7 @@ class Results:
         _check_not_rival(sweep)
         found = self.study.signatures[sweep.dataset, sweep.validation]
         if found:
-            checked_recommendation(self.search(sweep))
+            checked_recommendation(self.sweep_results(sweep))
         pairs = zip(found, self.study.random_lists[sweep], strict=True)
         return [judge(self.study.on_genes_alone(sweep), *pair, self._read) for pair in pairs]
 
@@ -393,7 +393,7 @@ class Results:
         rows = []
         if optimistic:
             most_alike = min(optimistic, key=lambda sweep: sweep.scheme.name != primary.scheme.name)
-            top_score = self.search(most_alike).best_score()
+            top_score = self.sweep_results(most_alike).best_score()
             rows.append(("genes chosen on all samples (optimistic)", most_alike.validation, top_score))
         with suppress(NoEstimate):
             unbiased = self.estimate(dataset)
@@ -424,7 +424,7 @@ class Results:
         InputError
             If a name is unknown.
         """
-        return comparisons.compare(self.search(self.sweep(dataset, validation)), axis)
+        return comparisons.compare(self.sweep_results(self.sweep(dataset, validation)), axis)
 
     def gene_table(self, run: str | None = None) -> pd.DataFrame:
         """Each gene that a run ever chose.
@@ -471,7 +471,7 @@ class Results:
         frequencies: dict[str, float] = {}
         for sweep, found in columns.items():
             if len(found):
-                shares = genes.shares(self.search(sweep), found)
+                shares = genes.shares(self.sweep_results(sweep), found)
                 frequencies |= dict(zip(self.run_ids[sweep][list(shares)], shares.values(), strict=True))
         board = self._tables[0]
         board = board.assign(frequency=board["run"].map(frequencies))
@@ -510,7 +510,7 @@ class Results:
         pandas.DataFrame
             ``sample``, ``label``, ``error_rate``, the class in ``usual_call``, and ``hard`` for 80% and more.
         """
-        return samples.hard_samples(self.search(self.sweep(dataset, validation)))
+        return samples.hard_samples(self.sweep_results(self.sweep(dataset, validation)))
 
     def permutation_test(self, dataset: str | None = None) -> PermutationTest | None:
         """The test over all stored permutations of this very search.
@@ -525,7 +525,7 @@ class Results:
         PermutationTest or None
             None before ``gridsearch.permute``.
         """
-        return permutation.stored_test(self.store, self.search(self.sweep(dataset)))
+        return permutation.stored_test(self.store, self.sweep_results(self.sweep(dataset)))
 
     # What follows serves the outputs and the panels.
 
@@ -543,9 +543,9 @@ class Results:
     def assessed_run(self, dataset: str | None = None, validation: str | None = None) -> str:
         """The run whose predictions best stand for the recommended model's: the nested run, else that model's own."""
         sweep = self.sweep(dataset, validation)
-        nested_run = self.search(sweep).nested_run
+        nested_run = self.sweep_results(sweep).nested_run
         return str(
-            self.run_ids[sweep][checked_recommendation(self.search(sweep)) if nested_run is None else nested_run]
+            self.run_ids[sweep][checked_recommendation(self.sweep_results(sweep)) if nested_run is None else nested_run]
         )
 
     def runs_of(self, sweep: Sweep) -> pd.DataFrame:
@@ -559,12 +559,12 @@ class Results:
         rows = self.runs_of(sweep)
         return rows[~rows["run"].isin(self.run_ids[sweep][sweep.n_runs :])]
 
-    def search(self, sweep: Sweep) -> SweepResults:
+    def sweep_results(self, sweep: Sweep) -> SweepResults:
         """A sweep's stored predictions."""
         if sweep not in self._sweep_results and self._unlimited is not None:
-            self._sweep_results[sweep] = self._unlimited.search(sweep).with_rule(self.rule)
+            self._sweep_results[sweep] = self._unlimited.sweep_results(sweep).with_rule(self.rule)
         if sweep not in self._sweep_results:
-            tuning = None if sweep.tuning is None else self.search(sweep.tuning)
+            tuning = None if sweep.tuning is None else self.sweep_results(sweep.tuning)
             while sum(kept.nbytes for kept in self._sweep_results.values()) > _KEPT_BYTES:
                 del self._sweep_results[next(iter(self._sweep_results))]
             cell_results = [
@@ -592,7 +592,7 @@ class Results:
         rows = [pd.util.hash_pandas_object(table, index=False).to_numpy().view(np.int64) for table in shown]
         tests = [getattr(self.permutation_test(dataset), "n", 0) for dataset in self.datasets]
         stabilities = [stability.is_measured(self.store, self.sweep(name), self.rule.seed) for name in self.datasets]
-        locked_runs = [self.search(sweep).recommended_run() for sweep in self.study.sweeps if sweep.is_locked]
+        locked_runs = [self.sweep_results(sweep).recommended_run() for sweep in self.study.sweeps if sweep.is_locked]
         datasets: list[object] = [
             (data.group_codes, data.batches, data.annotations.to_numpy(), [f.text for f in self.study.findings[name]])
             for name, data in self.study.datasets.items()
@@ -608,14 +608,14 @@ class Results:
             problem = f"{len(found)} runs have ids that start with" if found else "No run has the id"
             raise InputError(f"{problem} '{run}'. Take one from the leaderboard's column 'run'.")
         sweep, number = found[0]
-        if not self.search(sweep).has_run(number):
+        if not self.sweep_results(sweep).has_run(number):
             raise InputError(f"The run '{run}' lacks some of its folds. Run the experiment, and see what failed.")
-        return self.search(sweep), number
+        return self.sweep_results(sweep), number
 
     def _matching(self, start: str) -> Iterator[tuple[Sweep, int]]:
         for sweep, ids in self.run_ids.items():
             for number in np.flatnonzero(np.strings.startswith(ids, start)).tolist():
-                if number < sweep.n_runs or self.search(sweep).has_run(number):
+                if number < sweep.n_runs or self.sweep_results(sweep).has_run(number):
                     yield sweep, number
 
     @cached_property
@@ -623,8 +623,8 @@ class Results:
         boards = []
         unranked = []
         for sweep, ids in self.run_ids.items():
-            boards.append(leaderboard.board_of(self.search(sweep), ids))
-            unranked += leaderboard.unranked(self.search(sweep), ids)
+            boards.append(leaderboard.board_of(self.sweep_results(sweep), ids))
+            unranked += leaderboard.unranked(self.sweep_results(sweep), ids)
         return leaderboard.joined(boards), pd.DataFrame(unranked, columns=list(leaderboard.UNRANKED))
 
     def __repr__(self) -> str:

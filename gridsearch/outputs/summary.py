@@ -49,7 +49,7 @@ class Summary:
 
     @property
     def sweep_results(self) -> SweepResults:
-        return self.results.search(self.sweep)
+        return self.results.sweep_results(self.sweep)
 
     @cached_property
     def other_schemes(self) -> list["Summary"]:
@@ -80,7 +80,7 @@ class Summary:
         tested = self.results.grid_runs_of(self.sweep)
         if self.ranking_sweep is None:
             return tested.head(0)
-        board = leaderboard.board_of(self.results.search(self.ranking_sweep), self.results.run_ids[self.sweep])
+        board = leaderboard.board_of(self.results.sweep_results(self.ranking_sweep), self.results.run_ids[self.sweep])
         return board[board["run"].isin(tested["run"])].infer_objects()
 
     @cached_property

@@ -38,7 +38,7 @@ def recommended(results: Results, dataset: str | None) -> Choice:
     try:
         estimate = results.estimate(dataset)
     except NoEstimate as error:
-        sweep_results = results.search(results.sweep(dataset))
+        sweep_results = results.sweep_results(results.sweep(dataset))
         locked_run = sweep_results.recommended_run() if sweep_results.sweep.is_locked else None
         if locked_run is not None:  # the training side has picked it, whatever the test set can tell
             return Choice(sweep_results, locked_run, no_estimate=str(error), n_failed_runs=n_failed_runs)
@@ -64,7 +64,7 @@ def named(results: Results, dataset: str | None, run: str) -> Choice:
 
 def _check_finished(results: Results, sweep: Sweep) -> int:
     """Raise ``InputError`` if the pick would overlook runs that are not computed yet. Returns how many failed."""
-    picking = results.search(sweep.tuning or sweep)
+    picking = results.sweep_results(sweep.tuning or sweep)
     n_unfinished = int((~picking.complete & ~picking.failed).sum())
     if n_unfinished:
         raise InputError(

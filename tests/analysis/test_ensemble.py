@@ -20,7 +20,7 @@ def margins(scores, is_case, weights):
 
 
 def in_tie_order(results):
-    return results.run_ids[results.sweep()][results.search(results.sweep()).candidates.runs]
+    return results.run_ids[results.sweep()][results.sweep_results(results.sweep()).candidates.runs]
 
 
 def test_it_is_the_mean_of_the_best_fifth(tmp_path):
@@ -49,7 +49,7 @@ def test_the_correction_builds_an_ensemble_on_each_resample(tmp_path):
         return np.mean([np.average(right[side], axis=0, weights=weights[side]) for side in (is_case, ~is_case)], axis=0)
 
     out_of_bag = []
-    for weights in bootstrap_counts(results.search(results.sweep()).scoring, 0).T:
+    for weights in bootstrap_counts(results.sweep_results(results.sweep()).scoring, 0).T:
         members = np.argsort(-balanced(right, weights).round(10), kind="stable")[:5]
         out_of_bag.append(balanced((margins(scores[:, members], is_case, weights) > 0) == is_case, weights == 0))
     assert results.estimate().score == pytest.approx(np.mean(out_of_bag), abs=1e-3)
@@ -58,7 +58,7 @@ def test_the_correction_builds_an_ensemble_on_each_resample(tmp_path):
 @pytest.mark.parametrize("keys", [{}, {"target": {"sensitivity": 0.8}}, {"metric": "brier"}])
 def test_an_outer_folds_labels_do_not_reach_its_model(tmp_path, keys):
     results = sweep(tmp_path, frame(*planted(shift=1)), validation={"nested": {"folds": 5}}, **GRID, **keys)
-    stored = results.search(results.sweep())
+    stored = results.sweep_results(results.sweep())
     brier = gridsearch.metrics.metric_named("brier")
     first = stored.scoring.folds[0]
     before = stored.scoring_of(stored.nested_run, brier).table

@@ -18,8 +18,8 @@ WEAK = {"data": frame(*planted(40, 100, shift=0.9)), "gene_counts": [1, 2, 5, 20
 @pytest.mark.parametrize("rule", ["best", "fewest_genes"])
 def test_the_correction_equals_a_plain_loop_over_the_resamples(tmp_path, rule):
     results = sweep(tmp_path, pick=rule, validation={"kfold": {"folds": 5, "repeats": 2}}, **WEAK)
-    search, data = results.search(results.sweep()), results.sweep().data
-    runs = results.run_ids[results.sweep()][search.candidates.runs]
+    sweep_results, data = results.sweep_results(results.sweep()), results.sweep().data
+    runs = results.run_ids[results.sweep()][sweep_results.candidates.runs]
     sizes = results.leaderboard().set_index("run")["n_genes"][runs].to_numpy()
     assert (np.diff(sizes) >= 0).all()
     calls = [results.predictions(run).eval("right = label == predicted") for run in runs]
@@ -30,7 +30,7 @@ def test_the_correction_equals_a_plain_loop_over_the_resamples(tmp_path, rule):
             [right[:, data.y == c] @ weights[data.y == c] / weights[data.y == c].sum() for c in data.classes], 0
         )
 
-    drawn = bootstrap_counts(search.scoring, 0).T
+    drawn = bootstrap_counts(sweep_results.scoring, 0).T
     errors = np.std([scores(weights) for weights in drawn], axis=0, ddof=1)
 
     def pick(weights):
@@ -59,7 +59,7 @@ def test_resamples_draw_whole_groups_and_leave_each_class_on_both_sides(tmp_path
     y = np.repeat([0, 1], [30, 6])
     table = frame(planted(36)[0], y, patient=[f"p{row // 2}" for row in range(36)])
     results = sweep(tmp_path, {"expression": table, "group": "patient"})
-    drawn = bootstrap_counts(results.search(results.sweep()).scoring, 0)
+    drawn = bootstrap_counts(results.sweep_results(results.sweep()).scoring, 0)
     assert drawn.shape == (36, 1000) and (drawn[::2] == drawn[1::2]).all() and (drawn.sum(axis=0) == 36).all()
     assert drawn[y == 1].any(axis=0).all() and not drawn[y == 1].all(axis=0).any()
 

@@ -16,7 +16,7 @@ def test_each_selector_is_tuned_without_the_samples_that_score_it(tmp_path):
     selectors = {"snr": {"gene_counts": [3, 10, 50]}, "t_test": {}, "random": {}}
     results = sweep(tmp_path, selectors=selectors, metric="accuracy", validation={"kfold": {"folds": 5, "repeats": 2}})
     pairs = results.compare("selector").set_index(["first", "second"])
-    in_tie_order = results.run_ids[results.sweep()][results.search(results.sweep()).candidates.runs]
+    in_tie_order = results.run_ids[results.sweep()][results.sweep_results(results.sweep()).candidates.runs]
 
     def by_fold(selector):
         wanted = set(results.leaderboard().query("selector == @selector")["run"])

@@ -45,7 +45,7 @@ def test_a_batch_equals_its_lists_bit_for_bit(tmp_path, monkeypatch, n_classes, 
     monkeypatch.setattr(kind, "batches_gene_lists", lambda *given: False)
     alone = run(keys, tmp_path / "alone")
     assert together.failures().empty
-    ours, theirs = (results.search(results.sweep()).table for results in (together, alone))
+    ours, theirs = (results.sweep_results(results.sweep()).table for results in (together, alone))
     np.testing.assert_array_equal(ours.labels, theirs.labels)
     np.testing.assert_array_equal(ours.scores, theirs.scores)
 

@@ -52,7 +52,7 @@ def test_a_test_set_shows_its_locked_model_alone(tmp_path, printed, primary):
     assert set(roc["run"].astype(str)) == {estimate.run} and roc["auc"][0] == pytest.approx(auc)
     counts = confusion_matrix(predictions["label"], predictions["predicted"]).ravel()
     assert page.table(f"data-confusion{suffix}")["samples"].tolist() == counts.tolist()
-    training_side = results.search(results.sweep("data", "external").tuning)
+    training_side = results.sweep_results(results.sweep("data", "external").tuning)
     assert page.table("data-score_by_genes")["best"].max() == pytest.approx(training_side.best_score())
     assert training_side.best_score() != pytest.approx(estimate.naive)
 

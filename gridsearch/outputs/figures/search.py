@@ -98,7 +98,7 @@ def genes_kept(summary: Summary) -> Figure | None:
 def time(summary: Summary) -> Figure:
     """Medians over the folds, since a method's first use also pays for its imports."""
     sweep = summary.ranking_sweep or summary.sweep
-    sweep_results = summary.results.search(sweep)
+    sweep_results = summary.results.sweep_results(sweep)
     runs = sweep_results.candidates.runs
     axes = sweep.runs.axes(runs)
     selectors = summary.selector_names(pd.Series([selection.selector.label for selection in sweep.grid.selections]))

@@ -47,7 +47,7 @@ class SweepRuns:
 
     def __init__(self, results: Results, sweep: Sweep, lineages: np.ndarray) -> None:
         self._sweep = sweep
-        self._results = results.search(sweep)
+        self._results = results.sweep_results(sweep)
         self._rows = results.runs_of(sweep).reset_index(drop=True)
         self._run_ids = results.run_ids[sweep]
         self._numbers = pd.Index(self._run_ids).get_indexer(self._rows["run"])
