@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 import pandas as pd
 
+from gridsearch.analysis.stability import NotMeasured
 from gridsearch.core.csv import csv_bytes
 from gridsearch.outputs.figures.canvas import WIDTH
 from gridsearch.outputs.figures.catalogue import figures_of, suffixed_test_sets
@@ -56,6 +57,16 @@ class Chapter:
     @property
     def fallbacks(self) -> list[str]:
         return fallback_warnings(self.summary)
+
+    @property
+    def why_no_stability(self) -> str:
+        """What to do for that figure, if it is missing only because nothing measured it."""
+        if "stability" not in self.figures:
+            try:
+                self.summary.results.stability(self.name)
+            except NotMeasured as error:
+                return str(error)
+        return ""
 
     @property
     def hard_samples(self) -> list[dict]:
