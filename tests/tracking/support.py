@@ -97,7 +97,8 @@ def drawn_lines(page, title):
     card.scroll_into_view_if_needed()
     card.locator(".scatterlayer .point").first.wait_for()
     lines = card.locator(".js-plotly-plot").evaluate(
-        "plot => plot.data.filter(line => line.x.length).map(line => [line.name, line.marker.color, line.x, line.y])"
+        "plot => plot.data.filter(line => line.x.length && line.hoverinfo != 'skip')"  # not each line's faint twin
+        ".map(line => [line.name, line.marker.color, line.x, line.y])"
     )
     return {name: line for name, *line in lines}
 

@@ -31,6 +31,16 @@ _SECTION = "grid"
 
 State = dict[str, Any]
 
+# An older server's page takes a view for its whole state, and crashes on a field that is missing.
+_DEFAULTS: State = {
+    "selectedColumns": [],
+    "runsExpanded": {},
+    "runsPinned": [],
+    "runsHidden": [],
+    "runsVisibilityMap": {},
+    "groupsExpanded": {},
+}
+
 
 class _View(NamedTuple):
     name: str
@@ -54,7 +64,7 @@ def view_tags(results: Results) -> dict[str, str]:
 def _saved(view: _View, time: int) -> str:
     """Older servers read the state from the top level, and take 5,000 characters at most."""
     envelope = {"name": view.name, "createdAt": time, "state": _json(view.state), "charts": view.shows_charts}
-    return _json(envelope | view.state)
+    return _json(envelope | _DEFAULTS | view.state)
 
 
 def _leaderboard(results: Results, sweep: Sweep) -> State:
