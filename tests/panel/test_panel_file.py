@@ -99,6 +99,13 @@ def test_panels_of_format_2_still_give_their_predictions(name):
     pd.testing.assert_frame_equal(predictions, expected, check_dtype=False, rtol=1e-9)
 
 
+def test_a_panel_of_format_2_with_covariates_still_gives_its_predictions():
+    with pytest.warns(UserWarning, match="The covariate '(age|stage)' is missing for"):
+        predictions = gridsearch.predict(STORED / "panel_2_covariates.json", STORED / "panel_2_covariates_samples.csv")
+    expected = pd.read_csv(STORED / "panel_2_covariates_predictions.csv")
+    pd.testing.assert_frame_equal(predictions, expected, check_dtype=False, rtol=1e-9)
+
+
 def test_a_panel_of_format_1_saved_again_predicts_the_same(tmp_path):
     old = gridsearch.load_panel(STORED / "panel_1_ensemble.json")
     old.save(tmp_path / "panel.json")

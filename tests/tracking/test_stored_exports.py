@@ -1,7 +1,7 @@
 """An export that a release made is continued by every later one. Add a sample for a new format; never remake one.
 
 A sample holds the rows and files of `track`, and of `panel --log-model`, on tests/stored/results_1. It is no database,
-as that would open under one version of MLflow only.
+as that would open under one version of MLflow only. Of a model's copy of the package, only the folder is kept.
 """
 
 import json
