@@ -149,6 +149,8 @@ class SweepResults:
 
     def genes(self, run: int) -> list[np.ndarray]:
         """A run's gene list in each tested fold. An ensemble's has the genes that most members chose first."""
+        if self.sweep.rival == COVARIATES_ONLY:
+            return [np.zeros(0, np.int32) for _ in self.folds]
         lists = []
         for fold in self.folds.tolist():
             members = self.pick_behind(run, fold).members

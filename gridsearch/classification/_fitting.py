@@ -1,10 +1,10 @@
 """Fitting a scikit-learn estimator in a sweep."""
 
+import threading
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 from sklearn.exceptions import ConvergenceWarning
 
@@ -27,22 +27,34 @@ class EstimatorModel(Model):
 
 def fit_estimator(estimator: Any, training: TrainingSet) -> EstimatorModel:
     """Fit an estimator that nothing else holds, on copies: some work in place, and the training set is shared."""
-    with _ignoring_convergence():
+    with _silencing_convergence:
         estimator.fit(training.X.copy(), training.y.copy())
     return EstimatorModel(estimator, training.n_classes)
 
 
-@contextmanager
-def _ignoring_convergence() -> Iterator[None]:
-    """Keep an iterative fit's warning from repeating in every fold.
+class _ConvergenceSilencer:
+    """Keeps an iterative fit's warning from repeating in every fold.
 
-    ``catch_warnings`` swaps the whole list of filters, so threads would undo each other's. Here each adds one entry
-    and removes one, which leaves the list as it was found.
+    ``catch_warnings`` swaps the whole list of filters, so threads would undo each other's. Here the first fit to
+    start adds one entry and the last to end removes it, so that every copy that scikit-learn makes meanwhile has it.
     """
-    filters: Any = warnings.filters
-    filters.insert(0, _IGNORE_CONVERGENCE)
-    try:
-        yield
-    finally:
-        with suppress(ValueError):  # the estimator has reset the filters
-            filters.remove(_IGNORE_CONVERGENCE)
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._n_fitting = 0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            self._n_fitting += 1
+            if self._n_fitting == 1:
+                cast(list, warnings.filters).insert(0, _IGNORE_CONVERGENCE)
+
+    def __exit__(self, *error: object) -> None:
+        with self._lock:
+            self._n_fitting -= 1
+            if self._n_fitting == 0:
+                with suppress(ValueError):  # the estimator has reset the filters
+                    cast(list, warnings.filters).remove(_IGNORE_CONVERGENCE)
+
+
+_silencing_convergence = _ConvergenceSilencer()

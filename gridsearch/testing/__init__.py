@@ -1,6 +1,5 @@
 """The contracts that every method must keep, as checks to run on your own. They need no test framework."""
 
-from gridsearch.testing.classifiers import check_classifier
-from gridsearch.testing.selectors import check_selector
+import lazy_loader
 
-__all__ = ["check_classifier", "check_selector"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -183,6 +183,7 @@ def test_a_database_takes_the_workspace_and_the_folders_ignores_it(tmp_path, mon
 def test_the_environment_is_left_as_found(tmp_path):
     write_experiment(tmp_path, frame(*planted()))
     program = (
+        "import importlib.util; importlib.util.find_spec('polars') and __import__('polars');"  # it sets one on import
         "import os, gridsearch; results = gridsearch.run('trial.toml', threads=1, track=False, report=False);"
         "before = dict(os.environ); gridsearch.track(results); gridsearch.log_panel(gridsearch.panel(results));"
         "print(set(before.items()) ^ set(os.environ.items()))"
