@@ -103,6 +103,22 @@ def test_built_in_methods_run_in_the_worker_on_data_that_the_scheduler_does_not_
     assert results.permutation_test().null.tolist() == same.permutation_test().null.tolist()
 
 
+def test_data_stays_on_the_workers_for_a_second_pass_and_goes_when_other_work_begins():
+    def held_after(shared):
+        runner.run(iter([Task("nap", nap, (shared,), 0)]), lambda *_: None)
+        return held()
+
+    def held():
+        return {key for key in client.who_has() if key[0].startswith("data-")}
+
+    with local_cluster(n_workers=1) as (_, client), open_runner(ExecutionOptions(client=client)) as runner:
+        first = held_after(0)
+        assert len(first) == 2  # the session and the data
+        assert held_after(0) == first
+        assert held_after(0.01) - first
+        until(lambda: len(held() & first) == 1)
+
+
 def test_tasks_on_threads_are_named_too(tmp_path):
     from dask.callbacks import Callback
 

@@ -64,6 +64,7 @@ class ClusterRunner:
         self._has_time_limit = time_limit is not None
         self._session = Session(connection.versions, time_limit)
         self._scattered: dict[Parcel | Session, Future] = {}
+        self._left_over: set[Parcel | Session] = set()  # kept from the last run, as a second pass needs it again
         self._packer = Packer()
         self._numbers = itertools.count()
         self._pending: dict[Future, _Submission] = {}
@@ -93,7 +94,7 @@ class ClusterRunner:
                 finished(task, result)
                 receipts.add(task.name)
             receipts.send()
-        self._scattered = {data: future for data, future in self._scattered.items() if data is self._session}
+        self._left_over = {data for data in self._scattered if data is not self._session}
 
     def close(self) -> None:
         for future in (*self._pending, *self._scattered.values()):
@@ -136,6 +137,10 @@ class ClusterRunner:
 
     def _scatter(self, data: Parcel | Session) -> Future:
         """Send the data to one worker. The others fetch it from their peers."""
+        if data not in self._scattered:  # other work has begun
+            self._scattered = {kept: future for kept, future in self._scattered.items() if kept not in self._left_over}
+            self._left_over.clear()
+        self._left_over.discard(data)
         demand = None
         while data not in self._scattered:
             key = (f"data-{uuid.uuid4().hex}", 0)  # a group of its own: Dask does not queue tasks with large inputs
