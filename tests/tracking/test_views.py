@@ -191,3 +191,13 @@ def test_the_environment_is_left_as_found(tmp_path):
     environment = os.environ | {"MLFLOW_HTTP_REQUEST_TIMEOUT": "7"}
     done = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, env=environment, capture_output=True)
     assert done.stdout == b"set()\n", done.stderr
+
+
+def test_adding_all_genes_changes_no_selectors_colour(tmp_path):
+    colours = []
+    for counts in ([3], [3, "all"]):
+        exported(tmp_path, gene_counts=counts, selectors=["snr", "t_test"])
+        runs = Tracked(tmp_path).in_view("data: kfold, selector charts")
+        colours.append({run.info.run_name: run.data.tags["mlflow.runColor"] for run in runs})
+    assert colours[1].pop("all genes") not in colours[0].values()
+    assert colours[0] == colours[1]

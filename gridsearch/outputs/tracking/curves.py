@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from gridsearch.core.keys import digest
+from gridsearch.experiment.schema import NO_SELECTOR
 from gridsearch.experiment.sweep import COVARIATES_ONLY, Sweep
 from gridsearch.metrics import metric_named
 from gridsearch.outputs.tracking.lineage import CURVE, Lineages
@@ -53,8 +54,9 @@ def curves(results: Results, sweep: Sweep, lineages: Lineages) -> Iterator[Overv
     merits = metric.merit(rows[score].to_numpy(float))
     positions = {"genes": as_numbers(rows["gene_count"]).fillna(rows["n_genes"]).to_numpy(float)}
     positions["C"] = as_numbers(rows["C"]).to_numpy() if "C" in rows else np.full(len(rows), np.nan)
+    selectors = [selector.label for selector, _ in sweep.grid.selections]
     labels_by_axis = {
-        "selector": [selector.label for selector, _ in sweep.grid.selections],
+        "selector": sorted(selectors, key=lambda label: label == NO_SELECTOR),  # last, so that it shifts no colour
         "classifier": [setting.label for setting in sweep.grid.classifiers],
     }
     for axis, labels in labels_by_axis.items():
@@ -72,7 +74,7 @@ def curves(results: Results, sweep: Sweep, lineages: Lineages) -> Iterator[Overv
             tags = {"kind": CURVE, VIEW: curves_name(sweep, axis), "mlflow.runColor": _COLOURS[number % len(_COLOURS)]}
             content = digest(params, tags, series)
             lineage = lineages.of_overview(CURVE, content, sweep.dataset, sweep.validation, axis, label)
-            name = "all genes" if (axis, label) == ("selector", "none") else label
+            name = "all genes" if (axis, label) == ("selector", NO_SELECTOR) else label
             yield Overview(lineage, name, params, tags, series=series)
 
 

@@ -89,7 +89,7 @@ def _leaderboard(results: Results, sweep: Sweep) -> State:
 def _curves(results: Results, sweep: Sweep, axis: str) -> State:
     title = metric_named(sweep.ranking_metric(results.rule.metric)).title
     lines = [_line_chart(chart) for chart in charts_of(sweep) if chart.axis == axis]
-    heading = f"Each {axis}'s {title} over the whole grid; a step is a gene count"
+    heading = f"Step = gene count. Each {axis}'s {title}"
     return _runs(curves_name(sweep, axis), "attributes.start_time") | _charts(heading, lines, n_columns=2)
 
 
