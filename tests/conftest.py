@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 from urllib.parse import urlsplit
 
 import pytest
@@ -31,6 +32,12 @@ def own_surroundings(tmp_path_factory):
         patch.delenv("MLFLOW_TRACKING_URI", raising=False)
         patch.delenv("GRIDSEARCH_DATA", raising=False)
         yield
+
+
+@pytest.fixture(autouse=True, scope="session")
+def ctrl_c_reaches_commands():
+    """A shell's background job ignores Ctrl-C, and the commands that tests start would inherit that."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

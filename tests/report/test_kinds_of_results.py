@@ -129,7 +129,7 @@ def test_too_few_samples_to_halve_or_resample(tmp_path):
     results = sweep(tmp_path, {"expression": table, "group": "patient"}, **keys)
     page = Page(results).assert_sound()
     assert not page.figures() & {"stability", "roc", "protocols"}
-    assert "too few samples" in page.text
+    assert "tests only the class 'class0', so no score can be compared with chance" in page.text
 
 
 def test_failed_runs_are_explained_and_stay_out_of_the_methods(tmp_path):
