@@ -567,15 +567,15 @@ class Results:
             tuning = None if sweep.tuning is None else self.sweep_results(sweep.tuning)
             while sum(kept.nbytes for kept in self._sweep_results.values()) > _KEPT_BYTES:
                 del self._sweep_results[next(iter(self._sweep_results))]
-            cell_results = [
-                CellResults.stored(self.store, sweep, preprocessed) for preprocessed in sweep.preprocessings
-            ]
-            self._sweep_results[sweep] = SweepResults(sweep, cell_results, self.rule, tuning)
+            self._sweep_results[sweep] = self._from_store(sweep, tuning)
         return self._sweep_results[sweep]
 
     def _read(self, sweep: Sweep) -> SweepResults:
         """The same for a sweep that is needed once."""
         tuning = None if sweep.tuning is None else self._read(sweep.tuning)
+        return self._from_store(sweep, tuning)
+
+    def _from_store(self, sweep: Sweep, tuning: SweepResults | None) -> SweepResults:
         cell_results = [CellResults.stored(self.store, sweep, preprocessed) for preprocessed in sweep.preprocessings]
         return SweepResults(sweep, cell_results, self.rule, tuning)
 
