@@ -2,36 +2,27 @@
 
 import os
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
-from functools import cache
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 import pandas as pd
-from filelock import FileLock
 
 from gridsearch.analysis import permutation
-from gridsearch.analysis.cohort_pairs import on_single_cohorts
-from gridsearch.analysis.stability import on_half_samples
-from gridsearch.analysis.sweep_results import SweepResults
 from gridsearch.core.csv import write_csv
 from gridsearch.core.errors import InputError, RunError
 from gridsearch.data.dataset import Dataset
 from gridsearch.data.loading.pipeline import load
 from gridsearch.data.public import is_public
 from gridsearch.data.source import Collapse, DataSource, Orientation
-from gridsearch.engine.compute import compute, plans_for
-from gridsearch.engine.forecast import Forecast, ResourceEstimate
-from gridsearch.engine.runners import ExecutionOptions, Runner, open_runner
+from gridsearch.engine.forecast import Forecast
+from gridsearch.engine.runners import ExecutionOptions
 from gridsearch.experiment import unverifiable
 from gridsearch.experiment.schema import Experiment
 from gridsearch.experiment.study import Study
-from gridsearch.outputs.progress import progress_bar
 from gridsearch.panels import Panel, refit
 from gridsearch.results import Results
-from gridsearch.store.shards import Store
+from gridsearch.session import open_session
 
 if TYPE_CHECKING:
     from gridsearch.outputs.tracking.exporting import MLflowExport
@@ -119,7 +110,8 @@ def run(
     options = _execution_options(
         threads=threads, workers=workers, scheduler=scheduler, client=client, time_limit=time_limit
     )
-    with _session(experiment, out, options, progress) as session:
+    folder = _folder(out)
+    with open_session(Experiment.from_any(experiment), folder, options, progress) as session:
         results = session.compute(with_stability=report if stability is None else stability)
         return _publish(results, report, track, tracking_uri, progress)
 
@@ -178,7 +170,8 @@ def permute(
     options = _execution_options(
         threads=threads, workers=workers, scheduler=scheduler, client=client, time_limit=time_limit
     )
-    with _session(experiment, out, options, progress) as session:
+    folder = _folder(out)
+    with open_session(Experiment.from_any(experiment), folder, options, progress) as session:
         if dataset is not None:
             Results(session.study, session.out).sweep(dataset)  # a wrong name should show before the work
         results = session.compute(with_stability=report if stability is None else stability)
@@ -562,66 +555,6 @@ def load_dataset(
     if isinstance(expression, str) and is_public(expression) and not Path(expression).is_file():
         named["use"] = named.pop("expression")
     return load(DataSource.parse(named | keys), Path())
-
-
-@dataclass
-class _Session:
-    """One call's study, and the place where it computes, which is opened only if there is something to do."""
-
-    study: Study
-    out: Path
-    store: Store
-    runner: Callable[[], Runner]
-    resources: ResourceEstimate
-    progress: bool | None
-
-    def compute(self, with_stability: bool) -> Results:
-        self.store.merge_shards()
-        plans = plans_for(self.store, self.study.sweeps_to_compute)
-        self.resources.check_disk(self.out, plans)
-        results = Results(self.study, self.out, n_computed=sum(plan.n_missing for plan in plans))
-        if with_stability:
-            primaries = [results.sweep(name) for name in results.datasets]
-            auxiliary = [on_half_samples(sweep, self.study.seed) for sweep in primaries]
-            auxiliary += [on_single_cohorts(sweep) for sweep in primaries]
-            plans += plans_for(self.store, [sweep for sweep in auxiliary if sweep])
-        n_missing = sum(plan.n_missing for plan in plans)
-        if n_missing:
-            runner = self.runner()
-            with progress_bar("cells", n_missing, self.progress) as advance:
-                compute(plans, self.store, runner, advance)
-        return results
-
-    def permute(self, sweep_results: SweepResults, n: int) -> None:
-        missing = permutation.missing_permutations(self.store, sweep_results, n)
-        if len(missing):
-            with progress_bar(f"permutations of {sweep_results.sweep.dataset}", len(missing), self.progress) as advance:
-                permutation.permute(self.store, sweep_results, missing, self.runner(), advance)
-
-
-@contextmanager
-def _session(
-    experiment: ExperimentLike, out: PathLike, options: ExecutionOptions, progress: bool | None
-) -> Iterator[_Session]:
-    folder = _folder(out)
-    study = Study(Experiment.from_any(experiment))
-    study.check_findings()
-    resources = ResourceEstimate.from_study(study, options.cores if options.is_local else 0)
-    resources.check_memory()
-    experiment_folder = folder / study.experiment.name
-    try:
-        experiment_folder.mkdir(parents=True, exist_ok=True)
-    except (PermissionError, NotADirectoryError, FileExistsError, FileNotFoundError) as error:
-        raise InputError(f"Cannot make {experiment_folder} ({error.strerror}). Choose another --out folder.") from None
-    with ExitStack() as stack:
-        # A second driver of the same experiment waits here, and then finds the work done.
-        stack.enter_context(FileLock(experiment_folder / ".lock"))
-
-        @cache
-        def runner() -> Runner:
-            return stack.enter_context(open_runner(options))
-
-        yield _Session(study, folder, Store(folder), runner, resources, progress)
 
 
 def _execution_options(**options: Any) -> ExecutionOptions:
