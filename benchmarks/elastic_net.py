@@ -25,7 +25,7 @@ from gridsearch.classification._weights import class_weights
 N_GENES = 8000
 N_PENALTIES = 100
 N_FOLDS = 2
-PATHS = [("singh", 0.5), ("singh", 1.0), ("khan", 0.5), ("khan", 1.0), ("nakayama", 0.5)]
+PATHS = [("singh", 0.5), ("singh", 1.0), ("khan", 0.5), ("khan", 1.0), ("nakayama", 0.5), ("sorlie", 0.5)]
 GRID_COSTS = [0.01, 0.1, 1, 10]
 
 GLMNET = """

@@ -8,7 +8,6 @@ import tomllib
 
 import gridsearch
 from benchmarks.common import ROOT, header, row
-from gridsearch.analysis.wording import run_line
 
 # (scheme, selector, classifier): the paper's accuracy by gene count
 MISHRA = {
@@ -91,16 +90,15 @@ def main():
     print("\nThe whole grid:", {name: interval(paper.results.estimate(name)) for name in ("alon", "notterman")})
 
     results = Paper("benchmark", out).results
-    header("Dataset", "Majority", "Naive best", "Corrected (95% interval)", "Published", "Recommended run")
+    header("Dataset", "Majority", "Naive best", "Corrected (95% interval)", "Published")
     for dataset in results.datasets:
         estimate = results.estimate(dataset)
         baseline, naive, score, low, high = (
             100 * (1 - value)
             for value in (estimate.baseline, estimate.naive, estimate.score, estimate.high, estimate.low)
         )
-        recommended = run_line(results.recommended(dataset).to_dict() | {"preprocess": "none"})
         corrected = f"{score:.1f} ({low:.0f} to {high:.0f})"
-        row(dataset, f"{baseline:.1f}", f"{naive:.1f}", corrected, ERROR_RATES.get(dataset, ""), recommended)
+        row(dataset, f"{baseline:.1f}", f"{naive:.1f}", corrected, ERROR_RATES.get(dataset, ""))
 
 
 if __name__ == "__main__":
